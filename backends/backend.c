@@ -1,9 +1,9 @@
 #include "backends/backend.h"
 
-#include "backends/limits.h"
-#include "backends/listing.h"
+#include "backends/llvm/listing.h"
 #include "backends/llvm/module.h"
-#include "backends/search.h"
+#include "backends/plan/limits.h"
+#include "backends/plan/search.h"
 #include "ir/print.h"
 
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #define BACKENDS_BACKEND_H
 
 #include "backends/host/launch.h"
-#include "isa/instruction.h"
+#include "isa/instructions/instruction.h"
 
 // The schedules that `--without` can turn off.
 typedef enum Schedule {

@@ -1,5 +1,5 @@
 // The back end's pipeline, and the small services that its passes share.
-#include "backends/lowering.h"
+#include "backends/common/lowering.h"
 
 static void (*const passes[])(Lowering *) = {
     // Select.

@@ -1,7 +1,7 @@
 // Asks of each known GPU, and of one that is yet to come, which module it ought to run.
 #include "backends/host/fallback.h"
 
-#include "isa/emulation.h"
+#include "isa/check/emulation.h"
 
 static bool fits(const ModulePlan *module, const Target *gpu) {
   for (int i = 0; i < module->kernels.count; i++)

@@ -3,7 +3,7 @@
 #define BACKENDS_HOST_TABLES_H
 
 #include "backends/host/launch.h"
-#include "isa/target.h"
+#include "isa/targets/target.h"
 
 typedef struct ModulePlan {
   const Target *target;

@@ -1,7 +1,7 @@
 // Walks the lowered IR, and emits its control flow. The rings' cursors are variables that the IR
 // does not name, so they are carried through each `for` and `if` beside its own values.
-#include "backends/listing.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/listing.h"
 #include "backends/llvm/size.h"
 
 #include <llvm-c/DebugInfo.h>

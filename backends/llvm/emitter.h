@@ -4,7 +4,7 @@
 #ifndef BACKENDS_LLVM_EMITTER_H
 #define BACKENDS_LLVM_EMITTER_H
 
-#include "backends/product.h"
+#include "backends/common/product.h"
 
 #include <llvm-c/Core.h>
 

@@ -1,7 +1,7 @@
 #ifndef BACKENDS_LLVM_MODULE_H
 #define BACKENDS_LLVM_MODULE_H
 
-#include "backends/lowering.h"
+#include "backends/common/lowering.h"
 
 // The entries as LLVM IR or as LLVM's PTX, and the lowest `.version` that has all their
 // instructions. Null after errors.

@@ -1,5 +1,5 @@
 // Prints the rules that no line of a PTX file depends on, so that a rule cannot go untested.
-#include "isa/rule_index.h"
+#include "isa/check/rule_index.h"
 #include "tools/cli/files.h"
 
 static Legality legality_without(const Rules *found, const Rule *left_out) {

@@ -1,5 +1,5 @@
 // Any bytes as PTX: through the reader and the legality check, as `tilec check` takes them.
-#include "isa/check.h"
+#include "isa/check/check.h"
 #include "tests/fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzzer.h"
 #include "tools/lib/compile.h"
 
-#include "backends/lowering.h"
+#include "backends/common/lowering.h"
 
 #include <stdio.h>
 #include <stdlib.h>

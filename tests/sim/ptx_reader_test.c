@@ -1,5 +1,5 @@
 // The PTX reader: the tree that it builds, and where it says that bad text is wrong.
-#include "isa/ptx_reader.h"
+#include "isa/ptx/reader.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

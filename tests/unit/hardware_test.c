@@ -1,6 +1,6 @@
 // The table of cards must agree with the data sheets, the targets and the products' names.
-#include "isa/architecture.h"
-#include "isa/hardware.h"
+#include "isa/targets/architecture.h"
+#include "isa/targets/hardware.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // The rows that the compiler selects from must say what the rules of `tilec check` say.
-#include "isa/check.h"
-#include "isa/instruction.h"
-#include "isa/ptx_digest.h"
+#include "isa/check/check.h"
+#include "isa/instructions/instruction.h"
+#include "isa/ptx/digest.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

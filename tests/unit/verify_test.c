@@ -2,8 +2,8 @@
 // different one, on the simulator.
 #include "tests/unit/unit.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/verify/bindings.h"
-#include "tools/cli/verify/verify.h"
+#include "tools/lib/verify/bindings.h"
+#include "tools/lib/verify/verify.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fits the clock's three constants to the H100's matmul timings, and to no others.
 
-It rewrites them in isa/hardware.def and builds tilec for each trial, which takes some minutes.
+It rewrites them in isa/targets/hardware.def and builds tilec for each trial, which takes minutes.
 Triton's rows count only where validate.py can compile them.
 """
 
@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TABLE = ROOT / "isa/hardware.def"
+TABLE = ROOT / "isa/targets/hardware.def"
 # What precedes each constant in the table, the step of its trials, and its limit. The timings
 # hardly tell a higher clock with larger shares from a lower one with smaller, so the clock is held
 # to that of the data sheet's peak.

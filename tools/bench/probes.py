@@ -1,4 +1,4 @@
-"""Small kernels that time the latencies in isa/hardware.h, each by a chain of dependent steps.
+"""Small kernels that time the latencies of isa/targets/, each by a chain of dependent steps.
 
 A probe is launched with a short chain and with a long one. The difference between their times is
 that of the added steps, and the model can predict both launches as they are.

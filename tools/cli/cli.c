@@ -2,7 +2,7 @@
 #include "tools/cli/cli.h"
 
 #include "frontend/limits.h"
-#include "isa/target_native.h"
+#include "isa/targets/target_native.h"
 #include "tools/cli/files.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef TOOLS_CLI_CLI_H
 #define TOOLS_CLI_CLI_H
 
-#include "tools/cli/device.h"
 #include "tools/cli/options.h"
+#include "tools/lib/run/device.h"
 
 // Each is defined in command_NAME.c and listed in main.c.
 typedef struct Command {

@@ -1,7 +1,7 @@
 // tilec bench: times a kernel on the GPU, or predicts its time on the simulator.
-#include "isa/product.h"
-#include "tools/cli/bench/bench.h"
-#include "tools/cli/verify/bindings.h"
+#include "isa/targets/gpus.h"
+#include "tools/lib/time/bench.h"
+#include "tools/lib/verify/bindings.h"
 
 #include <string.h>
 

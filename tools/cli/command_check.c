@@ -1,8 +1,8 @@
 // tilec check: judges a PTX file, and says the least that it needs.
 #include "tools/cli/cli.h"
 
-#include "isa/architecture.h"
-#include "isa/check.h"
+#include "isa/check/check.h"
+#include "isa/targets/architecture.h"
 #include "tools/cli/files.h"
 
 #include <errno.h>

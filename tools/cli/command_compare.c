@@ -1,10 +1,10 @@
 // tilec compare: how fast a source's kernels would run on several GPUs or with several options,
 // and what they become there.
-#include "tools/cli/compare/baseline.h"
-#include "tools/cli/compare/column.h"
-#include "tools/cli/compare/table.h"
 #include "tools/cli/files.h"
-#include "tools/cli/verify/bindings.h"
+#include "tools/lib/report/baseline.h"
+#include "tools/lib/report/column.h"
+#include "tools/lib/report/table.h"
+#include "tools/lib/verify/bindings.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // tilec run: one launch of a kernel on .npy files.
 #include "tools/cli/cli.h"
 #include "tools/cli/files.h"
-#include "tools/cli/sizes.h"
 #include "tools/cli/tensor_files.h"
-#include "tools/cli/workload.h"
+#include "tools/lib/run/sizes.h"
+#include "tools/lib/run/workload.h"
 
 #include <limits.h>
 #include <math.h>

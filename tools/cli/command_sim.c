@@ -1,5 +1,5 @@
 // tilec sim: runs a program with the simulator as its libcuda.so.1.
-#include "tools/cli/forecast.h"
+#include "tools/lib/time/forecast.h"
 
 #include <errno.h>
 #include <signal.h>

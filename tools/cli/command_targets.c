@@ -1,9 +1,9 @@
 // tilec targets: the matrix of targets, or all that is known of those that a name stands for.
 #include "tools/cli/cli.h"
 
-#include "isa/architecture.h"
-#include "isa/hardware.h"
-#include "isa/target_native.h"
+#include "isa/targets/architecture.h"
+#include "isa/targets/hardware.h"
+#include "isa/targets/target_native.h"
 
 #include <jansson.h>
 #include <math.h>

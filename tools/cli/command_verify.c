@@ -1,7 +1,7 @@
 // tilec verify: every kernel of a source, on every target given, against the reference evaluator.
 #include "tools/cli/cli.h"
-#include "tools/cli/verify/bindings.h"
-#include "tools/cli/verify/verify.h"
+#include "tools/lib/verify/bindings.h"
+#include "tools/lib/verify/verify.h"
 
 static void print_finding(void *target_name, const Finding *finding) {
   static const char *const labels[] = {[VERDICT_SKIPPED] = "skip",

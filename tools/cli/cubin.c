@@ -1,7 +1,7 @@
 // What ptxas prints goes to standard error.
 #include "tools/cli/cubin.h"
 
-#include "isa/assembler.h"
+#include "isa/ptx/assembler.h"
 #include "tools/cli/cli.h"
 
 #include <string.h>

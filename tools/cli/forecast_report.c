@@ -1,7 +1,7 @@
 #include "tools/cli/forecast_report.h"
 
 #include "support/source.h"
-#include "tools/cli/verify/causes.h"
+#include "tools/lib/verify/causes.h"
 #include "tools/sim/report/report.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef TOOLS_CLI_FORECAST_REPORT_H
 #define TOOLS_CLI_FORECAST_REPORT_H
 
-#include "tools/cli/compare/document.h"
-#include "tools/cli/forecast.h"
+#include "tools/lib/report/document.h"
+#include "tools/lib/time/forecast.h"
 
 // Both take a forecast that has an entry, and the source that was compiled for it.
 void forecast_append(Text *out, const Forecast *forecast, const Source *source);

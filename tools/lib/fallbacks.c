@@ -1,7 +1,7 @@
 #include "tools/lib/fallbacks.h"
 
 #include "backends/host/fallback.h"
-#include "isa/emulation.h"
+#include "isa/check/emulation.h"
 
 // The overrides were meant for the targets that were named, so a fallback may do without them.
 static bool add_fallback(Compilation *compilation, const Request *request,

@@ -1,10 +1,10 @@
 #include "tools/lib/module.h"
 
 #include "backends/host/json.h"
-#include "backends/search.h"
+#include "backends/plan/search.h"
 #include "ir/print.h"
-#include "isa/check.h"
-#include "isa/ptx_digest.h"
+#include "isa/check/check.h"
+#include "isa/ptx/digest.h"
 
 #include <malloc.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Reads the options of a compilation. One table lists them.
 #include "tools/lib/request.h"
 
-#include "isa/target_native.h"
+#include "isa/targets/target_native.h"
 
 #include <ctype.h>
 #include <errno.h>

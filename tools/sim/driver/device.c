@@ -1,7 +1,7 @@
 // Starts the driver from the environment, and describes its devices.
 #include "tools/sim/driver/driver.h"
 
-#include "isa/target_list.h"
+#include "isa/targets/target_list.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -5,9 +5,9 @@
 
 #include "tools/sim/driver/cuda_types.h"
 
-#include "isa/architecture.h"
-#include "isa/assembler.h"
-#include "isa/hardware.h"
+#include "isa/ptx/assembler.h"
+#include "isa/targets/architecture.h"
+#include "isa/targets/hardware.h"
 #include "tools/sim/driver/cuda_functions.h"
 #include "tools/sim/driver/timing_modes.h"
 #include "tools/sim/machine/launch.h"

@@ -1,7 +1,7 @@
 // Loads PTX: reads it, checks it against the GPU, places its variables and decodes its kernels.
 #include "tools/sim/driver/module.h"
 
-#include "isa/check.h"
+#include "isa/check/check.h"
 #include "tools/sim/driver/timing.h"
 #include "tools/sim/instructions/decoder.h"
 

@@ -1,5 +1,5 @@
 // How many blocks and clusters of a function run at once.
-#include "isa/occupancy.h"
+#include "isa/targets/occupancy.h"
 
 #include "tools/sim/driver/driver.h"
 

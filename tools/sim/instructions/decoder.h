@@ -1,6 +1,7 @@
 // Turns PTX instructions into executable ones. A family's decoder takes the modifiers that it
 // knows, in any order, then its operands from left to right; whatever it leaves is an error.
-// Whether the target and version allow an instruction has been settled before, by isa/check.h.
+// Whether the target and version allow an instruction has been settled before, by
+// isa/check/check.h.
 #ifndef TOOLS_SIM_INSTRUCTIONS_DECODER_H
 #define TOOLS_SIM_INSTRUCTIONS_DECODER_H
 

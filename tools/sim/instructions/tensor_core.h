@@ -6,7 +6,7 @@
 #ifndef TOOLS_SIM_INSTRUCTIONS_TENSOR_CORE_H
 #define TOOLS_SIM_INSTRUCTIONS_TENSOR_CORE_H
 
-#include "isa/target.h"
+#include "isa/targets/target.h"
 #include "tools/sim/machine/number.h"
 
 enum { TILE_ROWS = 16, TILE_COLUMNS = 8, MAX_DEPTH = 128 };

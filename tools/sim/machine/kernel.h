@@ -2,8 +2,8 @@
 #ifndef TOOLS_SIM_MACHINE_KERNEL_H
 #define TOOLS_SIM_MACHINE_KERNEL_H
 
-#include "isa/ptx_reader.h"
-#include "isa/target.h"
+#include "isa/ptx/reader.h"
+#include "isa/targets/target.h"
 #include "tools/sim/machine/number.h"
 
 typedef uint32_t LaneMask;

@@ -1,7 +1,7 @@
 // Predicts a launch's time, step by step. docs/time.md describes the model.
 #include "tools/sim/time/predict.h"
 
-#include "isa/occupancy.h"
+#include "isa/targets/occupancy.h"
 #include "tools/sim/time/run.h"
 
 #include <fenv.h>

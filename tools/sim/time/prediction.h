@@ -3,8 +3,8 @@
 #ifndef TOOLS_SIM_TIME_PREDICTION_H
 #define TOOLS_SIM_TIME_PREDICTION_H
 
-#include "isa/assembler.h"
-#include "isa/hardware.h"
+#include "isa/ptx/assembler.h"
+#include "isa/targets/hardware.h"
 
 #include <stdint.h>
 

@@ -1,0 +1,136 @@
+// One kernel on its way to one PTX entry. The planner lowers many, cheaply, and emits the best.
+#ifndef BACKENDS_COMMON_LOWERING_H
+#define BACKENDS_COMMON_LOWERING_H
+
+#include "backends/backend.h"
+#include "ir/lowered.h"
+#include "ir/passes.h"
+
+// What the planner decides. The passes derive all else from these.
+typedef struct Choices {
+  int warps;       // That compute. A producer comes on top.
+  int stages;      // The depth of a loop's ring.
+  CopyMethod copy; // The best method that a load may take.
+  bool is_aligned; // The entry may ask for aligned tensors.
+  bool widens;     // Operands take their instruction's type before, not after, shared memory.
+  bool prefetches; // Synchronous rings load into registers an iteration ahead.
+  bool overlaps;   // A loop's last product runs beside the next iteration.
+  bool polishes; // It gets the schedules that never sway the planner, so that weighing skips them.
+} Choices;
+
+typedef struct GridOrder {
+  bool is_uneven;    // Some loop's length differs from point to point.
+  bool is_grouped;   // Each of the last two axes has operands that the other does not change.
+  uint32_t reversed; // The axes that some loop's end depends on.
+} GridOrder;
+
+typedef struct Estimate {
+  int registers, register_limit; // For a thread that computes.
+  bool may_spill;
+  int shared_blocks; // How many blocks an SM has the shared memory for.
+  double clocks;     // For a typical launch; only good for ranking.
+} Estimate;
+
+typedef struct Lowering {
+  Arena *arena;
+  Kernel *kernel;
+  const BackendOptions *options;
+  Platform platform;
+  Choices choices;
+  Remarks *remarks; // Null while the planner only weighs.
+
+  const Fact *facts; // Of the values that existed before any was lowered.
+  int fact_count;
+  bool is_grid_fixed; // Its extents are constants.
+  double points;      // Of a typical launch's grid.
+  GridOrder order;
+  LIST(Buffer *) buffers;
+  LIST(Ring *) rings;
+  bool has_producer, is_overlapped;
+  const Value *cluster_extent; // Of the grid axis along which a cluster's points differ.
+  // With a producer, where the target can move registers between roles: each thread's share.
+  int entry_registers, producer_registers, consumer_registers;
+  Entry entry;
+  Estimate estimate;
+} Lowering;
+
+// Runs every pass on a copy of a checked kernel. The result may exceed the target's limits.
+Lowering *lower(Arena *arena, const Kernel *checked, const BackendOptions *options, Choices choices,
+                Remarks *remarks);
+
+// The arguments are not evaluated unless remarks are being kept.
+#define REMARK(lowering, where, ...)                                                               \
+  do {                                                                                             \
+    if ((lowering)->remarks)                                                                       \
+      LIST_PUSH((lowering)->arena, (lowering)->remarks,                                            \
+                (Remark){where, arena_format((lowering)->arena, __VA_ARGS__)});                    \
+  } while (0)
+
+static inline const Parameter *lowering_tensor(const Lowering *lowering, const Op *access) {
+  return &lowering->kernel->parameters.items[access->slice.parameter];
+}
+
+static inline int lowering_threads(const Lowering *lowering) {
+  return lowering->choices.warps * WARP_SIZE;
+}
+
+static inline bool lowering_uses(const Lowering *lowering, Schedule schedule) {
+  return !(lowering->options->without >> schedule & 1);
+}
+
+// Of a value that a pass made, nothing is known.
+static inline Fact lowering_fact(const Lowering *lowering, const Value *value) {
+  return value->id < lowering->fact_count ? lowering->facts[value->id] : (Fact){.axes = UINT32_MAX};
+}
+
+// Whether the producer should run on from one grid point to the next.
+bool lowering_is_persistent(const Lowering *lowering);
+
+Buffer *lowering_add_buffer(Lowering *lowering, Type type);
+const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);
+
+// Whether the kernel, as it now stands, has an op of this kind.
+bool lowering_has(const Lowering *lowering, Opcode code);
+
+// The first dot if none takes the family of `--mma`; else the first copy if none takes the method
+// of `--copy`; else null.
+const Op *lowering_unmet_override(const Lowering *lowering);
+
+// The passes, in the order of lower.c. Each file says what its pass does.
+void unpack_types(Lowering *lowering);
+void select_products(Lowering *lowering);
+void expand_sparse_tiles(Lowering *lowering);
+void choose_widths(Lowering *lowering);
+void stage_operands(Lowering *lowering);
+void choose_grid_order(Lowering *lowering);
+void form_rings(Lowering *lowering);
+void form_clusters(Lowering *lowering);
+void map_grid(Lowering *lowering);
+void split_roles(Lowering *lowering);
+void assign_layouts(Lowering *lowering);
+void defer_totals(Lowering *lowering);
+void stage_stores(Lowering *lowering);
+void coalesce_accesses(Lowering *lowering);
+void wrap_opaque_products(Lowering *lowering);
+void overlap_products(Lowering *lowering);
+void buffer_fragments(Lowering *lowering);
+void start_products(Lowering *lowering);
+void place_releases(Lowering *lowering);
+void peel_loops(Lowering *lowering);
+void allocate_shared(Lowering *lowering);
+void place_barriers(Lowering *lowering);
+void budget_registers(Lowering *lowering);
+void describe_entry(Lowering *lowering);
+void estimate_time(Lowering *lowering);
+
+// A conversion at the builder, or `value` itself if it has that layout already.
+Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout);
+
+// The block that the threads that compute run.
+Block *consumer_block(const Lowering *lowering);
+
+// The tensor map that an access by TMA goes through.
+TensorMap tensor_map_of(const Op *access);
+int entry_find_map(const Entry *entry, const TensorMap *map);
+
+#endif

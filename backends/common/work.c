@@ -1,0 +1,94 @@
+#include "backends/common/work.h"
+
+#include "backends/common/product.h"
+
+#include <math.h>
+
+static double type_elements(Type type) {
+  return larger(type.rows * type.columns, 1);
+}
+
+static double type_bytes(Type type) {
+  return type_elements(type) * element_info[type.element].bytes;
+}
+
+static bool is_arithmetic(const Op *op) {
+  if (op->code != OP_REDUCE && !op_is(op, ELEMENTWISE))
+    return false;
+  Type type = op_operand(op, 0)->type;
+  return type_is_tile(type) && element_info[type.element].is_float && op->code != OP_CAST &&
+         !op_is(op, COMPARISON);
+}
+
+// Without its regions. What the producer copies is counted where the consumers wait for it.
+static Work op_work(const Lowering *lowering, const Op *op) {
+  Work work = {0};
+  const Product *product = op->product;
+  if (product) // Its `k` may be one step of the query's, and counts a packed type in bytes.
+    work.product_flop =
+        2.0 * product->m * product->n * product->k * element_packing(product->query.operand);
+  if (is_arithmetic(op))
+    work.other_flop = (1 + (op->code == OP_MULTIPLY_ADD)) * type_elements(op_operand(op, 0)->type);
+  if (op_is(op, ACCESS))
+    work.global_bytes = type_bytes(slice_type(lowering->kernel, &op->slice));
+  if (op->code == OP_WAIT && op->ring->kind == RING_PRODUCED)
+    for (int i = 0; i < op->ring->buffers.count; i++)
+      work.global_bytes += type_bytes(op->ring->buffers.items[i]->type);
+  return work;
+}
+
+static void add_work(Work *sum, Work part, double times) {
+  sum->product_flop += times * part.product_flop;
+  sum->other_flop += times * part.other_flop;
+  sum->global_bytes += times * part.global_bytes;
+}
+
+static double constant_trips(const Op *op) {
+  if (op->code != OP_FOR || op->is_grid_loop || !value_is(op_operand(op, 0), OP_CONSTANT) ||
+      !value_is(op_operand(op, 1), OP_CONSTANT))
+    return 1;
+  return fmax(op_operand(op, 1)->op->number - op_operand(op, 0)->op->number, 0);
+}
+
+Work block_work(const Lowering *lowering, const Block *block) {
+  Work work = {0};
+  for (const Op *op = block->first; op; op = op->next) {
+    add_work(&work, op_work(lowering, op), 1);
+    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
+      add_work(&work, block_work(lowering, op->regions[i]), constant_trips(op));
+  }
+  return work;
+}
+
+typedef struct Heaviest {
+  const Op *loop;
+  double weight;
+} Heaviest;
+
+// Returns the weight of the block's ops that lie in no inner loop.
+static double weigh_loops(const Lowering *lowering, const Block *block, double times,
+                          Heaviest *heaviest) {
+  double weight = 0;
+  for (const Op *op = block->first; op; op = op->next) {
+    Work work = op_work(lowering, op);
+    weight += times * (work.product_flop + work.other_flop + work.global_bytes + 1);
+    if (op->code == OP_FOR && !op->is_grid_loop) {
+      double inner = weigh_loops(lowering, op->regions[0], times * op->trips, heaviest);
+      if (inner > heaviest->weight)
+        *heaviest = (Heaviest){op, inner};
+      continue;
+    }
+    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
+      weight += weigh_loops(lowering, op->regions[i], times, heaviest);
+  }
+  return weight;
+}
+
+const Op *main_loop(const Lowering *lowering) {
+  Heaviest heaviest = {0};
+  if (weigh_loops(lowering, consumer_block(lowering), 1, &heaviest) > 4 * heaviest.weight)
+    heaviest.loop = NULL; // It is a detail beside the code around it.
+  for (const Op *op = consumer_block(lowering)->first; op && !heaviest.loop; op = op->next)
+    heaviest.loop = op->is_grid_loop ? op : NULL;
+  return heaviest.loop;
+}

@@ -1,0 +1,74 @@
+// Makes each warp-wide access to global memory use whole sectors. Where a tile's layout does not,
+// the access gets one that does: by shuffles if they suffice, else through shared memory.
+#include "backends/common/lowering.h"
+
+enum { SECTOR_BYTES = 32 };
+
+// The neighbouring elements of a row that one instruction of a warp covers.
+static int covered(const Layout *layout, int width) {
+  int run = layout_run(layout, width);
+  while (layout_lane_bits(layout) & COLUMN(run))
+    run *= 2;
+  return run;
+}
+
+// Trades the lanes that split a piece for the next columns that threads hold in registers.
+static Layout gather_pieces(const Layout *layout, Type type, int width) {
+  LinearMap threads = layout->threads;
+  Coordinate spare = layout->registers & ALL_COLUMNS & ~COLUMN(width - 1);
+  for (int column = 1; column < width && spare; column *= 2) {
+    int lane = linear_find(&threads, COLUMN(column));
+    if (lane >= 0 && lane < LANE_BITS) {
+      threads.images[lane] = bits_lowest(spare);
+      spare &= spare - 1;
+    }
+  }
+  return layout_of(threads, type);
+}
+
+static Layout access_layout(const Lowering *lowering, const Op *access, const Value *tile) {
+  const Layout *layout = tile->layout;
+  int width = access->slice.width, bytes = element_info[tile->type.element].bytes;
+  int enough = smaller(SECTOR_BYTES / bytes, tile->type.columns);
+  bool is_small = tile->type.rows == 1 || layout_size(layout) == 1;
+  if (!access->slice.extents[access->slice.rank - 1] || is_small ||
+      covered(layout, width) >= enough)
+    return *layout;
+  Layout gathered = gather_pieces(layout, tile->type, width);
+  if (covered(&gathered, width) >= enough)
+    return gathered;
+  return layout_blocked(tile->type, width, lowering->choices.warps);
+}
+
+static void coalesce(Lowering *lowering, Op *access) {
+  Value *tile = access->code == OP_LOAD ? op_result(access) : op_last_operand(access);
+  if (!tile->layout)
+    return;
+  const Layout *own = tile->layout;
+  const Layout *layout = lowering_keep_layout(lowering, access_layout(lowering, access, tile));
+  access->slice.width = layout_run(layout, access->slice.width);
+  if (layout_equal(own, layout))
+    return;
+  if (access->code == OP_LOAD) {
+    Builder builder = builder_after(lowering->kernel, access);
+    tile->layout = layout;
+    value_replace(tile, build_conversion(lowering, &builder, tile, own));
+  } else {
+    Builder builder = builder_before(lowering->kernel, access);
+    access->operands.items[access->operands.count - 1] =
+        build_conversion(lowering, &builder, tile, layout);
+  }
+}
+
+void coalesce_accesses(Lowering *lowering) {
+  Block *root = consumer_block(lowering);
+  WALK_OPS(op, root) {
+    if (op_is(op, ACCESS) && !op->buffer)
+      coalesce(lowering, op);
+  }
+  WALK_OPS(op, root) {
+    if (op->code == OP_CONVERT)
+      REMARK(lowering, op->location, "a tile changes layout %s",
+             op->buffer ? "through shared memory" : "by shuffles");
+  }
+}

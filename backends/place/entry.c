@@ -1,0 +1,73 @@
+// Reads off the lowered kernel what a launch must pass to it, and must first check.
+#include "backends/common/lowering.h"
+
+#include <string.h>
+
+TensorMap tensor_map_of(const Op *access) {
+  const Buffer *buffer = access->buffer;
+  TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->span};
+  for (int axis = 0; axis < access->slice.rank; axis++)
+    map.box[axis] = access->slice.extents[axis] ? buffer->box_rows : 1;
+  map.box[access->slice.rank - 1] = buffer->span / element_info[buffer->type.element].bytes;
+  return map;
+}
+
+int entry_find_map(const Entry *entry, const TensorMap *map) {
+  for (int i = 0; i < entry->maps.count; i++)
+    if (!memcmp(&entry->maps.items[i], map, sizeof *map))
+      return i;
+  return -1;
+}
+
+static void note_access(Lowering *lowering, const Op *access, Condition *condition) {
+  int bytes = access->slice.width * element_info[lowering_tensor(lowering, access)->element].bytes;
+  condition->alignment = larger(condition->alignment, bytes);
+  bool is_mapped = access->buffer && access->buffer->box_rows;
+  // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes.
+  if (!is_mapped || access->code == OP_STORE)
+    condition->row_alignment = larger(condition->row_alignment, bytes);
+  if (!is_mapped)
+    return;
+  condition->is_mapped = true;
+  TensorMap map = tensor_map_of(access);
+  if (entry_find_map(&lowering->entry, &map) < 0)
+    LIST_PUSH(lowering->arena, &lowering->entry.maps, map);
+}
+
+static void list_conditions(Lowering *lowering) {
+  const Kernel *kernel = lowering->kernel;
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    int bytes = element_info[kernel->parameters.items[i].element].bytes;
+    Condition condition = {i, bytes, bytes, false};
+    WALK_OPS(op, kernel->top) {
+      if (op_is(op, ACCESS) && op->slice.parameter == i)
+        note_access(lowering, op, &condition);
+    }
+    bool needs_whole_bytes =
+        lowering->choices.is_aligned && element_is_packed(kernel->parameters.items[i].element);
+    if (condition.alignment > bytes || needs_whole_bytes)
+      LIST_PUSH(lowering->arena, &lowering->entry.conditions, condition);
+  }
+}
+
+static void list_slots(Arena *arena, const Kernel *kernel, Entry *entry) {
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    int rank = kernel->parameters.items[i].rank;
+    LIST_PUSH(arena, &entry->slots,
+              (Slot){rank ? LAUNCHER_SLOT_ADDRESS : LAUNCHER_SLOT_SCALAR, i, 0});
+    for (int axis = 0; axis < rank - 1; axis++)
+      LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_STRIDE, i, axis});
+  }
+  for (int i = 0; i < kernel->dimensions.count; i++)
+    if (!kernel->dimensions.items[i].is_fixed)
+      LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_DIMENSION, i, 0});
+  for (int i = 0; i < entry->maps.count; i++)
+    LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_TENSOR_MAP, i, 0});
+}
+
+void describe_entry(Lowering *lowering) {
+  lowering->entry.can_overlap =
+      instruction_is_legal(&instructions[PTX_AWAIT_PRIOR_GRID], lowering->platform);
+  list_conditions(lowering);
+  list_slots(lowering->arena, lowering->kernel, &lowering->entry);
+}

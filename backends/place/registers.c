@@ -1,0 +1,180 @@
+// Estimates the registers that a thread needs, and shares the block's out between the roles.
+// ptxas does the real allocation; this count only has to tell a plan that fits from one that
+// spills.
+#include "backends/common/product.h"
+
+enum {
+  OVERHEAD = 24, // Addresses, indices and temporaries.
+  UNIT = 8,      // Registers are granted in multiples of this.
+  LEAST_PRODUCER = 24,
+  MOST_CONSUMER = 240,
+  PARTITIONS = 4, // An SM's registers are split among its schedulers, and so are a block's warps.
+};
+
+typedef struct Pressure {
+  const Lowering *lowering;
+  bool *is_live;
+  bool *is_outer; // It is defined in the block in hand, or in one around that.
+  int *words;     // Of each value.
+  int live, peak;
+} Pressure;
+
+static int words_of(const Layout *layout, Element element) {
+  int bits = element == ELEMENT_BOOL ? 4 : 8 * element_info[element].bytes;
+  return round_up(layout_size(layout) * bits, 32) / 32;
+}
+
+// What can be had from a broadcast or an index by one instruction needs no registers of its own.
+static int *count_words(const Lowering *lowering) {
+  int *words = ARENA_ARRAY(lowering->arena, int, lowering->kernel->value_count);
+  WALK_OPS(op, lowering->kernel->top) {
+    bool is_stored = !op_is(op, ELEMENTWISE) && op->code != OP_BROADCAST && op->code != OP_IOTA;
+    for (int i = 0; op->code != OP_BROADCAST && i < op->operands.count; i++)
+      is_stored |= words[op_operand(op, i)->id] > 0;
+    for (int i = 0; is_stored && i < op->results.count; i++) {
+      const Value *result = op->results.items[i];
+      words[result->id] = result->layout ? words_of(result->layout, result->type.element) : 0;
+      if (op->code == OP_FOR)
+        words[op->regions[0]->arguments.items[i + 1]->id] = words[result->id];
+    }
+  }
+  return words;
+}
+
+static void set_live(Pressure *pressure, const Value *value, bool is_live) {
+  pressure->live += (is_live - pressure->is_live[value->id]) * pressure->words[value->id];
+  pressure->is_live[value->id] = is_live;
+}
+
+static int temporaries(const Op *op) {
+  int words = 0;
+  for (int i = 0; op->product && op->code == OP_DOT && i < 2; i++) {
+    const MatrixInstruction *instruction = op->product->instruction;
+    int fragments = words_of(&op->product->operands[i].step, instruction->operand);
+    // The next fragments are loaded while tensor cores use these.
+    if (op_operand(op, i)->buffer)
+      words += instruction->family == MATRIX_FMA ? fragments : smaller(2 * fragments, 36);
+  }
+  return words;
+}
+
+static void measure_block(Pressure *pressure, const Block *block);
+
+static void measure_regions(Pressure *pressure, const Op *op) {
+  // What a region takes from outside is live up to its start, and all through if it is a loop's.
+  ValueList taken = {0};
+  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
+    WALK_OPS(inner, op->regions[i]) {
+      for (int j = 0; j < inner->operands.count; j++) {
+        Value *value = op_operand(inner, j);
+        if (pressure->words[value->id] && !pressure->is_live[value->id] &&
+            pressure->is_outer[value->id])
+          LIST_PUSH(pressure->lowering->arena, &taken, value);
+      }
+    }
+  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++) {
+    for (int j = 0; j < taken.count; j++)
+      set_live(pressure, taken.items[j], op->code == OP_FOR);
+    measure_block(pressure, op->regions[i]);
+  }
+  for (int j = 0; j < taken.count; j++)
+    set_live(pressure, taken.items[j], true);
+}
+
+static void set_outer(Pressure *pressure, const Block *block, bool is_outer) {
+  for (int i = 0; i < block->arguments.count; i++)
+    pressure->is_outer[block->arguments.items[i]->id] = is_outer;
+  for (const Op *op = block->first; op; op = op->next)
+    for (int i = 0; i < op->results.count; i++)
+      pressure->is_outer[op->results.items[i]->id] = is_outer;
+}
+
+static void measure_block(Pressure *pressure, const Block *block) {
+  set_outer(pressure, block, true);
+  for (const Op *op = block->last; op; op = op->previous) {
+    for (int i = 0; i < op->results.count; i++)
+      set_live(pressure, op->results.items[i], false);
+    measure_regions(pressure, op);
+    for (int i = 0; i < op->operands.count; i++)
+      set_live(pressure, op_operand(op, i), true);
+    int fresh = op->product && !pressure->words[op_operand(op, 2)->id]
+                    ? pressure->words[op_result(op)->id]
+                    : 0;
+    // Outside loops ptxas streams a chain of elementwise ops, so their tiles are never all there.
+    if (op->product || op->code == OP_REDUCE || op->code == OP_YIELD || op->code == OP_DOT_WAIT ||
+        op->code == OP_CONVERT || op_is(op, ACCESS) || op->code == OP_SHARE)
+      pressure->peak = larger(pressure->peak, pressure->live + fresh + temporaries(op));
+  }
+  for (int i = 0; i < block->arguments.count; i++)
+    set_live(pressure, block->arguments.items[i], false);
+  set_outer(pressure, block, false);
+}
+
+static int blocks_by_shared(const Lowering *lowering) {
+  const Target *target = lowering->platform.target;
+  int reserved = target->shared_per_sm > target->shared_per_block ? 1024 : 0;
+  return target->shared_per_sm / larger(lowering->entry.shared_bytes + reserved, 1);
+}
+
+// The most that each thread can have at entry, with `blocks` blocks on an SM.
+static int registers_at_entry(const Lowering *lowering, int blocks) {
+  const Target *target = lowering->platform.target;
+  int threads = round_up(lowering->entry.threads, PARTITIONS * WARP_SIZE);
+  int each = smaller(target->registers_per_block, target->registers_per_sm / blocks) / threads;
+  return smaller(each / UNIT * UNIT, target->registers_per_thread);
+}
+
+// Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
+// there is room: ptxas would sooner compute one again than spill it.
+static int copy_addresses(const Lowering *lowering) {
+  static const int by_kind[] = {[RING_SYNC] = 8, [RING_ASYNC] = 4, [RING_PRODUCED] = 0};
+  int words = 0;
+  for (int i = 0; i < lowering->rings.count; i++)
+    words += by_kind[lowering->rings.items[i]->kind] * lowering->rings.items[i]->buffers.count;
+  return smaller(words, registers_at_entry(lowering, 1) / 10);
+}
+
+// The producer gives up exactly what the consumers take: a larger request would hang.
+static void move_registers(Lowering *lowering, int blocks) {
+  int groups = lowering->choices.warps / WARPGROUP_WARPS;
+  int entry = smaller(registers_at_entry(lowering, blocks),
+                      (LEAST_PRODUCER + groups * MOST_CONSUMER) / (groups + 1) + UNIT - 1) /
+              UNIT * UNIT;
+  int pool = entry * (groups + 1);
+  lowering->entry_registers = entry;
+  lowering->consumer_registers =
+      smaller((pool - LEAST_PRODUCER) / groups / UNIT * UNIT, MOST_CONSUMER);
+  lowering->producer_registers = pool - groups * lowering->consumer_registers;
+}
+
+void budget_registers(Lowering *lowering) {
+  const Target *target = lowering->platform.target;
+  Entry *entry = &lowering->entry;
+  Estimate *estimate = &lowering->estimate;
+  Pressure pressure = {.lowering = lowering,
+                       .is_live = ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count),
+                       .is_outer =
+                           ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count),
+                       .words = count_words(lowering)};
+  measure_block(&pressure, consumer_block(lowering));
+
+  bool moves = lowering->has_producer &&
+               instruction_is_legal(&instructions[PTX_TAKE_REGISTERS], lowering->platform);
+  int producer_warps = moves ? WARPGROUP_WARPS : lowering->has_producer;
+  entry->threads = lowering_threads(lowering) + producer_warps * WARP_SIZE;
+  estimate->registers = pressure.peak + OVERHEAD + copy_addresses(lowering);
+  estimate->register_limit = registers_at_entry(lowering, 1);
+  int by_registers =
+      target->registers_per_sm / (round_up(estimate->registers, UNIT) * entry->threads);
+  estimate->shared_blocks = blocks_by_shared(lowering);
+  int most = smaller(estimate->shared_blocks, target->threads_per_sm / entry->threads);
+  most = smaller(most, target->blocks_per_sm);
+  entry->blocks_per_sm = larger(smaller(most, by_registers), 1);
+  if (!moves)
+    return;
+  entry->blocks_per_sm = larger(smaller(most, 2), 1);
+  move_registers(lowering, entry->blocks_per_sm);
+  if (lowering->consumer_registers < estimate->registers + OVERHEAD)
+    move_registers(lowering, entry->blocks_per_sm = 1);
+  estimate->register_limit = lowering->consumer_registers;
+}

@@ -1,0 +1,33 @@
+// Finds how many neighbouring elements each access may move at once: a piece must be aligned, and
+// wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition.
+#include "backends/common/lowering.h"
+
+static int within_divisor(const Lowering *lowering, int width, const Value *value) {
+  return 1 << smaller(bits_log2(width), lowering->facts[value->id].zero_bits);
+}
+
+static int width_of(const Lowering *lowering, const Op *access) {
+  const Parameter *tensor = lowering_tensor(lowering, access);
+  int last = tensor->rank - 1;
+  if (!access->slice.extents[last] || access->code == OP_ATOMIC_ADD)
+    return 1;
+  int width =
+      smaller(access->slice.extents[last], WIDEST_ACCESS / element_info[tensor->element].bytes);
+  width = within_divisor(lowering, width, slice_start(access, last));
+  if (slice_limit(access, last) != tensor->shape[last])
+    width = within_divisor(lowering, width, slice_limit(access, last));
+  if (value_is(tensor->shape[last], OP_CONSTANT))
+    width = within_divisor(lowering, width, tensor->shape[last]);
+  return width;
+}
+
+void choose_widths(Lowering *lowering) {
+  bool has_dot = lowering_has(lowering, OP_DOT);
+  WALK_OPS(op, lowering->kernel->top) {
+    if (!op_is(op, ACCESS))
+      continue;
+    // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
+    bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
+    op->slice.width = lowering->choices.is_aligned && !is_minor ? width_of(lowering, op) : 1;
+  }
+}

@@ -1,0 +1,49 @@
+// What people mean by a name: a target, a family, a chip or a product.
+#ifndef ISA_TARGETS_GPUS_H
+#define ISA_TARGETS_GPUS_H
+
+#include "isa/targets/target.h"
+#include "support/text.h"
+
+// Models of one brand and target. The lists are separated by ", ".
+typedef struct ProductLine {
+  int number;
+  bool is_complete; // False if it lacks the tensor cores of its number.
+  const char *chips, *brand, *models;
+} ProductLine;
+
+extern const ProductLine product_lines[];
+extern const int product_line_count;
+
+enum { LONGEST_NAME = 64, MOST_MEANINGS = 48 };
+
+// Writes `brand`, which may be empty, and the first item of a list, and moves past that item.
+// False at the list's end.
+bool product_next(const char *brand, const char **list, char name[LONGEST_NAME]);
+
+typedef struct Meaning {
+  const Target *target;
+  char name[LONGEST_NAME];
+  const char *chips;    // Null unless it is a product.
+  const char *spelling; // As a list of targets had it, with any details; or null.
+} Meaning;
+
+// One for each target that a name may stand for, in ascending order.
+typedef struct Meanings {
+  Meaning items[MOST_MEANINGS];
+  int count;
+} Meanings;
+
+void product_meanings(const char *spelling, Meanings *meanings);
+
+// Unless it has that target already.
+void product_add_meaning(Meanings *meanings, const Target *target, const char *name,
+                         const char *chips);
+
+// Appends each on a new line, as in "  sm_89    RTX 6000 Ada (Ada)".
+void product_list_meanings(const Meanings *meanings, Text *out);
+
+// Why target_find gives null: the meanings of an ambiguous name, or the nearest to an unknown one.
+const char *product_objection(Arena *arena, const char *spelling);
+
+#endif

@@ -1,0 +1,91 @@
+// Finds the card that a target or a product's name stands for.
+#include "isa/targets/hardware.h"
+
+#include "isa/targets/gpus.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "isa/targets/hardware.def"
+
+const int card_count = COUNT_OF(cards);
+
+const Card *card_typical(const Target *target) {
+  const Card *card = cards;
+  while (card + 1 < cards + card_count &&
+         (card->number < target_number(target) ||
+          (target->lacks_tensor_cores && card->chip->warp_products[FACTOR_F16] > 0)))
+    card++;
+  return card;
+}
+
+// Whether `text` goes on with the word, in any case and with any spaces: "40 gb" for "40GB".
+static bool starts_with_word(const char *text, const char *word, size_t length) {
+  for (size_t i = 0; i < length; i++, text++) {
+    text += strspn(text, " ");
+    if (tolower((unsigned char)*text) != tolower((unsigned char)word[i]))
+      return false;
+  }
+  return true;
+}
+
+static bool mentions(const char *spelling, const char *word, size_t length) {
+  for (const char *at = spelling; *at; at++)
+    if ((at == spelling || !isalnum((unsigned char)at[-1])) && starts_with_word(at, word, length))
+      return true;
+  return false;
+}
+
+// A laptop's GPU or a slice of one has a product's name, but not its SMs or its clock.
+static bool is_cut_down(const char *spelling) {
+  static const char *const marks[] = {"laptop", "mobile", "notebook", "max", "embedded", "mig"};
+  for (int i = 0; i < COUNT_OF(marks); i++)
+    if (mentions(spelling, marks[i], strlen(marks[i])))
+      return true;
+  return false;
+}
+
+static bool read_product(const char *spelling, Meaning *product) {
+  Meanings meanings;
+  product_meanings(spelling, &meanings);
+  if (meanings.count != 1 || !meanings.items[0].chips)
+    return false;
+  *product = meanings.items[0];
+  return true;
+}
+
+// "H100 PCIe" is an H100, but "GeForce RTX 4070 Ti" is no RTX 4070.
+static bool is_variant_of(const Card *card, const Meaning *product) {
+  Meaning own;
+  return !strncmp(card->name, product->name, strlen(product->name)) &&
+         read_product(card->name, &own) && !strcmp(own.name, product->name);
+}
+
+// How many words a variant has, or -1 if the spelling lacks one of them.
+static int count_mentions(const char *spelling, const char *variant) {
+  int count = 0;
+  for (size_t length; *(variant += strspn(variant, " ")); variant += length, count++) {
+    length = strcspn(variant, " ");
+    if (!mentions(spelling, variant, length))
+      return -1;
+  }
+  return count;
+}
+
+const Card *card_find(const char *spelling) {
+  Meaning product;
+  if (!read_product(spelling, &product) || is_cut_down(spelling))
+    return NULL;
+  const Card *best = NULL;
+  int most_words = -1;
+  for (const Card *card = cards; card < cards + card_count; card++) {
+    if (!is_variant_of(card, &product))
+      continue;
+    int words = count_mentions(spelling, card->name + strlen(product.name));
+    if (words > most_words) {
+      best = card;
+      most_words = words;
+    }
+  }
+  return best;
+}

@@ -1,0 +1,292 @@
+// Commas and semicolons part a list into pieces, and nvcc's flags part those into phrases. A phrase
+// is one name or several: `RTX 6000 Ada`, `8.0 9.0a`. Each name is the longest run of words that
+// means something, so a space within a name needs no quoting.
+#include "isa/targets/target_list.h"
+
+#include "isa/targets/architecture.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_WORDS_IN_A_NAME = 16, FIRST_CUDA_OF_ALL_MAJOR = 120 };
+
+// What PyTorch means by a name in TORCH_CUDA_ARCH_LIST. A family of one compute capability needs no
+// row: it gives its best target.
+static const struct {
+  const char *name, *targets;
+} architectures[] = {
+    {"Kepler", "35"},           {"Kepler+Tesla", "37"},
+    {"Maxwell", "50, 52"},      {"Maxwell+Tegra", "53"},
+    {"Pascal", "60, 61"},       {"Volta", "70"},
+    {"Volta+Tegra", "72"},      {"Ampere", "80, 86"},
+    {"Ampere+Tegra", "87"},     {"Blackwell", "100, 103, 120, 121"},
+    {"Blackwell+Tegra", "110"},
+};
+
+typedef enum Flag { FLAG_NONE, FLAG_GENCODE, FLAG_ARCH, FLAG_CODE } Flag;
+
+typedef LIST(const char *) Words;
+
+// nvcc's `arch` and `code`, which are one request. The first counts only without the second.
+typedef struct Gencode {
+  const Target *arch;
+  int arch_start; // Its place in the list.
+  bool has_code;
+} Gencode;
+
+typedef struct Reader {
+  Arena *arena;
+  FindGpus *find_gpus;
+  TargetList *list;
+  Flag flag; // The one that awaits its value.
+  Gencode gencode;
+} Reader;
+
+void target_list_add(Arena *arena, TargetList *list, const Target *target) {
+  Meaning meaning = {.target = target};
+  snprintf(meaning.name, sizeof meaning.name, "%s", target->name);
+  LIST_PUSH(arena, list, meaning);
+}
+
+// As CMake's `all-major` does for CUDA 12, and with the one target that has wgmma.
+static bool is_major(const Target *target) {
+  int last_cuda = architecture_of(target).last_cuda;
+  return !target->minor && (!last_cuda || last_cuda >= FIRST_CUDA_OF_ALL_MAJOR) &&
+         (target == target_plain(target) || target_has(target, FEATURE_WGMMA));
+}
+
+static bool is_first_of_family(int index) {
+  for (int i = 0; i < index; i++)
+    if (!strcmp(targets[i].family, targets[index].family))
+      return false;
+  return true;
+}
+
+// False if the word is not `all` or `all-major`.
+static bool read_set(Reader *reader, const char *word) {
+  bool is_all = !strcasecmp(word, "all"), is_all_major = !strcasecmp(word, "all-major");
+  for (int i = 0; i < TARGET_COUNT; i++) {
+    if (is_all && is_first_of_family(i))
+      target_list_add(reader->arena, reader->list, target_family_leader(&targets[i]));
+    if (is_all_major && is_major(&targets[i]))
+      target_list_add(reader->arena, reader->list, &targets[i]);
+  }
+  return is_all || is_all_major;
+}
+
+// False if the word is none of PyTorch's.
+static bool read_architecture(Reader *reader, const char *word) {
+  for (int i = 0; i < COUNT_OF(architectures); i++) {
+    if (strcasecmp(word, architectures[i].name) != 0)
+      continue;
+    char number[LONGEST_NAME];
+    for (const char *rest = architectures[i].targets; product_next("", &rest, number);)
+      target_list_add(reader->arena, reader->list, target_find(number));
+    return true;
+  }
+  return false;
+}
+
+static const char *join(Arena *arena, const char *const *words, int count) {
+  Text text = {.arena = arena};
+  for (int i = 0; i < count; i++)
+    text_format(&text, "%s%s", i ? " " : "", words[i]);
+  return text_string(&text);
+}
+
+// `8.0`, `90a` or `sm_75`, whether or not there is such a target.
+static bool looks_like_target(const char *word) {
+  size_t digits = strspn(word, "0123456789.");
+  return !strncasecmp(word, "sm_", strlen("sm_")) ||
+         !strncasecmp(word, "compute_", strlen("compute_")) ||
+         (digits >= 2 && strspn(word, "0123456789") <= 3 &&
+          strspn(word + digits, "afAF") == strlen(word + digits));
+}
+
+// After a product, `12` is more likely its memory than sm_12.
+static bool is_bare_number(const char *word) {
+  return !word[strspn(word, "0123456789")];
+}
+
+// The longest run of words from the first that has one meaning, and its length; or 0.
+static int find_name(Arena *arena, const char *const *words, int count, Meaning *meaning) {
+  if (count > MOST_WORDS_IN_A_NAME)
+    count = MOST_WORDS_IN_A_NAME;
+  if (count > 1 && looks_like_target(words[0]) && looks_like_target(words[1]))
+    count = 1; // `5.0 6.0` is no RTX 5060.
+  for (; count; count--) {
+    Meanings meanings;
+    product_meanings(join(arena, words, count), &meanings);
+    if (meanings.count == 1) {
+      *meaning = meanings.items[0];
+      return count;
+    }
+  }
+  return 0;
+}
+
+static bool has_digit(const char *text) {
+  return strpbrk(text, "0123456789");
+}
+
+// A product's name takes in all that follows its details, as in `A100 80GB PCIe`. This gives back
+// the words from where another target begins, as in `A100 80GB H100`.
+static int trim_name(Arena *arena, const char *const *words, int count, const Target *target) {
+  for (int length = 1; length < count; length++) {
+    Meaning next;
+    bool is_target = looks_like_target(words[length]) && !is_bare_number(words[length]) &&
+                     strcasecmp(words[length - 1], "PCIe") != 0; // Which has versions of its own.
+    if (!(is_target || isalpha((unsigned char)*words[length])) ||
+        target_find(join(arena, words, length)) != target)
+      continue;
+    int next_length = find_name(arena, words + length, count - length, &next);
+    if (next_length && has_digit(join(arena, words + length, next_length)) &&
+        target_number(next.target) != target_number(target))
+      return length;
+  }
+  return count;
+}
+
+// Blames the words up to the next that looks like a target.
+static const char *object_to(Arena *arena, const char *const *words, int count) {
+  int length = 1;
+  while (length < count && !looks_like_target(words[0]) &&
+         !(looks_like_target(words[length]) && !isdigit((unsigned char)*words[length])))
+    length++;
+  return product_objection(arena, join(arena, words, length));
+}
+
+static const char *read_native(Reader *reader) {
+  return reader->find_gpus ? reader->find_gpus(reader->arena, reader->list)
+                           : "`native` means nothing here; name a target such as sm_80";
+}
+
+// After a product, a word with no digit is more likely a slip than a name: `GTX 1080 Ultra`.
+static const char *read_phrase(Reader *reader, const char *const *words, int count) {
+  Arena *arena = reader->arena;
+  int product = -1; // Where the name before began, if it was a product's.
+  for (int at = 0, length; at < count; at += length) {
+    Meaning meaning = {0};
+    length = find_name(arena, words + at, count - at, &meaning);
+    if (length)
+      length = trim_name(arena, words + at, length, meaning.target);
+    if (product >= 0 && ((length <= 1 && is_bare_number(words[at])) ||
+                         !has_digit(join(arena, words + at, length ? length : count - at))))
+      return object_to(arena, words + product, count - product);
+    product = meaning.chips ? at : -1;
+    if (length <= 1 && (read_set(reader, words[at]) || read_architecture(reader, words[at]))) {
+      length = 1;
+      product = -1;
+    } else if (length) {
+      meaning.spelling = join(arena, words + at, length);
+      LIST_PUSH(arena, reader->list, meaning);
+    } else {
+      const char *fault = strcasecmp(words[at], "native") ? object_to(arena, words + at, count - at)
+                                                          : read_native(reader);
+      if (fault)
+        return fault;
+      length = 1;
+    }
+  }
+  return NULL;
+}
+
+// Reads the words that follow `reader->flag`.
+static const char *read_value(Reader *reader, Words *words) {
+  TargetList *list = reader->list;
+  Gencode *gencode = &reader->gencode;
+  int start = list->count;
+  const char *fault = read_phrase(reader, words->items, words->count);
+  words->count = 0;
+  if (fault || list->count == start)
+    return fault;
+  const Target *first = list->items[start].target;
+  if (reader->flag == FLAG_ARCH) {
+    *gencode = (Gencode){first, start, gencode->has_code};
+    if (gencode->has_code)
+      list->count = start;
+  } else if (reader->flag == FLAG_CODE && gencode->arch && first == target_plain(gencode->arch)) {
+    list->items[start].target = gencode->arch; // `arch=compute_100f,code=sm_100` is for the family.
+  }
+  reader->flag = FLAG_NONE;
+  return NULL;
+}
+
+static void begin_flag(Reader *reader, Flag flag) {
+  Gencode *gencode = &reader->gencode;
+  if (flag == FLAG_GENCODE || (flag == FLAG_ARCH && gencode->arch))
+    *gencode = (Gencode){0};
+  if (flag == FLAG_CODE && gencode->arch && !gencode->has_code)
+    reader->list->count = gencode->arch_start;
+  gencode->has_code |= flag == FLAG_CODE;
+  reader->flag = flag;
+}
+
+static Flag flag_of(const char *word) {
+  static const struct {
+    const char *name;
+    Flag flag;
+  } flags[] = {{"gencode", FLAG_GENCODE}, {"generate-code", FLAG_GENCODE},
+               {"arch", FLAG_ARCH},       {"gpu-architecture", FLAG_ARCH},
+               {"code", FLAG_CODE},       {"gpu-code", FLAG_CODE}};
+  for (int i = 0; i < COUNT_OF(flags); i++)
+    if (!strcmp(word + strspn(word, "-"), flags[i].name))
+      return flags[i].flag;
+  return FLAG_NONE;
+}
+
+// Drops what asks for machine code or for PTX, since each target gets PTX. So too `lto_80`.
+static const char *plain_word(Arena *arena, const char *text, size_t length) {
+  static const char *const suffixes[] = {"+PTX", "-real", "-virtual"};
+  for (int i = 0; i < COUNT_OF(suffixes); i++) {
+    size_t suffix = strlen(suffixes[i]);
+    if (length >= suffix && !strncasecmp(text + length - suffix, suffixes[i], suffix))
+      length -= suffix;
+  }
+  const char *word = arena_string(arena, text, length);
+  return strncmp(word, "lto_", strlen("lto_")) ? word : word + strlen("lto_");
+}
+
+static const char *read_piece(Reader *reader, const char *piece) {
+  static const char gaps[] = " \t\r\n=[]\"'\\";
+  Words words = {0};
+  for (const char *at = piece + strspn(piece, gaps); *at; at += strspn(at, gaps)) {
+    const char *word = plain_word(reader->arena, at, strcspn(at, gaps));
+    at += strcspn(at, gaps);
+    if (flag_of(word) == FLAG_NONE) {
+      if (*word)
+        LIST_PUSH(reader->arena, &words, word);
+      continue;
+    }
+    const char *fault = read_value(reader, &words);
+    if (fault)
+      return fault;
+    begin_flag(reader, flag_of(word));
+  }
+  return read_value(reader, &words);
+}
+
+const char *target_list_read(Arena *arena, const char *text, FindGpus *find_gpus,
+                             TargetList *list) {
+  Reader reader = {.arena = arena, .find_gpus = find_gpus, .list = list};
+  int start = list->count;
+  for (const char *at = text;; at++) {
+    size_t length = strcspn(at, ",;");
+    // Scripts that build a list leave stray semicolons, but a stray comma is a slip.
+    bool is_by_comma = at[length] == ',' || (at > text && at[-1] == ',');
+    const char *fault = !length && is_by_comma
+                            ? product_objection(arena, "")
+                            : read_piece(&reader, arena_string(arena, at, length));
+    if (fault)
+      return fault;
+    at += length;
+    if (!*at)
+      break;
+  }
+  if (reader.flag != FLAG_NONE)
+    return arena_format(arena, "'%s' ends with a flag that has no target; quote the whole list",
+                        text);
+  return list->count > start ? NULL : product_objection(arena, text);
+}

@@ -1,0 +1,21 @@
+target_sources(tilec_cli PRIVATE
+  assemble.c
+  baseline.c
+  columns.c
+  document.c
+  gpus.c
+  html.c
+  markdown.c
+  mix.c
+  pictures.c
+  plan.c
+  reasons.c
+  rows.c
+  simulate.c
+  sizing.c
+  table.c
+  text.c
+  timeline.c
+  timing.c
+  verdict.c
+)

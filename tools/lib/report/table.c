@@ -1,0 +1,209 @@
+// Words a comparison's document as tables, with the lists that go under them.
+#include "tools/lib/report/table.h"
+
+#include "tools/lib/report/baseline.h"
+#include "tools/lib/report/rows.h"
+
+#include <string.h>
+
+// Adds to the last passage if that has this title.
+static Passage *add_item(Arena *arena, Passages *passages, const char *title, Item item) {
+  if (!passages->count || strcmp(passages->items[passages->count - 1].title, title) != 0)
+    LIST_PUSH(arena, passages, (Passage){.title = title});
+  Passage *passage = &passages->items[passages->count - 1];
+  LIST_PUSH(arena, &passage->items, item);
+  return passage;
+}
+
+static Heading make_heading(const json_t *record) {
+  const char *label = document_text(record, "label"), *target = document_text(record, "target");
+  const char *variant = label + strlen(target);
+  return (Heading){target, *variant ? variant + 1 : document_text(record, "gpu"),
+                   document_string(record, "error.message")};
+}
+
+static Cell make_cell(Arena *arena, const RowKind *kind, const json_t *record,
+                      const json_t *before) {
+  Cell cell = {.text = row_text(arena, kind, record)};
+  Change change;
+  if (baseline_differs(arena, kind, before, record, &change))
+    cell = (Cell){change.now, change.before, false};
+  const json_t *value = document_get(record, kind->path);
+  cell.is_bad = (strstr(kind->path, "spill") && json_number_value(value) > 0) ||
+                (strstr(kind->path, "notes") && json_array_size(value) > 0);
+  return cell;
+}
+
+// A row that says nothing in any column is left out, and a section's heading comes with its first.
+static void add_rows(Arena *arena, Table *table, const json_t *kernel, const json_t *baseline) {
+  const char *section = NULL;
+  for (const RowKind *kind = row_kinds; kind < row_kinds + row_kind_count; kind++) {
+    if (!kind->format) {
+      section = kind->label;
+      continue;
+    }
+    Row row = {kind->label, ARENA_ARRAY(arena, Cell, table->column_count), kind->is_part};
+    bool is_telling = false, has_loop = false;
+    FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
+      Cell *cell = &row.cells[record_index];
+      *cell = make_cell(arena, kind, record,
+                        baseline_find(baseline, document_text(kernel, "name"), record));
+      is_telling |= cell->before || (cell->text && !(kind->is_part && !strcmp(cell->text, "0")));
+      has_loop |= document_get(record, "loop.line") != NULL;
+      cell->text = cell->text ? cell->text : "-";
+    }
+    if (!is_telling)
+      continue;
+    if (section && !has_loop && !strcmp(section, "Main loop"))
+      section = "Whole kernel";
+    if (section)
+      LIST_PUSH(arena, &table->rows, (Row){.label = section});
+    LIST_PUSH(arena, &table->rows, row);
+    section = NULL;
+  }
+}
+
+// How many of `labels`, from `first` on, name columns that stand side by side.
+static size_t run_length(const json_t *records, const json_t *labels, size_t first) {
+  size_t length = 0;
+  FOR_EACH_ITEM (record, records) {
+    if (json_equal(document_get(record, "label"), json_array_get(labels, first + length)))
+      length++;
+    else if (length)
+      break;
+  }
+  return length;
+}
+
+// A long run of columns is given by its ends, and a target that all have is left out.
+const char *name_columns(Arena *arena, const json_t *records, const json_t *labels) {
+  enum { SHORTEST_RUN = 4 };
+  size_t count = json_array_size(labels);
+  if (count == json_array_size(records))
+    return count > 1 ? "all" : "";
+  const char *prefix =
+      arena_format(arena, "%s ", document_text(json_array_get(records, 0), "target"));
+  size_t skipped = strlen(prefix);
+  FOR_EACH_ITEM (record, records) {
+    skipped = strncmp(document_text(record, "label"), prefix, skipped) ? 0 : skipped;
+  }
+  Text text = {.arena = arena};
+  for (size_t i = 0; i < count; i++) {
+    size_t length = run_length(records, labels, i);
+    text_format(&text, "%s%s", i ? ", " : "",
+                json_string_value(json_array_get(labels, i)) + skipped);
+    if (length >= SHORTEST_RUN) {
+      i += length - 1;
+      text_format(&text, " to %s", json_string_value(json_array_get(labels, i)) + skipped);
+    }
+  }
+  return text_string(&text);
+}
+
+static void add_bounds(Arena *arena, Table *table, const json_t *records) {
+  FOR_EACH_ITEM (record, records) {
+    if (document_get(record, "prediction"))
+      add_item(arena, &table->passages, "Why: predicted time",
+               (Item){name_columns(arena, records, json_pack("[O]", document_get(record, "label"))),
+                      bound_text(arena, record)});
+  }
+}
+
+static void add_reasons(Arena *arena, Table *table, const json_t *kernel) {
+  FOR_EACH_ITEM (reason, document_get(kernel, "reasons")) {
+    const json_t *lines = document_get(reason, "lines");
+    Item item = {
+        name_columns(arena, document_get(kernel, "columns"), document_get(reason, "columns")),
+        document_text(reason, "text")};
+    if (json_array_size(lines))
+      item.text =
+          arena_format(arena, "%s (line%s %s)", item.text, json_array_size(lines) > 1 ? "s" : "",
+                       document_join(arena, lines, ", "));
+    const char *topic = document_text(reason, "topic");
+    add_item(arena, &table->passages, arena_format(arena, "Why: %s", topic), item)->is_bad =
+        !strcmp(topic, "refused");
+  }
+}
+
+static Table make_table(Arena *arena, const json_t *document, const json_t *kernel,
+                        const json_t *baseline) {
+  const char *name = document_text(kernel, "name"), *source = document_text(document, "source");
+  const json_t *records = document_get(kernel, "columns");
+  Table table = {.title =
+                     strcmp(name, source) ? arena_format(arena, "%s in %s", name, source) : name,
+                 .verdict = verdict_build(arena, kernel),
+                 .column_count = (int)json_array_size(records)};
+  table.headings = ARENA_ARRAY(arena, Heading, table.column_count);
+  FOR_EACH_ITEM (record, records) {
+    table.headings[record_index] = make_heading(record);
+  }
+  add_rows(arena, &table, kernel, baseline);
+  add_bounds(arena, &table, records);
+  add_reasons(arena, &table, kernel);
+  return table;
+}
+
+static void add_assembler(Arena *arena, Report *report, const json_t *document) {
+  const char *release = document_string(document, "ptxas");
+  const char *earlier = document_string(document, "baseline.ptxas");
+  json_t *lacked = json_array(), *taken = json_array();
+  FOR_EACH_ITEM (kernel, document_get(document, "kernels")) {
+    FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
+      if (is_assembled_for_newer(record)) {
+        document_add_once(lacked, document_get(record, "target"));
+        document_add_once(taken, document_get(record, "assembly.target"));
+      }
+    }
+  }
+  Text text = {.arena = arena};
+  if (release)
+    text_format(&text, "Registers, spills and notes are from ptxas %s.", release);
+  else
+    text_append(&text, "Registers, spills and occupancy are not known: no ptxas runs here. Put one "
+                       "on the PATH, or name it in TILEC_PTXAS.");
+  if (release && earlier && strcmp(release, earlier) != 0)
+    text_format(&text, " The baseline's are from ptxas %s.", document_clean(arena, earlier));
+  add_item(arena, &report->passages, "Assembler", (Item){"", text_string(&text)});
+  if (json_array_size(lacked))
+    add_item(arena, &report->passages, "Assembler",
+             (Item){"", arena_format(arena,
+                                     "* Assembled for a newer GPU, %s, as this ptxas lacks %s. The "
+                                     "target's own figures may differ.",
+                                     document_join(arena, taken, ", "),
+                                     document_join(arena, lacked, ", "))});
+}
+
+static void add_findings(Arena *arena, Report *report, const json_t *findings, const char *title,
+                         bool is_bad) {
+  FOR_EACH_ITEM (finding, findings) {
+    Item item = {arena_format(arena, "%s, %s", document_text(finding, "kernel"),
+                              document_text(finding, "column")),
+                 document_text(finding, "text")};
+    add_item(arena, &report->passages, title, item)->is_bad = is_bad;
+  }
+}
+
+static void add_baseline(Arena *arena, Report *report, const json_t *verdict) {
+  size_t changes = json_array_size(document_get(verdict, "changes"));
+  const char *summary =
+      !changes ? "No figure changed."
+               : arena_format(arena, "%zu figure%s changed.", changes, changes > 1 ? "s" : "");
+  bool is_clear = !json_array_size(document_get(verdict, "regressions")) &&
+                  !json_array_size(document_get(verdict, "unchecked"));
+  add_item(arena, &report->passages, "Baseline",
+           (Item){"", arena_format(arena, "%s%s", summary, is_clear ? " No regression." : "")});
+  add_findings(arena, report, document_get(verdict, "remarks"), "Baseline", false);
+  add_findings(arena, report, document_get(verdict, "unchecked"), "Not checked", true);
+  add_findings(arena, report, document_get(verdict, "regressions"), "Regressions", true);
+}
+
+Report report_build(Arena *arena, const json_t *document, const json_t *baseline) {
+  Report report = {0};
+  FOR_EACH_ITEM (kernel, document_get(document, "kernels")) {
+    LIST_PUSH(arena, &report.tables, make_table(arena, document, kernel, baseline));
+  }
+  add_assembler(arena, &report, document);
+  if (baseline)
+    add_baseline(arena, &report, document_get(document, "baseline"));
+  return report;
+}

@@ -1,0 +1,48 @@
+// A compiled kernel's predicted time at some sizes, for `bench` and `compare`.
+#ifndef TOOLS_LIB_TIME_FORECAST_H
+#define TOOLS_LIB_TIME_FORECAST_H
+
+#include "tools/cli/cli.h"
+#include "tools/lib/verify/given.h"
+#include "tools/sim/time/prediction.h"
+
+typedef struct Forecast {
+  const Entry *entry; // That these sizes take. Null if the grid is empty, and then the rest is 0.
+  Prediction prediction; // Its `seconds` are of all that the plan launches.
+  int multiprocessors;
+  double flop, bytes;      // Of the kernel's dots, and of its tensors.
+  double touched_bytes;    // Fewer, if it uses only a part of them, as it does of a cache of pages.
+  double roofline_seconds; // The least that those take on this card.
+  const Kernel *kernel;
+  uint64_t random_tensors; // Those that steer and were given no values, by causes_bit.
+} Forecast;
+
+typedef struct ForecastRequest {
+  const Source *source;
+  const Module *module; // Compiled with line information, if waits are to have exact lines.
+  const LaunchPlan *plan;
+  const double *sizes; // See sizes.h; none is open.
+  const Card *card;    // Null for the typical one of the module's target.
+  uint64_t seed;
+
+  // Tensors that steer get the values that are given, or else random ones. Those suit `values_of`
+  // unless it is null: another compilation of the kernel, so that both are timed on the same data.
+  const Given *given;
+  const Kernel *values_of;
+} ForecastRequest;
+
+// The sizes at which a kernel is timed: those `given`, and large ones for the rest.
+const double *forecast_sizes(Arena *arena, const Source *source, const LaunchPlan *plan,
+                             const Given *given, uint64_t seed);
+
+// The card of the product by which a list of `names` gives this target, or else the target's
+// typical one. A product that the table lacks gets a note.
+const Card *forecast_card(Arena *arena, const char *names, const Target *target);
+
+// The name by which the simulator presents this card, to code of that target.
+const char *forecast_gpu_name(const Card *card, const Target *code);
+
+// False after reporting a failure.
+bool forecast_kernel(Arena *arena, const ForecastRequest *request, Forecast *forecast);
+
+#endif

@@ -1,0 +1,68 @@
+// The reference runs a copy of the kernel whose grid is cut down, and the judge looks only at what
+// that copy wrote.
+#include "tools/lib/time/sample.h"
+
+#include "ir/build.h"
+#include "tools/cli/cli.h"
+#include "tools/lib/run/sizes.h"
+#include "tools/lib/verify/judge.h"
+
+enum { SAMPLED_POINTS = 6 };
+
+// The kernel with only a few of its grid points, evenly spread.
+static const Kernel *sample_grid(const Workload *workload, const double *sizes, int64_t points) {
+  Kernel *kernel = kernel_copy(workload->arena, workload->kernel);
+  double *values = ARENA_ARRAY(workload->arena, double, kernel->value_count);
+  sizes_evaluate(kernel, sizes, values);
+  Op *grid = kernel->top->last;
+  Block *body = grid->regions[0];
+  ValueList extents = grid->operands, indices = body->arguments;
+  grid->operands = body->arguments = (ValueList){0};
+  Builder builder = builder_before(kernel, grid);
+  op_add_operand(kernel, grid, build_constant(&builder, ELEMENT_I32, SAMPLED_POINTS));
+
+  builder = builder_at_start(kernel, body);
+  int64_t step = (points - 1) / (SAMPLED_POINTS - 1);
+  Value *sample = block_add_argument(kernel, body, type_scalar(ELEMENT_I32));
+  Value *back = build_binary(&builder, OP_MULTIPLY, sample,
+                             build_constant(&builder, ELEMENT_I32, (double)step));
+  Value *point = build_binary(&builder, OP_SUBTRACT,
+                              build_constant(&builder, ELEMENT_I32, (double)(points - 1)), back);
+  for (int axis = extents.count - 1; axis >= 0; axis--) {
+    Value *extent = build_constant(&builder, ELEMENT_I32, values[extents.items[axis]->id]);
+    value_replace(indices.items[axis], build_binary(&builder, OP_REMAINDER, point, extent));
+    point = build_binary(&builder, OP_DIVIDE, point, extent);
+  }
+  return kernel;
+}
+
+const char *sample_check(const Workload *workload, const double *sizes, const Survey *survey,
+                         const LaunchPlan *plan, Device *device, Random *random) {
+  // Where points add into one output, all of them count.
+  bool is_sample = survey->points > SAMPLED_POINTS && !survey->has_atomics;
+  Workload before = *workload, got = workload_copy(workload->arena, workload);
+  if (is_sample)
+    before.kernel = sample_grid(workload, sizes, survey->points);
+  const Entry *entry = NULL;
+  if (!workload_run(&got, plan, device, &entry))
+    return NULL;
+  if (!entry) {
+    cli_error("the grid is empty, so there is nothing to time");
+    return NULL;
+  }
+  Reference wanted = reference_run(workload->arena, &before, NULL, survey->has_roundings);
+  Evidence evidence = {&before,         &got, &wanted, survey->accuracies, .is_sample = is_sample,
+                       .random = random};
+  Judgement judgement = judge_results(workload->arena, &evidence, NULL);
+  const char *report = text_string(&judgement.report);
+  if (judgement.verdict == VERDICT_WRONG) {
+    cli_error("the result is wrong: %s", report);
+    return NULL;
+  }
+  if (judgement.verdict != VERDICT_RIGHT)
+    fprintf(stderr, "tilec: warning: could not check the result: %s\n", report);
+  return arena_format(
+      workload->arena, "%s on %s: %s\nchecked %lld of %lld grid points: %s\n", entry->name,
+      device->name, sizes_describe(workload->arena, plan->kernel, sizes),
+      (long long)(is_sample ? SAMPLED_POINTS : survey->points), (long long)survey->points, report);
+}

@@ -1,0 +1,27 @@
+target_sources(tilec_cli PRIVATE
+  accuracy.c
+  bindings.c
+  cases.c
+  causes.c
+  coverage.c
+  data_goals.c
+  extremes.c
+  gaps.c
+  hints.c
+  inputs.c
+  inside.c
+  judge.c
+  margin.c
+  pattern.c
+  positions.c
+  probing.c
+  progress.c
+  reference.c
+  sampler.c
+  scalars.c
+  search.c
+  steer.c
+  survey.c
+  trial.c
+  verify.c
+)

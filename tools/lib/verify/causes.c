@@ -1,0 +1,107 @@
+// Causes flow from operands to results, and round each loop until no more are added.
+#include "tools/lib/verify/causes.h"
+
+#include "ir/evaluate.h"
+
+#include <math.h>
+
+Causes causes_joined(Causes a, Causes b) {
+  return (Causes){a.dimensions | b.dimensions, a.parameters | b.parameters,
+                  a.has_index || b.has_index};
+}
+
+bool causes_are_none(Causes causes) {
+  return !causes.dimensions && !causes.parameters && !causes.has_index;
+}
+
+static void add_causes(Analysis *analysis, const Value *value, Causes more) {
+  Causes *causes = &analysis->causes[value->id], all = causes_joined(*causes, more);
+  analysis->has_changed |= all.dimensions != causes->dimensions ||
+                           all.parameters != causes->parameters ||
+                           all.has_index != causes->has_index;
+  *causes = all;
+}
+
+Causes causes_of_op(const Analysis *analysis, const Op *op) {
+  Causes causes = {0};
+  int count = op->operands.count;
+  if (op_is(op, ACCESS)) {
+    count = 2 * op->slice.rank;
+    const Parameter *tensor = &analysis->kernel->parameters.items[op->slice.parameter];
+    for (int axis = 0; axis < tensor->rank; axis++)
+      causes = causes_joined(causes, analysis->causes[tensor->shape[axis]->id]);
+  } else if (op->code == OP_FOR || op->code == OP_SELECT) {
+    count = op->code == OP_FOR ? 2 : 1;
+  }
+  for (int i = 0; i < count; i++)
+    causes = causes_joined(causes, analysis->causes[op_operand(op, i)->id]);
+  return causes;
+}
+
+static void pass_through_regions(Analysis *analysis, const Op *op, Causes own) {
+  const Block *body = op_loop_body(op);
+  own.has_index |= body != NULL;
+  if (body)
+    add_causes(analysis, body->arguments.items[0], own);
+  for (int i = 0; i < op->results.count; i++) {
+    Causes causes = causes_joined(own, analysis->causes[op_operand(op->regions[0]->last, i)->id]);
+    const Value *other = body ? op_operand(op, 2 + i) : op_operand(op->regions[1]->last, i);
+    causes = causes_joined(causes, analysis->causes[other->id]);
+    add_causes(analysis, op->results.items[i], causes);
+    if (body)
+      add_causes(analysis, body->arguments.items[1 + i], causes);
+  }
+}
+
+static void pass_causes(Analysis *analysis, const Op *op) {
+  Causes causes = causes_of_op(analysis, op);
+  if (op->code == OP_GRID) {
+    for (int axis = 0; axis < op->operands.count; axis++)
+      add_causes(
+          analysis, op->regions[0]->arguments.items[axis],
+          causes_joined(analysis->causes[op_operand(op, axis)->id], (Causes){.has_index = true}));
+  } else if (op->regions[0]) {
+    pass_through_regions(analysis, op, causes);
+  } else if (op->results.count) {
+    for (int i = 0; i < op->operands.count; i++)
+      causes = causes_joined(causes, analysis->causes[op_operand(op, i)->id]);
+    if (op->code == OP_DIMENSION)
+      causes.dimensions |= causes_bit(op->index);
+    if (op->code == OP_PARAMETER || op->code == OP_LOAD)
+      causes.parameters |= causes_bit(op->code == OP_LOAD ? op->slice.parameter : op->index);
+    add_causes(analysis, op_result(op), causes);
+  }
+}
+
+static void find_constants(Analysis *analysis) {
+  for (int id = 0; id < analysis->kernel->value_count; id++)
+    analysis->constants[id] = NAN;
+  WALK_OPS(op, analysis->kernel->top) {
+    bool is_constant = op->code == OP_CONSTANT || op_is(op, ELEMENTWISE);
+    for (int i = 0; i < op->operands.count; i++)
+      is_constant = is_constant && !isnan(analysis->constants[op_operand(op, i)->id]);
+    if (is_constant)
+      analysis->constants[op_result(op)->id] = evaluate_scalar(op, analysis->constants);
+  }
+}
+
+Analysis causes_analyse(Arena *arena, const Kernel *kernel) {
+  Analysis analysis = {kernel, ARENA_ARRAY(arena, Causes, kernel->value_count),
+                       ARENA_ARRAY(arena, double, kernel->value_count), true};
+  find_constants(&analysis);
+  while (analysis.has_changed) {
+    analysis.has_changed = false;
+    WALK_OPS(op, kernel->top) {
+      pass_causes(&analysis, op);
+    }
+  }
+  return analysis;
+}
+
+bool causes_rule_out(const Analysis *analysis, const Block *region) {
+  const Op *op = region->owner;
+  double first = analysis->constants[op_operand(op, 0)->id];
+  if (op->code == OP_FOR)
+    return first >= analysis->constants[op_operand(op, 1)->id];
+  return !isnan(first) && (first != 0) != (region == op->regions[0]);
+}

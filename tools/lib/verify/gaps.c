@@ -1,0 +1,107 @@
+#include "tools/lib/verify/gaps.h"
+
+#include "tools/lib/verify/steer.h"
+
+// The names of what the caller has settled or narrowed, of the things that a goal depends on.
+static const char *name_given_causes(const Progress *progress, const Goal *goal) {
+  const Kernel *kernel = progress->plan.kernel;
+  const Given *given = &progress->verification->given;
+  bool can_move = steer_can_move(kernel, given, goal);
+  Text names = {.arena = progress->arena};
+  for (int i = 0; i < kernel->dimensions.count; i++) {
+    // What `-D` fixed is a constant like any other, and leaves no trace in the causes.
+    const Dimension *dimension = &kernel->dimensions.items[i];
+    bool is_cause = dimension->is_fixed ? !can_move : goal->causes.dimensions & causes_bit(i);
+    if (is_cause && (!isnan(given->sizes[i]) || given->ranges[i].is_set))
+      text_format(&names, "%s%s", names.length ? ", " : "", dimension->name);
+  }
+  for (int i = 0; i < kernel->parameters.count; i++)
+    if (goal->causes.parameters & causes_bit(i) &&
+        (!given_leaves_open(given, kernel, i) || given->ranges[sizes_of_scalar(kernel, i)].is_set))
+      text_format(&names, "%s%s", names.length ? ", " : "", kernel->parameters.items[i].name);
+  return text_string(&names);
+}
+
+// Whether the loop or the side of a branch that holds the op gets a warning itself.
+static bool is_in_missed_region(const Progress *progress, const Op *op) {
+  for (int i = 0; i < progress->coverage.goals.count; i++) {
+    const Goal *goal = &progress->coverage.goals.items[i];
+    if (goal->op == op->block->owner && goal->event == goal_of_region(op->block).event)
+      return !progress->reached[i];
+  }
+  return false;
+}
+
+// A function is inlined wherever it is called, and one call is enough for its source.
+static bool is_reached_in_other_call(const Progress *progress, const Goal *goal) {
+  for (int i = 0; i < progress->coverage.goals.count; i++) {
+    const Goal *other = &progress->coverage.goals.items[i];
+    if ((progress->reached[i] || progress->is_excused[i]) && other->event == goal->event &&
+        other->op->code == goal->op->code && other->op->location.line == goal->op->location.line &&
+        other->op->location.column == goal->op->location.column)
+      return true;
+  }
+  return false;
+}
+
+static bool is_missed(const Progress *progress, int index) {
+  const Goal *goal = &progress->coverage.goals.items[index];
+  return goal->is_required && !progress->reached[index] && !progress->is_excused[index] &&
+         !(goal->is_on_data && is_reached_in_other_call(progress, goal));
+}
+
+// Whether an `if` or a `where` on the op's line gets a warning itself.
+static bool is_in_missed_choice(const Progress *progress, const Op *op) {
+  for (int i = 0; i < progress->coverage.goals.count; i++) {
+    const Goal *goal = &progress->coverage.goals.items[i];
+    if (is_missed(progress, i) && goal->op->location.line == op->location.line &&
+        (goal->op->code == OP_IF || goal->op->code == OP_SELECT))
+      return true;
+  }
+  return false;
+}
+
+void warn_of_gaps(const Progress *progress) {
+  const Kernel *kernel = progress->plan.kernel;
+  Diagnostics *diagnostics = progress->verification->diagnostics;
+  for (int i = 0; i < progress->coverage.goals.count; i++) {
+    const Goal *goal = &progress->coverage.goals.items[i];
+    if (!is_missed(progress, i))
+      continue;
+    if ((goal->op->code == OP_LOAD || goal_is_companion(&progress->coverage, i)) &&
+        is_in_missed_region(progress, goal->op))
+      continue;
+    if (goal->is_on_data && goal->op->code != OP_SELECT && is_in_missed_choice(progress, goal->op))
+      continue;
+    Causes causes = goal->causes;
+    if (!progress->has_launched)
+      causes = causes_joined(causes, progress->coverage.grid_causes);
+    const char *names = name_given_causes(progress, &(Goal){.causes = causes});
+    bool is_edge = goal_is_companion(&progress->coverage, i) && goal->op->code != OP_SELECT;
+    if (is_edge && (*names || is_in_missed_choice(progress, goal->op)))
+      continue;
+    diagnose(diagnostics, SEVERITY_WARNING, goal->op->location, "%s%s%s, so it is not verified",
+             goal_describe_miss(goal), *names ? " with the given " : "", names);
+  }
+  bool has_written = false;
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    Yield yield =
+        progress->yields[progress->yields[REACH_FULL][i].written ? REACH_FULL : REACH_SMALL][i];
+    has_written |= yield.written > 0;
+    const char *names =
+        name_given_causes(progress, &(Goal){.causes = progress->coverage.output_causes[i]});
+    if (yield.written && !yield.finite)
+      diagnose(diagnostics, SEVERITY_WARNING, kernel->parameters.items[i].location,
+               "could not check '%s': no case wrote a finite value to it at full size; give other "
+               "values as NAME=LOW..HIGH or NAME=FILE.npy",
+               kernel->parameters.items[i].name);
+    else if (progress_is_stuck(progress, i))
+      diagnose(diagnostics, SEVERITY_WARNING, kernel->parameters.items[i].location,
+               "could not check '%s': it never got any value but %g%s%s, so it is not verified",
+               kernel->parameters.items[i].name, yield.least == 0 ? 0 : yield.least,
+               *names ? " with the given " : "", names);
+  }
+  if (!has_written)
+    diagnose(diagnostics, SEVERITY_WARNING, kernel->location,
+             "could not check %s: no case wrote anything", kernel->name);
+}

@@ -1,0 +1,301 @@
+// An exact output must be equal. In any other, each element must lie within its own margin, which
+// no other element can widen. Margins allow for the worst, so two more checks follow. The error's
+// norm must be no more than the roundings usually add up to. And an element that is far off, yet
+// within its margin, is excused only if such elements are few and follow no pattern.
+//
+// A kernel that compares, or divides by a small difference, may miss these two and be right. So
+// the last word goes to runs of the reference with its roundings shaken.
+#include "tools/lib/verify/judge.h"
+
+#include "tools/lib/verify/margin.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+  ELEMENT_SLACK = 4, // An element is near within this many tolerances of itself plus a typical one.
+  MOST_WIDENING = 16, // Of the tolerance, for a kernel that magnifies roundings everywhere.
+  SHAKEN_RUNS = 8,
+  SHAKEN_SLACK = 3, // Right code errs up to this many times as much as the worst of those.
+  HUGE_FACTOR = 16, // In a norm, no element weighs more than this many typical ones.
+};
+
+// Whatever the type, so that a result which is off by a quarter is never near.
+static const double most_tolerance = 0.125;
+
+typedef struct Comparison {
+  const Evidence *evidence;
+  int parameter;
+  Element element;
+  int64_t count;
+  const bool *flags;     // As in Written,
+  const double *margins; // but null if the output is exact.
+  double tolerance;      // Of the relative norm.
+  double typical;        // The size of an element that has a margin.
+  bool is_shaken;        // The results are a shaken run's, and no device's.
+
+  Census *census;
+  int64_t wrong, first_wrong;
+  double wanted_squares, error_squares;
+} Comparison;
+
+// A bool is read as its byte, which must be 0 or 1.
+static double read_at(const Workload *workload, int parameter, int64_t offset) {
+  Element element = workload->kernel->parameters.items[parameter].element;
+  return element_read(element == ELEMENT_BOOL ? ELEMENT_U8 : element,
+                      workload->arguments[parameter].data, offset);
+}
+
+// The median, to within a factor of two, which a minority of huge values cannot move.
+static double find_typical(const Comparison *comparison) {
+  enum { LEAST = DBL_MIN_EXP - DBL_MANT_DIG };
+  const Workload *wanted = &comparison->evidence->wanted->workload;
+  int64_t by_exponent[DBL_MAX_EXP - LEAST] = {0}, count = 0;
+  for (int64_t i = 0; comparison->margins && i < comparison->count; i++) {
+    int64_t offset = workload_offset(wanted, comparison->parameter, i);
+    double value =
+        comparison->margins[offset] > 0 ? read_at(wanted, comparison->parameter, offset) : 0;
+    if (value != 0 && isfinite(value)) {
+      by_exponent[ilogb(value) - LEAST]++;
+      count++;
+    }
+  }
+  int64_t seen = 0;
+  for (int i = 0; count && i < COUNT_OF(by_exponent); i++) {
+    seen += by_exponent[i];
+    if (2 * seen >= count)
+      return ldexp(2, i + LEAST);
+  }
+  return 0;
+}
+
+// An element that is off by more is far off.
+static double near_limit(const Comparison *comparison, double wanted) {
+  const ElementInfo *element = &element_info[comparison->element];
+  if (!element->is_float || !isfinite(wanted))
+    return 0;
+  double share = fmin(ELEMENT_SLACK * comparison->tolerance, most_tolerance);
+  double last_bit =
+      fmax(ldexp(fabs(wanted), -element->fraction_bits), element_decode(comparison->element, 1));
+  return fmax(last_bit, share * (fabs(wanted) + comparison->typical));
+}
+
+static void add_to_norms(Comparison *comparison, double wanted, double off, double margin) {
+  double size = fabs(wanted), most = HUGE_FACTOR * comparison->typical;
+  if (!isfinite(wanted) || (size > most && margin == 0))
+    return;
+  double weight = size > most ? most / size : 1;
+  comparison->wanted_squares += weight * size * weight * size;
+  comparison->error_squares += weight * off * weight * off;
+}
+
+static void compare_element(Arena *arena, Comparison *comparison, int64_t index, int row,
+                            int column) {
+  const Evidence *evidence = comparison->evidence;
+  int64_t offset = workload_offset(evidence->got, comparison->parameter, index);
+  bool is_written = comparison->flags[offset];
+  if (!is_written && evidence->is_sample)
+    return;
+  double wanted = read_at(&evidence->wanted->workload, comparison->parameter, offset);
+  double got = read_at(evidence->got, comparison->parameter, offset);
+  double off = margin_between(wanted, got);
+  double margin = comparison->margins ? comparison->margins[offset] : 0;
+  Census *census = comparison->census;
+  census->written += is_written;
+  census->rows.written[row] += is_written;
+  census->columns.written[column] += is_written;
+  if (comparison->is_shaken) {
+    // Its far elements count as just near in the norm, or else the noisiest run would seem quiet.
+    double limit = near_limit(comparison, wanted);
+    comparison->wrong += off > limit;
+    if (is_written)
+      add_to_norms(comparison, wanted, fmin(off, limit), margin);
+  } else if (off > margin || (comparison->element == ELEMENT_BOOL && got > 1)) {
+    if (!comparison->wrong++)
+      comparison->first_wrong = index;
+  } else if (off > 0 && off > near_limit(comparison, wanted)) {
+    LIST_PUSH(arena, &census->excused, index);
+    census->rows.excused[row]++;
+    census->columns.excused[column]++;
+    census->too_high += got > wanted;
+    census->too_large += fabs(got) > fabs(wanted);
+  } else if (is_written && comparison->margins) {
+    add_to_norms(comparison, wanted, off, margin);
+  }
+}
+
+static void compare(Arena *arena, Comparison *comparison) {
+  const Workload *got = comparison->evidence->got;
+  comparison->census = ARENA_NEW(arena, Census);
+  int rank = got->kernel->parameters.items[comparison->parameter].rank;
+  const int64_t *shape = got->arguments[comparison->parameter].shape;
+  int64_t columns = shape[rank - 1], rows = rank > 1 ? shape[rank - 2] : 1;
+  for (int64_t first = 0; first < comparison->count; first += columns) {
+    int row = (int)(first / columns % rows % LONGEST_PERIOD);
+    for (int64_t column = 0; column < columns; column++)
+      compare_element(arena, comparison, first + column, row, (int)(column % LONGEST_PERIOD));
+  }
+}
+
+static void report_element(const Comparison *comparison, Text *report) {
+  const Evidence *evidence = comparison->evidence;
+  const Parameter *parameter = &evidence->got->kernel->parameters.items[comparison->parameter];
+  const Argument *tensor = &evidence->got->arguments[comparison->parameter];
+  int64_t index = comparison->first_wrong, weight = comparison->count;
+  text_format(report, "%s[", parameter->name);
+  for (int axis = 0; axis < parameter->rank; axis++) {
+    weight /= tensor->shape[axis];
+    text_format(report, "%s%lld", axis ? ", " : "",
+                (long long)(index / weight % tensor->shape[axis]));
+  }
+  int64_t offset = workload_offset(evidence->got, comparison->parameter, index);
+  double got = read_at(evidence->got, comparison->parameter, offset);
+  bool is_as_before = got == read_at(evidence->before, comparison->parameter, offset);
+  text_format(report, "] %s %.9g, and should be %.9g", is_as_before ? "is still" : "is", got,
+              read_at(&evidence->wanted->workload, comparison->parameter, offset));
+  if (comparison->margins && comparison->margins[offset] > 0)
+    text_format(report, " give or take %.1e", comparison->margins[offset]);
+  text_format(report, "; wrong elements: %lld of %lld", (long long)comparison->wrong,
+              (long long)comparison->count);
+}
+
+static double relative_error(const Comparison *comparison) {
+  return comparison->wanted_squares > 0
+             ? sqrt(comparison->error_squares / comparison->wanted_squares)
+             : 0;
+}
+
+// The most that a shaken run differs by.
+typedef struct Noise {
+  double error, far_elements;
+} Noise;
+
+static Noise measure_noise(const Comparison *comparison) {
+  Noise noise = {0};
+  for (int run = 0; run < SHAKEN_RUNS; run++) {
+    Evidence evidence = *comparison->evidence;
+    Arena arena = {.on_exhaustion = evidence.before->arena->on_exhaustion};
+    Shake shake = run < SHAKE_ANYWHERE ? (Shake)run : SHAKE_ANYWHERE;
+    Workload shaken = reference_shake(&arena, evidence.before, shake, evidence.random);
+    evidence.got = &shaken;
+    Comparison other = *comparison;
+    other.evidence = &evidence;
+    other.is_shaken = true;
+    other.wanted_squares = other.error_squares = 0;
+    compare(&arena, &other);
+    noise.error = fmax(noise.error, relative_error(&other));
+    noise.far_elements = fmax(noise.far_elements, (double)other.wrong);
+    arena_free(&arena);
+  }
+  return noise;
+}
+
+// Of an output whose elements are all within their margins.
+static Verdict judge_whole(Arena *arena, const Comparison *comparison, const Census *earlier,
+                           Text *report) {
+  const Census *census = comparison->census;
+  const char *pattern = pattern_find(arena, census);
+  if (!pattern && earlier && pattern_repeats(earlier, census))
+    pattern = "in the same places as with other values";
+  double error = relative_error(comparison), tolerance = comparison->tolerance;
+  bool is_beyond_noise = false;
+  // One or two may be chance, which the shaken runs need not meet.
+  bool has_suspects = pattern || census->excused.count > 2;
+  if ((has_suspects || error > tolerance) && comparison->evidence->random) {
+    Noise noise = measure_noise(comparison);
+    is_beyond_noise = error > fmax(tolerance, SHAKEN_SLACK * noise.error) ||
+                      (has_suspects && census->excused.count > SHAKEN_SLACK * noise.far_elements);
+    double widest = fmin(MOST_WIDENING * tolerance, most_tolerance);
+    tolerance = fmax(tolerance, fmin(SHAKEN_SLACK * noise.error, widest));
+  }
+  text_format(report, " error %.1e %s %.1e", error, error <= tolerance ? "<" : ">", tolerance);
+  if (!pattern && is_beyond_noise)
+    pattern = "more than rounding explains";
+  if (census->excused.count)
+    text_format(report, " with %d of %lld elements %s%s", census->excused.count,
+                (long long)census->written, pattern ? "far off, " : "excused",
+                pattern ? pattern : "");
+  if (is_beyond_noise)
+    return VERDICT_WRONG;
+  return pattern || error > tolerance ? VERDICT_UNSURE : VERDICT_RIGHT;
+}
+
+static Verdict judge_output(Arena *arena, const Evidence *evidence, int index,
+                            const Judgement *earlier, Judgement *judgement) {
+  const Parameter *parameter = &evidence->got->kernel->parameters.items[index];
+  const Written *written = &evidence->wanted->written[index];
+  double error = evidence->accuracies[index].error;
+  double least_tolerance = parameter->element == ELEMENT_F64 ? 1e-13 : 1e-5;
+  Comparison comparison = {evidence,
+                           index,
+                           parameter->element,
+                           workload_count(evidence->got, index),
+                           written->flags,
+                           error > 0 ? written->margins : NULL,
+                           .tolerance = fmin(fmax(2 * error, least_tolerance), most_tolerance)};
+  comparison.typical = find_typical(&comparison);
+  compare(arena, &comparison);
+
+  Text *report = &judgement->report;
+  text_append(report, report->length ? ", " : "");
+  if (comparison.wrong) {
+    report_element(&comparison, report);
+    return VERDICT_WRONG;
+  }
+  text_append(report, parameter->name);
+  if (!comparison.census->written || !comparison.margins) {
+    text_append(report, comparison.census->written ? " exact" : " not written");
+    return comparison.census->written ? VERDICT_RIGHT : VERDICT_NOTHING;
+  }
+  if (comparison.census->excused.count) {
+    judgement->excusals[index] = comparison.census;
+    judgement->has_excusals = true;
+  }
+  return judge_whole(arena, &comparison, earlier ? earlier->excusals[index] : NULL, report);
+}
+
+// Whether all of an allocation is as it was, but for the elements that the kernel may write.
+static bool judge_surroundings(const Evidence *evidence, int index, Text *report) {
+  const Parameter *parameter = &evidence->got->kernel->parameters.items[index];
+  const Allocation *before = &evidence->before->allocations[index];
+  const Allocation *got = &evidence->got->allocations[index];
+  unsigned char *allowed = arena_copy(evidence->got->arena, before->bytes, before->size);
+  int64_t count = parameter->direction == DIRECTION_IN ? 0 : workload_count(evidence->got, index);
+  for (int64_t i = 0; i < count; i++) {
+    const unsigned char *element = workload_address(evidence->got, index, i);
+    memcpy(allowed + (element - got->bytes), element,
+           (size_t)element_info[parameter->element].bytes);
+  }
+  for (size_t i = 0; i < got->size; i++)
+    if (got->bytes[i] != allowed[i]) {
+      text_format(report, "a stray write changed the byte at %+lld from the start of %s",
+                  (long long)i - (long long)got->offset, parameter->name);
+      return false;
+    }
+  return true;
+}
+
+Judgement judge_results(Arena *arena, const Evidence *evidence, const Judgement *earlier) {
+  const Kernel *kernel = evidence->got->kernel;
+  Judgement judgement = {.verdict = VERDICT_NOTHING,
+                         .report = {.arena = arena},
+                         .excusals = ARENA_ARRAY(arena, Census *, kernel->parameters.count)};
+  for (int i = 0; i < kernel->parameters.count; i++)
+    if (kernel->parameters.items[i].rank && !judge_surroundings(evidence, i, &judgement.report)) {
+      judgement.verdict = VERDICT_WRONG;
+      return judgement;
+    }
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    if (kernel->parameters.items[i].direction == DIRECTION_IN ||
+        (evidence->is_exact_only && evidence->accuracies[i].error > 0))
+      continue;
+    Verdict verdict = judge_output(arena, evidence, i, earlier, &judgement);
+    if (verdict == VERDICT_WRONG && evidence->wanted->undecided)
+      verdict = VERDICT_UNSURE;
+    if (verdict == VERDICT_UNSURE)
+      judgement.unsure = i;
+    judgement.verdict = verdict > judgement.verdict ? verdict : judgement.verdict;
+  }
+  return judgement;
+}

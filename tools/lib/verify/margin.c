@@ -1,0 +1,398 @@
+// An op's margin is how far its operands' margins can move its result, plus its own rounding. The
+// bounds are those of docs/language.md and docs/types.md, with room for the reference's rounding.
+#include "tools/lib/verify/margin.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_OPERANDS = 3 };
+
+// A value of the reference's, with its margin.
+typedef struct Estimate {
+  double value, margin;
+} Estimate;
+
+// How a type's arithmetic rounds.
+typedef struct Rounding {
+  double relative, absolute; // The most that one op loses: of its result, and near zero.
+  double largest;            // Finite value.
+  double largest_whole;      // Sums of whole numbers are exact up to here, in any order.
+} Rounding;
+
+static Rounding rounding_of(Element element) {
+  switch (element) {
+  case ELEMENT_F16: return (Rounding){0x1p-10, 0x1p-24, 65504, 0x1p11};
+  case ELEMENT_BF16: return (Rounding){0x1p-7, FLT_MIN, 0x1.FEp127, 0x1p8};
+  case ELEMENT_F32: return (Rounding){0x1p-22, FLT_MIN, FLT_MAX, 0x1p21};
+  default: return (Rounding){0x1p-51, DBL_MIN, DBL_MAX, 0x1p50};
+  }
+}
+
+double margin_between(double a, double b) {
+  if (a == b || (isnan(a) && isnan(b)))
+    return 0;
+  return isfinite(a) && isfinite(b) ? fabs(a - b) : INFINITY;
+}
+
+double margin_of_flushing(Element element, double value) {
+  bool has_range_of_f32 = element_info[element].exponent_bits == 8;
+  return has_range_of_f32 && fabs(value) < FLT_MIN ? fabs(value) : 0;
+}
+
+double margin_of_atomic(Element element, double term, double total) {
+  if (!element_info[element].is_float || !isfinite(total))
+    return 0;
+  // In another order, the totals on the way may be larger.
+  return 2 * rounding_of(element).relative * (fabs(term) + fabs(total)) +
+         margin_of_flushing(element, total);
+}
+
+// Unlike fmax, the compiler inlines it.
+static double larger(double a, double b) {
+  return a > b ? a : b;
+}
+
+// Near the end of the type's range, one run may overflow where another does not. `size` is the
+// result's before it was rounded.
+static double with_overflow(const Rounding *rounding, double size, double result, double margin) {
+  if (size + margin < rounding->largest)
+    return margin;
+  bool surely_overflows = isinf(result) && size - margin > 2 * rounding->largest;
+  return surely_overflows || margin == 0 ? 0 : INFINITY;
+}
+
+// How far the result moves when each operand moves to either end of its margin.
+static double spread_over_ends(const Op *op, const Estimate *operands, double result) {
+  Element from = op_last_operand(op)->type.element, to = op_result(op)->type.element;
+  double spread = 0;
+  for (int ends = 0; ends < 1 << op->operands.count; ends++) {
+    double moved[MOST_OPERANDS] = {0};
+    for (int i = 0; i < op->operands.count; i++) {
+      moved[i] = operands[i].value + (ends >> i & 1 ? operands[i].margin : -operands[i].margin);
+      if (!element_info[from].is_float)
+        moved[i] = element_round(from, moved[i]);
+    }
+    spread = larger(spread, margin_between(result, evaluate_element(op->code, to, from, moved)));
+  }
+  return spread;
+}
+
+static double margin_of_selection(const Estimate *operands) {
+  Estimate chosen = operands[operands[0].value != 0 ? 1 : 2];
+  Estimate other = operands[operands[0].value != 0 ? 2 : 1];
+  if (operands[0].margin == 0)
+    return chosen.margin;
+  return larger(chosen.margin, margin_between(chosen.value, other.value) + other.margin);
+}
+
+static double margin_of_comparison(Estimate a, Estimate b) {
+  double reach = a.margin + b.margin;
+  return reach > 0 && margin_between(a.value, b.value) <= reach;
+}
+
+static double margin_of_cast(const Op *op, Estimate operand, double result) {
+  Element to = op_result(op)->type.element;
+  if (to == ELEMENT_TF32 && isfinite(operand.value)) // Its ties may go either way.
+    operand.margin += 0x1p-40 * fabs(operand.value);
+  if (operand.margin == 0)
+    return 0;
+  if (to == ELEMENT_BOOL)
+    return fabs(operand.value) <= operand.margin;
+  return isinf(operand.margin) ? INFINITY : spread_over_ends(op, &operand, result);
+}
+
+static double margin_of_integer(const Op *op, const Estimate *operands, double result) {
+  Element element = op_result(op)->type.element;
+  double reach = operands[0].margin + operands[1].margin;
+  if (reach == 0)
+    return 0;
+  double spread = spread_over_ends(op, operands, result);
+  if (element == ELEMENT_BOOL)
+    return spread;
+  // The ends tell all if nothing lies between them, or the op neither jumps nor turns back.
+  bool is_steady = op->code != OP_AND && op->code != OP_OR && op->code != OP_XOR &&
+                   op->code != OP_REMAINDER && op->code != OP_SHIFT_LEFT &&
+                   (op->code == OP_ADD || op->code == OP_SUBTRACT || op->code == OP_MULTIPLY ||
+                    operands[1].margin == 0);
+  return reach <= 1 || is_steady ? spread : ldexp(1, element_info[element].bits);
+}
+
+static bool is_whole(Estimate number) {
+  return number.margin == 0 && number.value == floor(number.value);
+}
+
+static double margin_of_sum(const Rounding *rounding, Estimate a, Estimate b, double result) {
+  if (!isfinite(a.value) || !isfinite(b.value))
+    return 0;
+  double sum = a.value + b.value, margin = a.margin + b.margin;
+  // A longer sum may be reordered, so the rounding goes by the terms and not by their total.
+  bool is_exact = a.value == 0 || b.value == 0 || (sum == result && is_whole(a) && is_whole(b));
+  if (!is_exact || margin > 0)
+    margin += rounding->relative * (fabs(a.value) + fabs(b.value));
+  return with_overflow(rounding, fabs(sum), result, margin);
+}
+
+static double margin_of_product(const Rounding *rounding, Estimate a, Estimate b, double result) {
+  if (!isfinite(a.value) || !isfinite(b.value)) {
+    Estimate other = isfinite(a.value) ? a : b;
+    return other.margin > 0 && other.margin >= fabs(other.value) ? INFINITY : 0;
+  }
+  double product = a.value * b.value;
+  double margin = a.margin * (fabs(b.value) + b.margin) + b.margin * fabs(a.value);
+  bool is_exact = product == result && fabs(product) < rounding->largest;
+  if (!is_exact || margin > 0 || rounding->largest == DBL_MAX) // A double cannot tell of an f64.
+    margin += rounding->relative * fabs(product) + (product != 0 ? rounding->absolute : 0);
+  return with_overflow(rounding, fabs(product), result, margin);
+}
+
+// Of a quotient or a function, which the hardware approximates.
+static double margin_of_function(const Op *op, const Rounding *rounding, const Estimate *operands,
+                                 double result) {
+  double x = operands[0].value, size = fabs(result);
+  if (op->code == OP_DIVIDE && operands[1].margin > 0 &&
+      operands[1].margin >= fabs(operands[1].value))
+    return INFINITY;
+  bool is_exponential = op->code == OP_EXP || op->code == OP_EXP2;
+  double margin = 0;
+  if (is_exponential && operands[0].margin < 0.5 && isfinite(result)) // The usual case, quickly.
+    margin = size * operands[0].margin * (1 + operands[0].margin);
+  else if (operands[0].margin + operands[1].margin > 0)
+    margin = spread_over_ends(op, operands, result);
+  if (!isfinite(result))
+    return margin;
+
+  double unit = rounding->largest == DBL_MAX ? 0 : 0x1p-23, error = 5 * unit * size;
+  if (op->code == OP_EXP && isfinite(x))
+    error += 2 * fabs(x) * unit * size;
+  else if (op->code == OP_LOG || op->code == OP_LOG2)
+    error = 6 * unit * larger(size, 1);
+  else if (op->code == OP_TANH)
+    error = 24 * unit * size;
+  bool is_surely_zero = result == 0 && (x == 0 || isinf(x));
+  margin += error + rounding->relative * size + (is_surely_zero ? 0 : rounding->absolute);
+  return with_overflow(rounding, size, result, margin);
+}
+
+// Of the larger of two.
+static double margin_of_maximum(Estimate a, Estimate b) {
+  if (isnan(a.value) || isnan(b.value))
+    return a.margin + b.margin;
+  Estimate high = a.value < b.value ? b : a;
+  Estimate low = a.value < b.value ? a : b;
+  return larger(high.margin, low.margin - margin_between(high.value, low.value));
+}
+
+static Estimate negated(Estimate number) {
+  return (Estimate){-number.value, number.margin};
+}
+
+static double margin_of_float(const Op *op, const Rounding *rounding, const Estimate *operands,
+                              double result) {
+  Estimate a = operands[0], b = operands[1];
+  if (isinf(a.margin + b.margin))
+    return INFINITY;
+  switch (op->code) {
+  case OP_ADD: return margin_of_sum(rounding, a, b, result);
+  case OP_SUBTRACT: return margin_of_sum(rounding, a, negated(b), result);
+  case OP_MULTIPLY: return margin_of_product(rounding, a, b, result);
+  case OP_MAXIMUM: return margin_of_maximum(a, b);
+  case OP_MINIMUM: return margin_of_maximum(negated(a), negated(b));
+  case OP_NEGATE:
+  case OP_ABSOLUTE: return a.margin;
+  default: return margin_of_function(op, rounding, operands, result);
+  }
+}
+
+static void follow_elementwise(const Op *op, ValueArrays values) {
+  const Value *result = op_result(op);
+  Element element = result->type.element;
+  Rounding rounding = rounding_of(element);
+  int size = evaluate_size(result->type), count = op->operands.count;
+  const double *arrays[MOST_OPERANDS] = {0}, *results = values[result->id];
+  for (int j = 0; j < count; j++)
+    arrays[j] = values[op_operand(op, j)->id];
+  double *margins = margins_of(values, result);
+  bool is_comparison = op_is(op, COMPARISON), is_float = element_info[element].is_float;
+  for (int i = 0; i < size; i++) {
+    Estimate operands[MOST_OPERANDS] = {0};
+    for (int j = 0; j < count; j++)
+      operands[j] = (Estimate){arrays[j][i], arrays[j][size + i]};
+    if (op->code == OP_SELECT)
+      margins[i] = margin_of_selection(operands);
+    else if (is_comparison)
+      margins[i] = margin_of_comparison(operands[0], operands[1]);
+    else if (op->code == OP_CAST)
+      margins[i] = margin_of_cast(op, operands[0], results[i]);
+    else if (is_float)
+      margins[i] = margin_of_float(op, &rounding, operands, results[i]);
+    else
+      margins[i] = margin_of_integer(op, operands, results[i]);
+    if (is_float)
+      margins[i] = larger(margins[i], margin_of_flushing(element, results[i]));
+  }
+}
+
+// A row or a column of a tile, and the margins that follow the tile.
+typedef struct Line {
+  const double *values, *margins;
+  int length, step;
+} Line;
+
+static Line line_of(ValueArrays values, const Value *tile, bool is_column, int index) {
+  Type type = tile->type;
+  int first = is_column ? index : index * type.columns;
+  int length = is_column ? type.rows : type.columns;
+  int step = is_column ? type.columns : 1;
+  return (Line){values[tile->id] + first, margins_of(values, tile) + first, length, step};
+}
+
+static double margin_of_extreme(Line line, double result) {
+  double margin = 0;
+  for (int i = 0; i < line.length * line.step; i += line.step) {
+    double lag = margin_between(line.values[i], result);
+    margin = isinf(line.margins[i]) ? INFINITY : larger(margin, line.margins[i] - lag);
+  }
+  return margin;
+}
+
+static double margin_of_total(Element element, Line line, double result) {
+  double margin = 0, size = 0;
+  bool are_whole = true;
+  for (int i = 0; i < line.length * line.step; i += line.step) {
+    margin += line.margins[i];
+    size += isfinite(line.values[i]) ? fabs(line.values[i]) : 0;
+    are_whole = are_whole && is_whole((Estimate){line.values[i], line.margins[i]});
+  }
+  Rounding rounding = rounding_of(element);
+  if (!element_info[element].is_float || (are_whole && size <= rounding.largest_whole))
+    return margin;
+  if (isinf(margin) || size >= rounding.largest)
+    return INFINITY;
+  if (!isfinite(result))
+    return 0;
+  Rounding inner = element == ELEMENT_F64 ? rounding : rounding_of(ELEMENT_F32);
+  margin += inner.relative * sqrt(line.length) * size;
+  return margin + rounding.relative * (fabs(result) + margin) + rounding.absolute;
+}
+
+static void follow_reduction(const Op *op, ValueArrays values) {
+  const Value *result = op_result(op);
+  for (int i = 0; i < evaluate_size(result->type); i++) {
+    Line line = line_of(values, op_operand(op, 0), op->reduction.axis == 0, i);
+    double value = values[result->id][i];
+    margins_of(values, result)[i] = op->reduction.combine == OP_ADD
+                                        ? margin_of_total(result->type.element, line, value)
+                                        : margin_of_extreme(line, value);
+  }
+}
+
+// Of the finite elements. Tensor cores align products by their factors' exponent fields, so a
+// subnormal costs the sum as many bits as the least normal number would.
+static double norm_of(Line line, Element element) {
+  double least_normal = ldexp(1, 2 - (1 << (element_info[element].exponent_bits - 1)));
+  double squares = 0;
+  for (int i = 0; i < line.length * line.step; i += line.step) {
+    double size = larger(fabs(line.values[i]), least_normal);
+    squares += isfinite(line.values[i]) && line.values[i] != 0 ? size * size : 0;
+  }
+  return sqrt(squares);
+}
+
+static bool has_margins(ValueArrays values, const Value *tile) {
+  const double *margins = margins_of(values, tile);
+  for (int i = 0, size = evaluate_size(tile->type); i < size; i++)
+    if (margins[i] != 0)
+      return true;
+  return false;
+}
+
+static void add_sizes(double *restrict sums, double factor, const double *restrict row, int count) {
+  for (int i = 0; i < count; i++)
+    sums[i] += factor * fabs(row[i]);
+}
+
+// Adds what the margins of the two factors do to the product. NaN stands for anything.
+static void add_factors_margins(const Op *op, ValueArrays values, double *margins) {
+  const Value *left = op_operand(op, 0), *right = op_operand(op, 1);
+  const double *a = values[left->id], *a_margins = margins_of(values, left);
+  int depth = left->type.columns, columns = right->type.columns;
+  bool right_has_margins = has_margins(values, right);
+  for (int i = 0; i < left->type.rows * depth; i++) {
+    double *sums = margins + i / depth * columns;
+    int first = i % depth * columns;
+    if (a_margins[i] != 0)
+      add_sizes(sums, a_margins[i], values[right->id] + first, columns);
+    if (right_has_margins)
+      add_sizes(sums, fabs(a[i]) + a_margins[i], margins_of(values, right) + first, columns);
+  }
+}
+
+// The rounding of `acc` plus `depth` products, whose sizes add up to at most `bound`. Errors of
+// both signs mostly cancel. But tensor cores truncate, so as far as the products have one sign,
+// the errors have too, and grow with the depth.
+static double rounding_of_dot(double unit, double bound, int depth, double acc, double result) {
+  double products = fabs(result - acc);
+  double one_sidedness = products < bound ? products / bound : 1;
+  return unit * (bound + sqrt(depth) * (fabs(acc) + fabs(result)) +
+                 depth / 2.0 * one_sidedness * products);
+}
+
+static void follow_dot(const Op *op, ValueArrays values) {
+  const Value *result = op_result(op), *left = op_operand(op, 0), *acc = op_operand(op, 2);
+  Type type = result->type;
+  double *margins = margins_of(values, result);
+  memcpy(margins, margins_of(values, acc), sizeof *margins * evaluate_size(type));
+  add_factors_margins(op, values, margins);
+  if (!element_info[type.element].is_float) {
+    for (int i = 0; i < evaluate_size(type); i++)
+      margins[i] = isnan(margins[i]) ? INFINITY : margins[i];
+    return;
+  }
+
+  Rounding rounding = rounding_of(type.element);
+  double unit = type.element == ELEMENT_F16 ? rounding.relative : 2 * rounding.relative;
+  bool is_fp8 = element_info[left->type.element].bytes == 1;
+  int depth = left->type.columns;
+  enum { STRIP = 256 }; // Of columns whose norms are at hand.
+  for (int first = 0; first < type.columns; first += STRIP) {
+    double column_norms[STRIP];
+    int count = type.columns < STRIP ? type.columns : STRIP;
+    for (int column = 0; column < count; column++)
+      column_norms[column] =
+          norm_of(line_of(values, op_operand(op, 1), true, first + column), left->type.element);
+    for (int row = 0; row < type.rows; row++) {
+      double row_norm = norm_of(line_of(values, left, false, row), left->type.element);
+      for (int column = 0; column < count; column++) {
+        int i = row * type.columns + first + column;
+        double bound = row_norm * column_norms[column];
+        double before = values[acc->id][i], after = values[result->id][i];
+        double size = bound + (isfinite(before) ? fabs(before) : 0);
+        if (!(size + margins[i] < rounding.largest)) {
+          margins[i] = INFINITY;
+        } else if (!isfinite(after)) {
+          margins[i] = 0;
+        } else if (size > 0) {
+          margins[i] += rounding_of_dot(unit, bound, depth, before, after);
+          margins[i] += depth * rounding.absolute;
+          // These sum one dot's products in 13 bits, apart from the accumulator.
+          margins[i] += is_fp8 ? rounding_of_dot(0x1p-13, bound, depth, 0, after - before) : 0;
+        }
+      }
+    }
+  }
+}
+
+void margins_follow(const Op *op, ValueArrays values) {
+  double *margins = margins_of(values, op_result(op));
+  if (op_is(op, ELEMENTWISE))
+    follow_elementwise(op, values);
+  else if (op->code == OP_REDUCE)
+    follow_reduction(op, values);
+  else if (op->code == OP_DOT)
+    follow_dot(op, values);
+  else if (op->operands.count)
+    evaluate_movement(op, values, margins_of(values, op_operand(op, 0)), margins);
+  else
+    memset(margins, 0, sizeof *margins * evaluate_size(op_result(op)->type));
+}

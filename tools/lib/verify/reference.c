@@ -1,0 +1,199 @@
+#include "tools/lib/verify/reference.h"
+
+#include "tools/lib/verify/margin.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct Run {
+  Reference reference;
+  bool has_margins;
+  Inside *insides; // By value id.
+} Run;
+
+static void follow_element(const Run *run, const Op *op, int64_t offset, double value,
+                           double *margin) {
+  const Workload *workload = &run->reference.workload;
+  int parameter = op->slice.parameter;
+  Element element = workload->kernel->parameters.items[parameter].element;
+  double *stored = run->reference.written[parameter].margins;
+  if (op->code == OP_LOAD) {
+    *margin = (stored ? stored[offset] : 0) + margin_of_flushing(element, value);
+  } else if (op->code == OP_STORE) {
+    stored[offset] = *margin;
+  } else {
+    double total = element_read(element, workload->arguments[parameter].data, offset);
+    stored[offset] += *margin + margin_of_atomic(element, value, total);
+  }
+}
+
+static void follow_access(const Run *run, const Op *op, ValueArrays values) {
+  const Workload *workload = &run->reference.workload;
+  const Value *tile = op->code == OP_LOAD ? op_result(op) : op_last_operand(op);
+  bool *flags = op->code == OP_LOAD ? run->reference.was_read[op->slice.parameter]
+                                    : run->reference.written[op->slice.parameter].flags;
+  if (run->has_margins && op->code == OP_LOAD)
+    memset(margins_of(values, tile), 0, sizeof(double) * evaluate_size(tile->type));
+  Window window;
+  if ((!flags && !run->has_margins) || !evaluate_window(op, workload->arguments, values, &window))
+    return;
+  for (int64_t row = window.rows.first; row < window.rows.end; row++)
+    for (int64_t column = window.columns.first; column < window.columns.end; column++) {
+      int64_t offset = window_offset(&window, row, column), i = row * tile->type.columns + column;
+      if (flags)
+        flags[offset] = true;
+      if (run->has_margins)
+        follow_element(run, op, offset, values[tile->id][i], &margins_of(values, tile)[i]);
+    }
+}
+
+static bool is_undecided(const Op *op, ValueArrays values) {
+  int deciding = op_is(op, ACCESS) ? 2 * op->slice.rank : 0;
+  if (op->code == OP_FOR || op->code == OP_IF)
+    deciding = op->code == OP_FOR ? 2 : 1;
+  for (int i = 0; i < deciding; i++)
+    if (*margins_of(values, op_operand(op, i)) != 0)
+      return true;
+  return false;
+}
+
+static void see(void *context, const Op *op, ValueArrays values) {
+  Run *run = context;
+  Reference *reference = &run->reference;
+  if (reference->coverage) {
+    const Argument *arguments = reference->workload.arguments;
+    insides_follow(run->insides, op, arguments, values);
+    coverage_note(reference->coverage, op, arguments, run->insides, values, reference->reached);
+  }
+  if (run->has_margins && !reference->undecided && is_undecided(op, values))
+    reference->undecided = op;
+  if (op_is(op, ACCESS))
+    follow_access(run, op, values);
+  else if (run->has_margins && op_is(op, PURE))
+    margins_follow(op, values);
+}
+
+Reference reference_run(Arena *arena, const Workload *before, const Coverage *coverage,
+                        bool has_roundings) {
+  const Kernel *kernel = before->kernel;
+  Run run = {{workload_copy(arena, before), ARENA_ARRAY(arena, Written, kernel->parameters.count),
+              ARENA_ARRAY(arena, bool *, kernel->parameters.count), coverage,
+              ARENA_ARRAY(arena, bool, coverage ? coverage->goals.count : 0), NULL},
+             has_roundings,
+             ARENA_ARRAY(arena, Inside, kernel->value_count)};
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    const Parameter *parameter = &kernel->parameters.items[i];
+    size_t count = before->allocations[i].size / (size_t)element_info[parameter->element].bytes;
+    if (parameter->direction != DIRECTION_IN)
+      run.reference.written[i] =
+          (Written){ARENA_ARRAY(arena, bool, count),
+                    has_roundings ? ARENA_ARRAY(arena, double, count) : NULL};
+    else if (element_info[parameter->element].is_float)
+      run.reference.was_read[i] = ARENA_ARRAY(arena, bool, count);
+  }
+  evaluate_observed(arena, kernel, run.reference.workload.arguments,
+                    &(Observer){see, &run, has_roundings});
+  return run.reference;
+}
+
+void reference_spoil_unread(const Reference *reference, const Workload *before) {
+  for (int i = 0; i < before->kernel->parameters.count; i++) {
+    const Parameter *tensor = &before->kernel->parameters.items[i];
+    const Argument *argument = &before->arguments[i];
+    int64_t count = reference->was_read[i] ? workload_count(before, i) : 0;
+    for (int64_t first = 0; first < count; first += argument->shape[tensor->rank - 1]) {
+      int64_t row = workload_offset(before, i, first);
+      for (int64_t offset = row; offset < row + argument->shape[tensor->rank - 1]; offset++)
+        if (!reference->was_read[i][offset])
+          element_write(tensor->element, argument->data, offset, NAN);
+    }
+  }
+}
+
+typedef struct Shaker {
+  Shake shake;
+  Random *random;
+  const Argument *arguments;
+} Shaker;
+
+static double shaken(const Shaker *shaker, double value, double margin) {
+  if (isinf(margin))
+    return isnan(value) ? 0 : NAN;
+  double step = margin * random_real(shaker->random, 0, 1);
+  switch (shaker->shake) {
+  case SHAKE_INWARDS: return margin >= fabs(value) ? 0 : value - copysign(step, value);
+  case SHAKE_OUTWARDS: return value + copysign(step, value);
+  case SHAKE_DOWN: return value - step;
+  case SHAKE_UP: return value + step;
+  default: return value + 2 * step - margin;
+  }
+}
+
+// A device may add in any order.
+static void shake_totals(const Shaker *shaker, const Op *op, ValueArrays values) {
+  Type type = op_last_operand(op)->type;
+  void *data = shaker->arguments[op->slice.parameter].data;
+  Window window;
+  if (!evaluate_window(op, shaker->arguments, values, &window))
+    return;
+  for (int64_t row = window.rows.first; row < window.rows.end; row++)
+    for (int64_t column = window.columns.first; column < window.columns.end; column++) {
+      int64_t offset = window_offset(&window, row, column);
+      double term = values[op_last_operand(op)->id][row * type.columns + column];
+      double total = element_read(type.element, data, offset);
+      element_write(type.element, data, offset,
+                    shaken(shaker, total, margin_of_atomic(type.element, term, total)));
+    }
+}
+
+// Each margin is spent at once, so the next op's is that of its own rounding alone.
+static void shake_result(void *context, const Op *op, ValueArrays values) {
+  if (op->code == OP_ATOMIC_ADD)
+    shake_totals(context, op, values);
+  if (!op_is(op, PURE) && op->code != OP_LOAD)
+    return;
+  const Value *result = op_result(op);
+  double *numbers = values[result->id], *margins = margins_of(values, result);
+  if (op->code != OP_LOAD)
+    margins_follow(op, values);
+  for (int i = 0; i < evaluate_size(result->type); i++) {
+    double margin =
+        op->code == OP_LOAD ? margin_of_flushing(result->type.element, numbers[i]) : margins[i];
+    if (margin > 0)
+      numbers[i] = element_round(result->type.element, shaken(context, numbers[i], margin));
+    margins[i] = 0;
+  }
+}
+
+Workload reference_shake(Arena *arena, const Workload *before, Shake shake, Random *random) {
+  Workload after = workload_copy(arena, before);
+  evaluate_observed(arena, before->kernel, after.arguments,
+                    &(Observer){shake_result, &(Shaker){shake, random, after.arguments}, true});
+  return after;
+}
+
+Yield yields_joined(Yield a, Yield b) {
+  Yield all = {a.written + b.written, a.finite + b.finite, a.bounded + b.bounded, a.least, a.most};
+  if (b.finite && (!a.finite || b.least < a.least))
+    all.least = b.least;
+  if (b.finite && (!a.finite || b.most > a.most))
+    all.most = b.most;
+  return all;
+}
+
+Yield reference_yield(const Reference *reference, int parameter) {
+  const Workload *workload = &reference->workload;
+  const Written *written = &reference->written[parameter];
+  Element element = workload->kernel->parameters.items[parameter].element;
+  size_t count = workload->allocations[parameter].size / (size_t)element_info[element].bytes;
+  Yield yield = {0};
+  for (size_t i = 0; written->flags && i < count; i++) {
+    if (!written->flags[i])
+      continue;
+    double value = element_read(element, workload->arguments[parameter].data, (int64_t)i);
+    double margin = written->margins ? written->margins[i] : 0;
+    yield = yields_joined(
+        yield, (Yield){1, isfinite(value) != 0, isfinite(value) && isfinite(margin), value, value});
+  }
+  return yield;
+}

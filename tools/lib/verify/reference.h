@@ -1,0 +1,51 @@
+// A run of the reference evaluator, with what a judge must know of it: which elements it wrote,
+// their margins, and which of the source ran.
+#ifndef TOOLS_LIB_VERIFY_REFERENCE_H
+#define TOOLS_LIB_VERIFY_REFERENCE_H
+
+#include "tools/lib/run/workload.h"
+#include "tools/lib/verify/coverage.h"
+#include "tools/lib/verify/random.h"
+
+// Both are by workload_offset. There are no margins if nothing rounds.
+typedef struct Written {
+  bool *flags;
+  double *margins;
+} Written;
+
+typedef struct Reference {
+  Workload workload; // After the run.
+  Written *written;  // By parameter.
+  bool **was_read;   // The same, then by workload_offset; null but for floats that are only read.
+  const Coverage *coverage;
+  bool *reached; // By goal.
+  // A branch, a loop or a slice that rounding decided, so that a right run may go another way.
+  const Op *undecided;
+} Reference;
+
+// Runs a copy of a workload that the kernel takes. `coverage` may be null.
+Reference reference_run(Arena *arena, const Workload *before, const Coverage *coverage,
+                        bool has_roundings);
+
+// Makes NaN of each float of the inputs that the reference never read, so that a device shows it
+// if it reads past a `limit`, be it only to multiply by 0.
+void reference_spoil_unread(const Reference *reference, const Workload *before);
+
+// Which way a shaken run moves each rounded result.
+typedef enum Shake { SHAKE_INWARDS, SHAKE_OUTWARDS, SHAKE_DOWN, SHAKE_UP, SHAKE_ANYWHERE } Shake;
+
+// The results of a device that is right but careless, and uses much of each op's margin.
+Workload reference_shake(Arena *arena, const Workload *before, Shake shake, Random *random);
+
+// Counts of a tensor's elements, each within the one before.
+typedef struct Yield {
+  int64_t written, finite;
+  int64_t bounded;    // Their margin is finite too.
+  double least, most; // Of the finite ones.
+} Yield;
+
+Yield yields_joined(Yield a, Yield b);
+
+Yield reference_yield(const Reference *reference, int parameter);
+
+#endif
