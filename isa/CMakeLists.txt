@@ -9,6 +9,7 @@ add_library(tilec_isa STATIC
   instructions/instruction.c
   instructions/matrix.c
   instructions/matrix_rows.c
+  instructions/objection.c
   ptx/assembler.c
   ptx/digest.c
   ptx/directives.c

@@ -58,8 +58,8 @@ static void append_format(Assembly *assembly, const char *format, va_list argume
 static void start(Assembly *assembly, Ref guard, const Instruction *instruction,
                   const char *spelling) {
   Emitter *emitter = assembly->emitter;
-  const char *objection =
-      instruction_objection(emitter->arena, instruction, emitter->lowering->platform);
+  const char *objection = objection_text(
+      emitter->arena, instruction_objection(instruction, emitter->lowering->platform));
   if (objection)
     diagnose(emitter->diagnostics, SEVERITY_ERROR, emitter->lowering->kernel->location,
              "the kernel uses %s, which %s", spelling, objection);

@@ -27,7 +27,7 @@ static void check_matrix(Platform platform, MatrixFamily family, Diagnostics *di
   while (!has_family(platform, best, &other))
     best--;
   REFUSE("--mma %s %s; use --mma %s, or leave the choice open", matrix_family_names[family],
-         instruction_objection(diagnostics->arena, &oldest->base, platform),
+         objection_text(diagnostics->arena, instruction_objection(&oldest->base, platform)),
          matrix_family_names[best]);
 }
 
@@ -38,8 +38,9 @@ static void check_copy(Platform platform, CopyMethod method, Diagnostics *diagno
     best--;
   if (best != method)
     REFUSE("--copy %s %s; use --copy %s, or leave the choice open", copy_method_names[method],
-           instruction_objection(diagnostics->arena, &instructions[copy_instructions[method].code],
-                                 platform),
+           objection_text(
+               diagnostics->arena,
+               instruction_objection(&instructions[copy_instructions[method].code], platform)),
            copy_method_names[best]);
 }
 
@@ -104,7 +105,7 @@ static const char *matrix_refusal(const Lowering *lowering, const Op *dot) {
   for (int i = 0; i < matrix_instruction_count; i++) {
     const MatrixInstruction *row = &matrix_instructions[i];
     if (row->family == lowering->options->matrix && matrix_takes(row, &query))
-      reason = matrix_objection(lowering->arena, row, &query);
+      reason = objection_text(lowering->arena, matrix_objection(row, &query));
   }
   return reason;
 }

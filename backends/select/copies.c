@@ -41,7 +41,9 @@ static const char *objection(const Lowering *lowering, const Op *load, CopyMetho
   const Value *tile = op_result(load);
   Arena *arena = lowering->remarks ? lowering->arena : NULL;
   if (!instruction_is_legal(&instructions[row->code], lowering->platform))
-    return instruction_objection(arena, &instructions[row->code], lowering->platform);
+    return !arena ? ""
+                  : objection_text(
+                        arena, instruction_objection(&instructions[row->code], lowering->platform));
   if (load->slice.width * element_info[tile->type.element].bytes < row->least_bytes)
     return !arena ? ""
                   : arena_format(arena, "needs each row to start on a multiple of %d bytes",

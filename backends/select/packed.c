@@ -168,7 +168,7 @@ static void remark_on_widening(Lowering *lowering, const Op *dot, const MatrixQu
     if (matrix_takes(row, query))
       REMARK(lowering, dot->location, "  rejected %s: it %s",
              matrix_spell(lowering->arena, row, row->n, NULL),
-             matrix_objection(lowering->arena, row, query));
+             objection_text(lowering->arena, matrix_objection(row, query)));
   }
 }
 

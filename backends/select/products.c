@@ -74,7 +74,7 @@ static void explain_rejections(Lowering *lowering, const Op *dot, const MatrixQu
     if (row == chosen || !matrix_takes(row, query) ||
         (!is_exact && (row->family != MATRIX_FMA || has_fallback)))
       continue;
-    const char *objection = matrix_objection(arena, row, query);
+    const char *objection = objection_text(arena, matrix_objection(row, query));
     has_fallback |= row->family == MATRIX_FMA && !objection;
     int rate = matrix_rate(row, target), best = matrix_rate(chosen, target);
     if (rate == best && (!objection || (chosen->family == MATRIX_FMA && row > chosen)))

@@ -21,20 +21,21 @@ bool instruction_is_legal(const Instruction *instruction, Platform platform) {
          (!platform.ptx_version || platform.ptx_version >= instruction->ptx_version);
 }
 
-const char *instruction_objection(Arena *arena, const Instruction *instruction, Platform platform) {
+// Why `target` lacks a feature, which `first` is the first to have.
+static ObjectionKind why_lacking(const Target *target, const Target *first) {
+  if (target->lacks_tensor_cores && target_loads(target, first))
+    return OBJECTION_NEEDS_TENSOR_CORES;
+  if (target_number(first) <= target_number(target) && !first->is_specific)
+    return OBJECTION_ONLY_EMULATED;
+  return OBJECTION_NEEDS_TARGET;
+}
+
+Objection instruction_objection(const Instruction *instruction, Platform platform) {
   if (instruction_is_legal(instruction, platform))
-    return NULL;
-  if (!arena)
-    return "";
+    return (Objection){OBJECTION_NONE};
   if (target_has(platform.target, instruction->feature))
-    return arena_format(arena, "needs PTX %d.%d or later, not %d.%d", instruction->ptx_version / 10,
-                        instruction->ptx_version % 10, platform.ptx_version / 10,
-                        platform.ptx_version % 10);
+    return (Objection){OBJECTION_NEEDS_PTX_VERSION,
+                       .number = {instruction->ptx_version, platform.ptx_version}};
   const Target *first = target_first_with(instruction->feature);
-  if (platform.target->lacks_tensor_cores && target_loads(platform.target, first))
-    return "needs tensor cores, which this GPU lacks";
-  if (target_number(first) <= target_number(platform.target) && !first->is_specific)
-    return arena_format(arena, "is only emulated on %s", platform.target->name);
-  return arena_format(arena, "needs %s%s, not %s", first->name,
-                      first->is_specific ? "" : " or later", platform.target->name);
+  return (Objection){why_lacking(platform.target, first), .target = {first, platform.target}};
 }

@@ -3,6 +3,7 @@
 #ifndef ISA_INSTRUCTIONS_INSTRUCTION_H
 #define ISA_INSTRUCTIONS_INSTRUCTION_H
 
+#include "isa/instructions/objection.h"
 #include "isa/targets/target.h"
 #include "support/element.h"
 #include "support/linear.h"
@@ -37,8 +38,8 @@ static inline bool platform_has(Platform platform, InstructionCode code) {
   return instruction_is_legal(&instructions[code], platform);
 }
 
-// The rule that forbids an instruction, as in "needs sm_80 or later, not sm_75". Null if legal.
-const char *instruction_objection(Arena *arena, const Instruction *instruction, Platform platform);
+// Why an instruction is not legal, if it is not.
+Objection instruction_objection(const Instruction *instruction, Platform platform);
 
 // Ways to bring a tile from global to shared memory, the slowest first.
 typedef enum CopyMethod { COPY_ANY, COPY_SYNC, COPY_ASYNC, COPY_TMA, COPY_METHOD_COUNT } CopyMethod;
@@ -109,9 +110,8 @@ typedef struct MatrixQuery {
 // Whether a row is for such operands and such an accumulator, as they are or widened.
 bool matrix_takes(const MatrixInstruction *row, const MatrixQuery *query);
 
-// Why a row that takes the query's type cannot serve it; null if it can. With no arena the
-// reason is empty, which is faster.
-const char *matrix_objection(Arena *arena, const MatrixInstruction *row, const MatrixQuery *query);
+// Why a row that takes the query's types cannot serve it, if it cannot.
+Objection matrix_objection(const MatrixInstruction *row, const MatrixQuery *query);
 
 // Multiply-adds for one SM in one clock.
 int matrix_rate(const MatrixInstruction *row, const Target *target);

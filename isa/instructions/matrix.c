@@ -21,23 +21,27 @@ bool matrix_takes(const MatrixInstruction *row, const MatrixQuery *query) {
          (query->is_sparse || !row->is_sparse) && (!row->b_major || row->b_major == query->b_major);
 }
 
-const char *matrix_objection(Arena *arena, const MatrixInstruction *row, const MatrixQuery *query) {
-#define OBJECT(...) (arena ? arena_format(arena, __VA_ARGS__) : "")
-  int warps = (1 << row->c.threads.count) / WARP_SIZE;
+Objection matrix_objection(const MatrixInstruction *row, const MatrixQuery *query) {
   if (!instruction_is_legal(&row->base, query->platform))
-    return instruction_objection(arena, &row->base, query->platform);
+    return instruction_objection(&row->base, query->platform);
   if (query->newest && row->family > query->newest)
-    return OBJECT("is ruled out by --mma %s", matrix_family_names[query->newest]);
+    return (Objection){OBJECTION_FAMILY_RULED_OUT,
+                       .newest_family = matrix_family_names[query->newest]};
   int depth = row->k * element_packing(row->operand);
   if (query->k < depth)
-    return OBJECT("needs a depth of at least %d, not %d", depth, query->k);
+    return (Objection){OBJECTION_NEEDS_DEPTH, .number = {depth, query->k}};
   if (!row->pads && (query->m < row->m || query->n < row->n))
-    return OBJECT("needs a result of at least %d x %d, not %d x %d", row->m, row->n, query->m,
-                  query->n);
+    return (Objection){OBJECTION_NEEDS_RESULT_SIZE, .size = {row->m, row->n, query->m, query->n}};
+  int warps = (1 << row->c.threads.count) / WARP_SIZE;
   if (query->warps < warps)
-    return OBJECT("needs at least %d warps, not %d", warps, query->warps);
-  return NULL;
-#undef OBJECT
+    return (Objection){OBJECTION_NEEDS_WARPS, .number = {warps, query->warps}};
+  return (Objection){OBJECTION_NONE};
+}
+
+// Legality is asked first, to spare the search for the first target that has an illegal row.
+static bool serves(const MatrixInstruction *row, const MatrixQuery *query) {
+  return matrix_takes(row, query) && instruction_is_legal(&row->base, query->platform) &&
+         matrix_objection(row, query).kind == OBJECTION_NONE;
 }
 
 int matrix_rate(const MatrixInstruction *row, const Target *target) {
@@ -49,8 +53,7 @@ const MatrixInstruction *matrix_select(const MatrixQuery *query) {
   const MatrixInstruction *best = NULL;
   for (int i = 0; i < matrix_instruction_count; i++) {
     const MatrixInstruction *row = &matrix_instructions[i];
-    if (matrix_takes(row, query) && !matrix_objection(NULL, row, query) &&
-        (!best || matrix_rate(row, target) > matrix_rate(best, target)))
+    if (serves(row, query) && (!best || matrix_rate(row, target) > matrix_rate(best, target)))
       best = row;
   }
   return best;

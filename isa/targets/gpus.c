@@ -1,5 +1,5 @@
 // Looks a name up, with its case and punctuation gone. A target's or a family's name wins, then a
-// product's or a chip's in full, then some of a product's words, as "orin" or "3090", then
+// GPU's or a chip's in full, then some of a GPU's words, as "orin" or "3090", then
 // those in another order, as "RTX 6000 Pro". Last, it may be a virtual GPU's.
 #include "isa/targets/gpus.h"
 
@@ -8,20 +8,20 @@
 #include <stdio.h>
 #include <string.h>
 
-const ProductLine product_lines[] = {
-#define PRODUCTS(...) {__VA_ARGS__},
+const GpuSeries gpu_series[] = {
+#define SERIES(...) {__VA_ARGS__},
 #include "isa/targets/gpus.def"
-#undef PRODUCTS
+#undef SERIES
 };
 
-const int product_line_count = COUNT_OF(product_lines);
+const int gpu_series_count = COUNT_OF(gpu_series);
 
-static const Target *product_line_target(const ProductLine *line) {
-  return line->is_complete ? target_of_capability(line->number / 10, line->number % 10)
-                           : &target_without_tensor_cores;
+static const Target *series_target(const GpuSeries *series) {
+  return series->is_complete ? target_of_capability(series->number / 10, series->number % 10)
+                             : &target_without_tensor_cores;
 }
 
-bool product_next(const char *brand, const char **list, char name[LONGEST_NAME]) {
+bool gpu_next_name(const char *brand, const char **list, char name[LONGEST_NAME]) {
   int length = (int)strcspn(*list, ",");
   snprintf(name, LONGEST_NAME, "%s%s%.*s", brand, *brand ? " " : "", length, *list);
   *list += length + strspn(*list + length, ", ");
@@ -119,8 +119,7 @@ static bool is_made_of(const char *key, const char *name, Match match) {
   return is_made_of_rest(key, name, match, 0);
 }
 
-void product_add_meaning(Meanings *meanings, const Target *target, const char *name,
-                         const char *chips) {
+void meanings_add(Meanings *meanings, const Target *target, const char *name, const char *chips) {
   for (int i = 0; i < meanings->count; i++)
     if (meanings->items[i].target == target)
       return;
@@ -142,26 +141,26 @@ static void find_targets(const char *key, Meanings *meanings) {
     key = "ada";
   for (const Target *target = targets; target < targets + TARGET_COUNT; target++) {
     if (!strcmp(number, target->name + strlen("sm_")))
-      product_add_meaning(meanings, target, target->name, NULL);
+      meanings_add(meanings, target, target->name, NULL);
     if (is_made_of(key, target->family, MATCH_ALL))
-      product_add_meaning(meanings, target_of_capability(target->major, target->minor),
-                          target->family, NULL);
+      meanings_add(meanings, target_of_capability(target->major, target->minor), target->family,
+                   NULL);
   }
 }
 
-static const char *without_brand(const ProductLine *line, const char *name) {
-  return *line->brand ? name + strlen(line->brand) + 1 : name;
+static const char *without_brand(const GpuSeries *series, const char *name) {
+  return *series->brand ? name + strlen(series->brand) + 1 : name;
 }
 
-static void find_products(const char *key, Match match, Meanings *meanings) {
+static void find_gpus(const char *key, Match match, Meanings *meanings) {
   char name[LONGEST_NAME];
-  for (const ProductLine *line = product_lines; line < product_lines + product_line_count; line++) {
-    for (const char *list = line->chips; match == MATCH_ALL && product_next("", &list, name);)
+  for (const GpuSeries *series = gpu_series; series < gpu_series + gpu_series_count; series++) {
+    for (const char *list = series->chips; match == MATCH_ALL && gpu_next_name("", &list, name);)
       if (is_made_of(key, name, MATCH_ALL))
-        product_add_meaning(meanings, product_line_target(line), name, NULL);
-    for (const char *list = line->models; product_next(line->brand, &list, name);)
-      if (is_made_of(key, without_brand(line, name), MATCH_ALL) || is_made_of(key, name, match))
-        product_add_meaning(meanings, product_line_target(line), name, line->chips);
+        meanings_add(meanings, series_target(series), name, NULL);
+    for (const char *list = series->models; gpu_next_name(series->brand, &list, name);)
+      if (is_made_of(key, without_brand(series, name), MATCH_ALL) || is_made_of(key, name, match))
+        meanings_add(meanings, series_target(series), name, series->chips);
   }
 }
 
@@ -174,9 +173,9 @@ static void find_with_any_brand(const char *key, bool is_in_order, Meanings *mea
     if ((i && rest == key) || strlen(rest) < (rest[strspn(rest, "0123456789")] ? 2U : 4U))
       continue;
     if (is_in_order)
-      find_products(rest, MATCH_ALL, meanings);
+      find_gpus(rest, MATCH_ALL, meanings);
     if (!meanings->count)
-      find_products(rest, is_in_order ? MATCH_SOME : MATCH_SOME_IN_ANY_ORDER, meanings);
+      find_gpus(rest, is_in_order ? MATCH_SOME : MATCH_SOME_IN_ANY_ORDER, meanings);
   }
 }
 
@@ -220,7 +219,7 @@ static void find_virtual_gpu(const char *spelling, Meanings *meanings) {
     meanings->count = 0;
 }
 
-void product_meanings(const char *spelling, Meanings *meanings) {
+void meanings_of(const char *spelling, Meanings *meanings) {
   meanings->count = 0;
   find_name(spelling, meanings);
   if (!meanings->count)
@@ -229,11 +228,11 @@ void product_meanings(const char *spelling, Meanings *meanings) {
 
 const Target *target_find(const char *spelling) {
   Meanings meanings;
-  product_meanings(spelling, &meanings);
+  meanings_of(spelling, &meanings);
   return meanings.count == 1 ? meanings.items[0].target : NULL;
 }
 
-void product_list_meanings(const Meanings *meanings, Text *out) {
+void meanings_list(const Meanings *meanings, Text *out) {
   for (int i = 0; i < meanings->count; i++) {
     const Meaning *meaning = &meanings->items[i];
     text_format(out, "\n  %-8s %s", meaning->target->name, meaning->name);
@@ -263,13 +262,13 @@ static const char *nearest_name(Arena *arena, const char *spelling) {
     add_candidate(arena, &candidates, targets[i].name);
     add_candidate(arena, &candidates, targets[i].family);
   }
-  for (int i = product_line_count - 1; i >= 0; i--) {
-    const ProductLine *line = &product_lines[i];
-    for (const char *list = line->models; product_next(line->brand, &list, name);) {
-      add_candidate(arena, &candidates, without_brand(line, name));
+  for (int i = gpu_series_count - 1; i >= 0; i--) {
+    const GpuSeries *series = &gpu_series[i];
+    for (const char *list = series->models; gpu_next_name(series->brand, &list, name);) {
+      add_candidate(arena, &candidates, without_brand(series, name));
       add_candidate(arena, &candidates, name);
     }
-    for (const char *list = line->chips; product_next("", &list, name);)
+    for (const char *list = series->chips; gpu_next_name("", &list, name);)
       add_candidate(arena, &candidates, name);
   }
   squeeze(spelling, name);
@@ -296,13 +295,13 @@ static const char *nearest_target(const char *spelling) {
   return nearest;
 }
 
-const char *product_objection(Arena *arena, const char *spelling) {
+const char *target_find_error(Arena *arena, const char *spelling) {
   Meanings meanings;
   Text text = {.arena = arena};
-  product_meanings(spelling, &meanings);
+  meanings_of(spelling, &meanings);
   if (meanings.count) {
     text_format(&text, "'%s' has several meanings; name one of these targets:", spelling);
-    product_list_meanings(&meanings, &text);
+    meanings_list(&meanings, &text);
     return text_string(&text);
   }
   const char *nearest = nearest_target(spelling);

@@ -1,4 +1,4 @@
-// What people mean by a name: a target, a family, a chip or a product.
+// What people mean by a name: a target, a family, a chip or a GPU.
 #ifndef ISA_TARGETS_GPUS_H
 #define ISA_TARGETS_GPUS_H
 
@@ -6,25 +6,25 @@
 #include "support/text.h"
 
 // Models of one brand and target. The lists are separated by ", ".
-typedef struct ProductLine {
+typedef struct GpuSeries {
   int number;
   bool is_complete; // False if it lacks the tensor cores of its number.
   const char *chips, *brand, *models;
-} ProductLine;
+} GpuSeries;
 
-extern const ProductLine product_lines[];
-extern const int product_line_count;
+extern const GpuSeries gpu_series[];
+extern const int gpu_series_count;
 
 enum { LONGEST_NAME = 64, MOST_MEANINGS = 48 };
 
 // Writes `brand`, which may be empty, and the first item of a list, and moves past that item.
 // False at the list's end.
-bool product_next(const char *brand, const char **list, char name[LONGEST_NAME]);
+bool gpu_next_name(const char *brand, const char **list, char name[LONGEST_NAME]);
 
 typedef struct Meaning {
   const Target *target;
   char name[LONGEST_NAME];
-  const char *chips;    // Null unless it is a product.
+  const char *chips;    // Null unless it is a GPU.
   const char *spelling; // As a list of targets had it, with any details; or null.
 } Meaning;
 
@@ -34,16 +34,15 @@ typedef struct Meanings {
   int count;
 } Meanings;
 
-void product_meanings(const char *spelling, Meanings *meanings);
+void meanings_of(const char *spelling, Meanings *meanings);
 
 // Unless it has that target already.
-void product_add_meaning(Meanings *meanings, const Target *target, const char *name,
-                         const char *chips);
+void meanings_add(Meanings *meanings, const Target *target, const char *name, const char *chips);
 
 // Appends each on a new line, as in "  sm_89    RTX 6000 Ada (Ada)".
-void product_list_meanings(const Meanings *meanings, Text *out);
+void meanings_list(const Meanings *meanings, Text *out);
 
 // Why target_find gives null: the meanings of an ambiguous name, or the nearest to an unknown one.
-const char *product_objection(Arena *arena, const char *spelling);
+const char *target_find_error(Arena *arena, const char *spelling);
 
 #endif

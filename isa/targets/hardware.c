@@ -1,4 +1,4 @@
-// Finds the card that a target or a product's name stands for.
+// Finds the card that a target or a GPU's name stands for.
 #include "isa/targets/hardware.h"
 
 #include "isa/targets/gpus.h"
@@ -36,7 +36,7 @@ static bool mentions(const char *spelling, const char *word, size_t length) {
   return false;
 }
 
-// A laptop's GPU or a slice of one has a product's name, but not its SMs or its clock.
+// A laptop's GPU or a slice of one has a GPU's name, but not its SMs or its clock.
 static bool is_cut_down(const char *spelling) {
   static const char *const marks[] = {"laptop", "mobile", "notebook", "max", "embedded", "mig"};
   for (int i = 0; i < COUNT_OF(marks); i++)
@@ -45,20 +45,20 @@ static bool is_cut_down(const char *spelling) {
   return false;
 }
 
-static bool read_product(const char *spelling, Meaning *product) {
+static bool read_gpu(const char *spelling, Meaning *gpu) {
   Meanings meanings;
-  product_meanings(spelling, &meanings);
+  meanings_of(spelling, &meanings);
   if (meanings.count != 1 || !meanings.items[0].chips)
     return false;
-  *product = meanings.items[0];
+  *gpu = meanings.items[0];
   return true;
 }
 
 // "H100 PCIe" is an H100, but "GeForce RTX 4070 Ti" is no RTX 4070.
-static bool is_variant_of(const Card *card, const Meaning *product) {
+static bool is_variant_of(const Card *card, const Meaning *gpu) {
   Meaning own;
-  return !strncmp(card->name, product->name, strlen(product->name)) &&
-         read_product(card->name, &own) && !strcmp(own.name, product->name);
+  return !strncmp(card->name, gpu->name, strlen(gpu->name)) && read_gpu(card->name, &own) &&
+         !strcmp(own.name, gpu->name);
 }
 
 // How many words a variant has, or -1 if the spelling lacks one of them.
@@ -73,15 +73,15 @@ static int count_mentions(const char *spelling, const char *variant) {
 }
 
 const Card *card_find(const char *spelling) {
-  Meaning product;
-  if (!read_product(spelling, &product) || is_cut_down(spelling))
+  Meaning gpu;
+  if (!read_gpu(spelling, &gpu) || is_cut_down(spelling))
     return NULL;
   const Card *best = NULL;
   int most_words = -1;
   for (const Card *card = cards; card < cards + card_count; card++) {
-    if (!is_variant_of(card, &product))
+    if (!is_variant_of(card, &gpu))
       continue;
-    int words = count_mentions(spelling, card->name + strlen(product.name));
+    int words = count_mentions(spelling, card->name + strlen(gpu.name));
     if (words > most_words) {
       best = card;
       most_words = words;

@@ -63,7 +63,7 @@ typedef struct Chip {
 
 // A GPU that one can buy.
 typedef struct Card {
-  const char *name; // As product.h spells it, with any variant after it: "H100 PCIe".
+  const char *name; // As gpus.def spells it, with any variant after it: "H100 PCIe".
   const Chip *chip;
   int number; // Of its target.
   int sm_count;
@@ -93,8 +93,8 @@ extern const int card_count;
 // The card that a target's name alone stands for. Never null.
 const Card *card_typical(const Target *target);
 
-// The card that a product's name means, read as target_find reads it. Null if the spelling is not
-// a product, or if the table has no figures for it.
+// The card that a GPU's name means, read as target_find reads it. Null if the spelling is not
+// a GPU, or if the table has no figures for it.
 const Card *card_find(const char *spelling);
 
 #endif

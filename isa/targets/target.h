@@ -46,8 +46,8 @@ extern const Target targets[];
 // The sm_75 of GTX 16 cards, which is not among `targets`.
 extern const Target target_without_tensor_cores;
 
-// Reads `sm_86`, `compute_86`, `86`, `8.6` or a product such as "RTX 3060", in any letter case.
-// A product gives its best target. Null if unknown or ambiguous: product_objection says which.
+// Reads `sm_86`, `compute_86`, `86`, `8.6` or a GPU such as "RTX 3060", in any letter case.
+// A GPU gives its best target. Null if unknown or ambiguous: target_find_error says which.
 const Target *target_find(const char *spelling);
 
 // The best target for a GPU of this compute capability, or null.

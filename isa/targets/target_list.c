@@ -82,7 +82,7 @@ static bool read_architecture(Reader *reader, const char *word) {
     if (strcasecmp(word, architectures[i].name) != 0)
       continue;
     char number[LONGEST_NAME];
-    for (const char *rest = architectures[i].targets; product_next("", &rest, number);)
+    for (const char *rest = architectures[i].targets; gpu_next_name("", &rest, number);)
       target_list_add(reader->arena, reader->list, target_find(number));
     return true;
   }
@@ -105,7 +105,7 @@ static bool looks_like_target(const char *word) {
           strspn(word + digits, "afAF") == strlen(word + digits));
 }
 
-// After a product, `12` is more likely its memory than sm_12.
+// After a GPU, `12` is more likely its memory than sm_12.
 static bool is_bare_number(const char *word) {
   return !word[strspn(word, "0123456789")];
 }
@@ -118,7 +118,7 @@ static int find_name(Arena *arena, const char *const *words, int count, Meaning 
     count = 1; // `5.0 6.0` is no RTX 5060.
   for (; count; count--) {
     Meanings meanings;
-    product_meanings(join(arena, words, count), &meanings);
+    meanings_of(join(arena, words, count), &meanings);
     if (meanings.count == 1) {
       *meaning = meanings.items[0];
       return count;
@@ -131,7 +131,7 @@ static bool has_digit(const char *text) {
   return strpbrk(text, "0123456789");
 }
 
-// A product's name takes in all that follows its details, as in `A100 80GB PCIe`. This gives back
+// A GPU's name takes in all that follows its details, as in `A100 80GB PCIe`. This gives back
 // the words from where another target begins, as in `A100 80GB H100`.
 static int trim_name(Arena *arena, const char *const *words, int count, const Target *target) {
   for (int length = 1; length < count; length++) {
@@ -155,7 +155,7 @@ static const char *object_to(Arena *arena, const char *const *words, int count) 
   while (length < count && !looks_like_target(words[0]) &&
          !(looks_like_target(words[length]) && !isdigit((unsigned char)*words[length])))
     length++;
-  return product_objection(arena, join(arena, words, length));
+  return target_find_error(arena, join(arena, words, length));
 }
 
 static const char *read_native(Reader *reader) {
@@ -163,22 +163,22 @@ static const char *read_native(Reader *reader) {
                            : "`native` means nothing here; name a target such as sm_80";
 }
 
-// After a product, a word with no digit is more likely a slip than a name: `GTX 1080 Ultra`.
+// After a GPU, a word with no digit is more likely a slip than a name: `GTX 1080 Ultra`.
 static const char *read_phrase(Reader *reader, const char *const *words, int count) {
   Arena *arena = reader->arena;
-  int product = -1; // Where the name before began, if it was a product's.
+  int gpu = -1; // Where the name before began, if it was a GPU's.
   for (int at = 0, length; at < count; at += length) {
     Meaning meaning = {0};
     length = find_name(arena, words + at, count - at, &meaning);
     if (length)
       length = trim_name(arena, words + at, length, meaning.target);
-    if (product >= 0 && ((length <= 1 && is_bare_number(words[at])) ||
-                         !has_digit(join(arena, words + at, length ? length : count - at))))
-      return object_to(arena, words + product, count - product);
-    product = meaning.chips ? at : -1;
+    if (gpu >= 0 && ((length <= 1 && is_bare_number(words[at])) ||
+                     !has_digit(join(arena, words + at, length ? length : count - at))))
+      return object_to(arena, words + gpu, count - gpu);
+    gpu = meaning.chips ? at : -1;
     if (length <= 1 && (read_set(reader, words[at]) || read_architecture(reader, words[at]))) {
       length = 1;
-      product = -1;
+      gpu = -1;
     } else if (length) {
       meaning.spelling = join(arena, words + at, length);
       LIST_PUSH(arena, reader->list, meaning);
@@ -277,7 +277,7 @@ const char *target_list_read(Arena *arena, const char *text, FindGpus *find_gpus
     // Scripts that build a list leave stray semicolons, but a stray comma is a slip.
     bool is_by_comma = at[length] == ',' || (at > text && at[-1] == ',');
     const char *fault = !length && is_by_comma
-                            ? product_objection(arena, "")
+                            ? target_find_error(arena, "")
                             : read_piece(&reader, arena_string(arena, at, length));
     if (fault)
       return fault;
@@ -288,5 +288,5 @@ const char *target_list_read(Arena *arena, const char *text, FindGpus *find_gpus
   if (reader.flag != FLAG_NONE)
     return arena_format(arena, "'%s' ends with a flag that has no target; quote the whole list",
                         text);
-  return list->count > start ? NULL : product_objection(arena, text);
+  return list->count > start ? NULL : target_find_error(arena, text);
 }

@@ -1,4 +1,4 @@
-// The table of cards must agree with the data sheets, the targets and the products' names.
+// The table of cards must agree with the data sheets, the targets and the GPUs' names.
 #include "isa/targets/architecture.h"
 #include "isa/targets/hardware.h"
 #include "tests/unit/unit.h"
@@ -46,7 +46,7 @@ UNIT_TEST(what_a_target_has_takes_time) {
 
 UNIT_TEST(each_card_answers_to_its_name) {
   for (const Card *card = cards; card < cards + card_count; card++) {
-    if (card->number == 88) // It has no products.
+    if (card->number == 88) // It has no GPUs.
       continue;
     assert_string_equal(name_of(card_find(card->name)), card->name);
     assert_int_equal(target_number(target_find(card->name)), card->number);

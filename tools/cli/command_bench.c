@@ -12,7 +12,7 @@ static const Card *choose_card(const Options *options) {
     return forecast_card(options->arena, options->target_names, target);
   const Target *gpu = target_find(options->gpu);
   if (!gpu) {
-    cli_error("--gpu: %s", product_objection(options->arena, options->gpu));
+    cli_error("--gpu: %s", target_find_error(options->arena, options->gpu));
     return NULL;
   }
   if (!target_loads(target_of_capability(gpu->major, gpu->minor), target)) {

@@ -57,8 +57,9 @@ static const char *gencode(Arena *arena, const Target *target) {
   return arena_format(arena, "-gencode arch=compute_%s,code=%s", number, target->name);
 }
 
-static bool is_line_of(const ProductLine *line, const Target *target) {
-  return line->number == target_number(target) && line->is_complete != target->lacks_tensor_cores;
+static bool is_series_of(const GpuSeries *series, const Target *target) {
+  return series->number == target_number(target) &&
+         series->is_complete != target->lacks_tensor_cores;
 }
 
 // Prints `label` and then the text, wrapped beside it.
@@ -154,7 +155,7 @@ static void print_hardware(Arena *arena, const Target *target) {
   print_field("lacks natively", list_features(arena, target, false));
 }
 
-// Null if it is no product, or one without figures. Only its spelling has a variant, as "PCIe".
+// Null if it is no GPU, or one without figures. Only its spelling has a variant, as "PCIe".
 static const Card *own_card(const Meaning *meaning) {
   return meaning->chips ? card_find(meaning->spelling ? meaning->spelling : meaning->name) : NULL;
 }
@@ -190,10 +191,10 @@ static void print_target(Arena *arena, const Meaning *meaning) {
   print_hardware(arena, target);
   print_card(arena, target, own_card(meaning));
   const char *label = "products";
-  for (const ProductLine *line = product_lines; line < product_lines + product_line_count; line++)
-    if (is_line_of(line, target)) {
-      print_field(label, arena_format(arena, "%s%s%s (%s)", line->brand, *line->brand ? " " : "",
-                                      line->models, line->chips));
+  for (const GpuSeries *series = gpu_series; series < gpu_series + gpu_series_count; series++)
+    if (is_series_of(series, target)) {
+      print_field(label, arena_format(arena, "%s%s%s (%s)", series->brand,
+                                      *series->brand ? " " : "", series->models, series->chips));
       label = "";
     }
   putchar('\n');
@@ -202,7 +203,7 @@ static void print_target(Arena *arena, const Meaning *meaning) {
 // A family's name is, though --target takes some as PyTorch does.
 static bool is_ambiguous(Arena *arena, const char *name) {
   Meanings meanings;
-  product_meanings(name, &meanings);
+  meanings_of(name, &meanings);
   TargetList list = {0};
   return meanings.count > 1 &&
          (!meanings.items[0].chips || target_list_read(arena, name, NULL, &list));
@@ -213,9 +214,9 @@ static void print_text(Arena *arena, const char *name, const Meanings *meanings)
     print_matrix(arena);
   if (name && is_ambiguous(arena, name)) {
     Text list = {.arena = arena};
-    product_list_meanings(meanings, &list);
+    meanings_list(meanings, &list);
     printf("'%s' has several meanings:%s\n\n", name, text_string(&list));
-    if (meanings->items[0].chips) // A family is described in full; of products, one is meant.
+    if (meanings->items[0].chips) // A family is described in full; of GPUs, one is meant.
       return;
   }
   for (int i = 0; i < meanings->count; i++)
@@ -235,7 +236,7 @@ static json_t *limits_json(const Target *target) {
 }
 
 static void add_lists(Arena *arena, json_t *row, const Target *target) {
-  json_t *features = json_array(), *types = json_array(), *products = json_array();
+  json_t *features = json_array(), *types = json_array(), *gpus = json_array();
   for (Feature feature = FEATURE_NONE + 1; feature < FEATURE_COUNT; feature++)
     if (target_has(target, feature))
       json_array_append_new(features, json_string(feature_names[feature]));
@@ -243,13 +244,13 @@ static void add_lists(Arena *arena, json_t *row, const Target *target) {
     if (has_type(arena, target, tensor_types[i]))
       json_array_append_new(types, json_string(tensor_types[i]));
   char name[LONGEST_NAME];
-  for (const ProductLine *line = product_lines; line < product_lines + product_line_count; line++)
-    for (const char *rest = line->models;
-         is_line_of(line, target) && product_next(line->brand, &rest, name);)
-      json_array_append_new(products, json_string(name));
+  for (const GpuSeries *series = gpu_series; series < gpu_series + gpu_series_count; series++)
+    for (const char *rest = series->models;
+         is_series_of(series, target) && gpu_next_name(series->brand, &rest, name);)
+      json_array_append_new(gpus, json_string(name));
   json_object_set_new(row, "features", features);
   json_object_set_new(row, "tensor_types", types);
-  json_object_set_new(row, "products", products);
+  json_object_set_new(row, "products", gpus);
 }
 
 static json_t *card_json(const Target *target, const Card *own) {
@@ -303,14 +304,14 @@ static void print_json(Arena *arena, const char *name, const Meanings *meanings)
 // All the meanings of a name that has several, or else the targets that --target would take.
 static bool find_meanings(Arena *arena, const char *name, Meanings *meanings) {
   if (is_ambiguous(arena, name)) {
-    product_meanings(name, meanings);
+    meanings_of(name, meanings);
     return true;
   }
   TargetList list = {0};
   const char *fault = target_list_read(arena, name, target_find_native, &list);
   for (int i = 0; i < list.count; i++) {
     int count = meanings->count;
-    product_add_meaning(meanings, list.items[i].target, list.items[i].name, list.items[i].chips);
+    meanings_add(meanings, list.items[i].target, list.items[i].name, list.items[i].chips);
     if (meanings->count > count)
       meanings->items[count].spelling = list.items[i].spelling;
   }
