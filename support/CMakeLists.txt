@@ -1,4 +1,4 @@
 include(embed.cmake)
 
-add_library(tilec_support STATIC arena.c diagnostics.c element.c linear.c source.c text.c)
+add_library(tilec_support STATIC arena.c climb.c diagnostics.c element.c linear.c source.c text.c)
 target_link_libraries(tilec_support PUBLIC m)

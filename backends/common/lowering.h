@@ -15,7 +15,9 @@ typedef struct Choices {
   bool widens;     // Operands take their instruction's type before, not after, shared memory.
   bool prefetches; // Synchronous rings load into registers an iteration ahead.
   bool overlaps;   // A loop's last product runs beside the next iteration.
-  bool polishes; // It gets the schedules that never sway the planner, so that weighing skips them.
+  // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
+  // candidates without them.
+  bool has_finishing_schedules;
 } Choices;
 
 typedef struct GridOrder {

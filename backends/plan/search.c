@@ -1,59 +1,89 @@
-// The `auto`s climb from a middling start, one or two of them doubling or halving at each move.
-// A plan that does not fit costs more than any that does, and the more the further it is from
-// fitting, so the climb also finds its way out of those.
+// Settles what the user left open. A candidate is lowered, which is cheap without LLVM, and its
+// cost is the estimate of its time. The search has two levels: the `auto`s climb from a middling
+// start, and for each set of them a few choices of warps, stages and schedules are weighed.
 #include "backends/plan/search.h"
 
 #include "backends/plan/limits.h"
+#include "support/climb.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { DEEPEST_RING = 4, LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
+enum { MOST_STAGES = 4, LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
 
-// Loops within loops have no end of clocks, yet a slow plan must cost less than one that is
-// refused.
-static const double most_clocks = 1e40, unfit = 1e100, invalid = 1e200;
+// Costs fall into bands, so that a plan that can be used always beats one that cannot.
+static const double most_clocks = 1e40; // Loops within loops have no end of clocks.
+static const double unmet_override_factor = 1e50;
+// For each byte of a plan that has too much shared memory, so a climb finds its way out of those.
+static const double oversized_cost = 1e100;
+static const double invalid_cost = 1e200; // Of `auto`s that the checker refuses.
 
-typedef struct Weighed {
+// ---- Warps, stages and schedules
+
+typedef struct Candidate {
   Choices choices;
   double cost;
-  bool spills;
+  bool may_spill;
   int blocks, shared_blocks; // That an SM holds, and that its shared memory alone would.
-} Weighed;
+} Candidate;
 
-// Candidates are lowered in a scratch arena, so that memory does not grow with their number.
-static Weighed weigh(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                     Choices choices) {
-  const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices, NULL);
-  Weighed weighed = {choices, fmin(lowering->estimate.clocks, most_clocks),
-                     lowering->estimate.may_spill, lowering->entry.blocks_per_sm,
-                     lowering->estimate.shared_blocks};
-  if (lowering->entry.shared_bytes > shared_room(options->target))
-    weighed.cost = unfit * lowering->entry.shared_bytes;
-  else if (lowering_unmet_override(lowering))
-    weighed.cost *= sqrt(unfit);
-  arena_close_scratch(arena);
-  return weighed;
+static bool fits(const Candidate *candidate) {
+  return candidate->cost < oversized_cost;
 }
 
-static void keep_better(Weighed *best, Weighed other) {
+static double cost_of_lowering(const Lowering *lowering) {
+  if (lowering->entry.shared_bytes > shared_room(lowering->options->target))
+    return oversized_cost * lowering->entry.shared_bytes;
+  double clocks = fmin(lowering->estimate.clocks, most_clocks);
+  return lowering_unmet_override(lowering) ? clocks * unmet_override_factor : clocks;
+}
+
+// Candidates are lowered in a scratch arena, so that memory does not grow with their number.
+static Candidate weigh(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                       Choices choices) {
+  const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices, NULL);
+  Candidate candidate = {.choices = choices,
+                         .cost = cost_of_lowering(lowering),
+                         .may_spill = lowering->estimate.may_spill,
+                         .blocks = lowering->entry.blocks_per_sm,
+                         .shared_blocks = lowering->estimate.shared_blocks};
+  arena_close_scratch(arena);
+  return candidate;
+}
+
+static void keep_better(Candidate *best, Candidate other) {
   if (other.cost < best->cost)
     *best = other;
 }
 
-static CopyMethod best_copy(const BackendOptions *options) {
+static CopyMethod best_copy_method(const BackendOptions *options) {
   Platform platform = {options->target, options->ptx_version};
-  // A producer pays only where it feeds tensor cores.
-  bool has_roles = instruction_is_legal(&instructions[PTX_COPY_TENSOR], platform) &&
-                   options->matrix != MATRIX_FMA;
-  return options->copy ? options->copy : has_roles ? COPY_TMA : COPY_ASYNC;
+  if (!instruction_is_legal(&instructions[PTX_COPY_ASYNC], platform))
+    return COPY_SYNC;
+  if (options->copy)
+    return options->copy;
+  // TMA takes a producer, which pays only where it feeds tensor cores.
+  bool has_tma = instruction_is_legal(&instructions[PTX_COPY_TENSOR], platform);
+  return has_tma && options->matrix != MATRIX_FMA ? COPY_TMA : COPY_ASYNC;
 }
 
-// Gives up a stage or, failing that, something else that takes shared memory. False if nothing is
-// left.
-static bool economise(Choices *choices, const BackendOptions *options) {
-  bool can_shorten = !options->stages && choices->stages > 1;
-  if (can_shorten && (choices->stages > 2 || !choices->widens))
+// All that the target and the options allow, before shared memory and registers have their say.
+static Choices most_ambitious_choices(const BackendOptions *options, bool is_aligned, int warps) {
+  CopyMethod copy = best_copy_method(options);
+  int useful_stages = copy > COPY_SYNC ? MOST_STAGES : 2;
+  return (Choices){.warps = warps,
+                   .stages = options->stages ? options->stages : useful_stages,
+                   .copy = copy,
+                   .is_aligned = is_aligned,
+                   .widens = options->copy <= COPY_SYNC,
+                   .prefetches = true,
+                   .overlaps = true};
+}
+
+// Gives up one thing that takes shared memory, the least valuable first. False if nothing is left.
+static bool use_less_shared_memory(Choices *choices, const BackendOptions *options) {
+  // Double buffering is worth more than widening.
+  int fewest_stages = choices->widens ? 2 : 1;
+  if (!options->stages && choices->stages > fewest_stages)
     choices->stages--;
   else if (choices->widens)
     choices->widens = false;
@@ -64,135 +94,164 @@ static bool economise(Choices *choices, const BackendOptions *options) {
   return true;
 }
 
-static Weighed weigh_warps(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                           bool is_aligned, int warps) {
-  CopyMethod copy = best_copy(options);
-  bool has_async = instruction_is_legal(&instructions[PTX_COPY_ASYNC],
-                                        (Platform){options->target, options->ptx_version});
-  Choices choices = {.warps = warps,
-                     .stages = options->stages                 ? options->stages
-                               : has_async && copy > COPY_SYNC ? DEEPEST_RING
-                                                               : 2,
-                     .copy = has_async ? copy : COPY_SYNC,
-                     .is_aligned = is_aligned,
-                     .widens = options->copy <= COPY_SYNC,
-                     .prefetches = true,
-                     .overlaps = true};
-  Weighed best = weigh(arena, kernel, options, choices);
-  while (best.cost >= unfit && economise(&choices, options))
+static Candidate best_with_warps(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                                 bool is_aligned, int warps) {
+  Choices choices = most_ambitious_choices(options, is_aligned, warps);
+  Candidate best = weigh(arena, kernel, options, choices);
+  while (!fits(&best)) {
+    if (!use_less_shared_memory(&choices, options))
+      return best;
     keep_better(&best, weigh(arena, kernel, options, choices));
-  if (best.spills && best.cost < unfit) {
-    choices.prefetches = choices.overlaps = false;
+  }
+  if (best.may_spill) {
+    // These two schedules take registers.
+    choices.prefetches = false;
+    choices.overlaps = false;
     keep_better(&best, weigh(arena, kernel, options, choices));
   }
   return best;
 }
 
-static Weighed weigh_kernel(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                            bool is_aligned) {
-  Weighed best =
-      weigh_warps(arena, kernel, options, is_aligned, options->warps ? options->warps : 8);
+// Weighs 8 warps, and then either 16 or 4.
+static Candidate best_for_kernel(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                                 bool is_aligned) {
+  if (options->warps)
+    return best_with_warps(arena, kernel, options, is_aligned, options->warps);
+  Candidate best = best_with_warps(arena, kernel, options, is_aligned, 8);
+  if (!fits(&best))
+    return best;
   // More warps relieve the threads only if the block has registers left.
-  bool has_room = options->target->registers_per_block > 16 * 1024;
-  if (!options->warps && best.cost < unfit)
-    keep_better(&best,
-                weigh_warps(arena, kernel, options, is_aligned, best.spills && has_room ? 16 : 4));
+  bool has_registers_left = options->target->registers_per_block > 16 * 1024;
+  int other_warps = best.may_spill && has_registers_left ? 16 : 4;
+  keep_better(&best, best_with_warps(arena, kernel, options, is_aligned, other_warps));
   return best;
+}
+
+// Fewer stages may let another block onto the SM.
+static Candidate try_fewer_stages(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                                  Candidate best) {
+  Choices choices = best.choices;
+  while (choices.stages > 2) {
+    choices.stages--;
+    keep_better(&best, weigh(arena, kernel, options, choices));
+  }
+  return best;
+}
+
+// The finishing schedules may take shared memory, but not cause a spill or cost the SM a block.
+static Candidate try_finishing_schedules(Arena *arena, const Kernel *kernel,
+                                         const BackendOptions *options, Candidate plain) {
+  Choices choices = plain.choices;
+  choices.has_finishing_schedules = true;
+  Candidate finished = weigh(arena, kernel, options, choices);
+  bool adds_spill = finished.may_spill && !plain.may_spill;
+  bool loses_block = finished.shared_blocks < plain.blocks;
+  return fits(&finished) && !adds_spill && !loses_block ? finished : plain;
 }
 
 Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                        bool is_aligned) {
-  Weighed best = weigh_kernel(arena, kernel, options, is_aligned);
-  // A shallower ring may let another block onto the SM.
-  for (Choices choices = best.choices; !options->stages && --choices.stages > 1;)
-    keep_better(&best, weigh(arena, kernel, options, choices));
-  // The finishing schedules may take shared memory, but not a block's place on the SM.
-  Choices polished = best.choices;
-  polished.polishes = true;
-  if (!is_aligned || best.cost >= unfit)
-    return best.choices;
-  Weighed finished = weigh(arena, kernel, options, polished);
-  return finished.cost < unfit && finished.spills <= best.spills &&
-                 finished.shared_blocks >= best.blocks
-             ? polished
-             : best.choices;
+  Candidate best = best_for_kernel(arena, kernel, options, is_aligned);
+  if (!options->stages)
+    best = try_fewer_stages(arena, kernel, options, best);
+  if (is_aligned && fits(&best))
+    best = try_finishing_schedules(arena, kernel, options, best);
+  return best.choices;
 }
 
-typedef struct Climb {
-  Arena *arena;
+// ---- The `auto`s
+
+typedef struct AutoSearch {
   const KernelSource *source;
   const BackendOptions *options;
-  LIST(int *) tried;
-  int *best;
-  double best_cost;
-  size_t work_before;
-} Climb;
+  size_t work_limit; // Of the climb's arena.
+} AutoSearch;
 
-static bool is_tired(const Climb *climb) {
-  return climb->arena->work - climb->work_before > MOST_PLANNING_WORK;
-}
-
-// Returns whether these `auto`s are the best so far.
-static bool try_autos(Climb *climb, const int *autos) {
-  size_t size = sizeof *autos * climb->source->auto_count;
-  if (is_tired(climb))
-    return false;
-  for (int i = 0; i < climb->tried.count; i++)
-    if (!memcmp(climb->tried.items[i], autos, size))
-      return false;
-  int *kept = arena_copy(climb->arena, autos, size);
-  LIST_PUSH(climb->arena, &climb->tried, kept);
+static double cost_of_autos(Climb *climb, const int *autos) {
+  const AutoSearch *search = climb->context;
   Arena *scratch = arena_open_scratch(climb->arena);
   Diagnostics ignored = {.arena = scratch};
-  const Kernel *kernel = climb->source->check(climb->source->context, scratch, autos, &ignored);
-  double cost = kernel ? weigh_kernel(scratch, kernel, climb->options, true).cost : invalid;
+  const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
+  double cost =
+      kernel ? best_for_kernel(scratch, kernel, search->options, true).cost : invalid_cost;
   arena_close_scratch(climb->arena);
-  if (climb->best && cost >= climb->best_cost)
-    return false;
-  climb->best = kept;
-  climb->best_cost = cost;
-  return true;
+  climb->is_stopped = climb->arena->work > search->work_limit;
+  return cost;
 }
 
-// All alike first; then, for kernels that tie one `auto` to another, each mixture in turn.
-static void find_start(Climb *climb, int *autos) {
-  static const int sizes[] = {64, 32, 128, 16, 256, 8, 4, 2, 1, 512, 1024};
-  int count = climb->source->auto_count;
-  for (int start = 0; start < MOST_STARTS && (!climb->best || climb->best_cost >= invalid);
-       start++) {
-    for (int i = 0, digits = start - COUNT_OF(sizes); i < count; i++, digits /= COUNT_OF(sizes))
-      autos[i] = sizes[start < COUNT_OF(sizes) ? start : digits % COUNT_OF(sizes)];
-    try_autos(climb, autos);
+// The likeliest first.
+static const int start_sizes[] = {64, 32, 128, 16, 256, 8, 4, 2, 1, 512, 1024};
+enum { START_SIZE_COUNT = COUNT_OF(start_sizes) };
+
+// The first starts give all `auto`s the same size. The rest, for kernels that tie one `auto` to
+// another, count through every mixture: each digit of the mixture's number picks a size.
+static void fill_start(int *autos, int count, int start) {
+  if (start < START_SIZE_COUNT) {
+    for (int i = 0; i < count; i++)
+      autos[i] = start_sizes[start];
+    return;
+  }
+  int mixture = start - START_SIZE_COUNT;
+  for (int i = 0; i < count; i++) {
+    autos[i] = start_sizes[mixture % START_SIZE_COUNT];
+    mixture /= START_SIZE_COUNT;
   }
 }
 
-// Move 2i doubles `auto` i, and move 2i + 1 halves it.
-static bool apply_move(int *autos, int move) {
-  int *size = &autos[move / 2];
-  *size = move % 2 ? *size / 2 : *size * 2;
+// Whether the checker takes some start.
+static bool find_valid_start(Climb *climb) {
+  int *autos = ARENA_ARRAY(climb->arena, int, climb->dimensions);
+  for (int start = 0; start < MOST_STARTS; start++) {
+    fill_start(autos, climb->dimensions, start);
+    climb_try(climb, autos);
+    if (climb->best_cost < invalid_cost)
+      return true;
+  }
+  return false;
+}
+
+typedef enum Resize { RESIZE_DOUBLE, RESIZE_HALVE, RESIZE_COUNT } Resize;
+
+// False if the size leaves the range of an `auto`.
+static bool resize(int *size, Resize how) {
+  *size = how == RESIZE_DOUBLE ? *size * 2 : *size / 2;
   return *size >= 1 && *size <= LARGEST_AUTO;
 }
 
-static bool improve(Climb *climb, int *autos, bool in_pairs) {
-  int moves = 2 * climb->source->auto_count;
-  const int *from = climb->best;
-  for (int first = 0; first < moves; first++)
-    for (int second = in_pairs ? first / 2 * 2 + 2 : moves - 1; second < moves; second++) {
-      memcpy(autos, from, sizeof *autos * climb->source->auto_count);
-      if (apply_move(autos, first) && (!in_pairs || apply_move(autos, second)))
-        try_autos(climb, autos);
+static void try_resizing_one(Climb *climb) {
+  for (int i = 0; i < climb->dimensions; i++)
+    for (Resize how = 0; how < RESIZE_COUNT; how++) {
+      int *autos = climb_copy_origin(climb);
+      if (resize(&autos[i], how))
+        climb_try(climb, autos);
     }
-  return climb->best != from;
+}
+
+static void try_resizing_with_a_later_one(Climb *climb, int first, Resize first_how) {
+  for (int second = first + 1; second < climb->dimensions; second++)
+    for (Resize second_how = 0; second_how < RESIZE_COUNT; second_how++) {
+      int *autos = climb_copy_origin(climb);
+      if (resize(&autos[first], first_how) && resize(&autos[second], second_how))
+        climb_try(climb, autos);
+    }
+}
+
+static void try_resizing_two(Climb *climb) {
+  for (int first = 0; first < climb->dimensions; first++)
+    for (Resize how = 0; how < RESIZE_COUNT; how++)
+      try_resizing_with_a_later_one(climb, first, how);
 }
 
 const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
-  int *autos = ARENA_ARRAY(arena, int, source->auto_count);
+  static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_resizing_two};
   if (!source->auto_count)
-    return autos;
-  Climb climb = {.arena = arena, .source = source, .options = options, .work_before = arena->work};
-  find_start(&climb, autos);
-  while (climb.best_cost < invalid &&
-         (improve(&climb, autos, false) || improve(&climb, autos, true)))
-    continue;
+    return ARENA_ARRAY(arena, int, 0);
+  AutoSearch search = {source, options, .work_limit = arena->work + MOST_PLANNING_WORK};
+  Climb climb = {.arena = arena,
+                 .dimensions = source->auto_count,
+                 .cost_of = cost_of_autos,
+                 .context = &search};
+  if (find_valid_start(&climb))
+    climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
   return climb.best;
 }

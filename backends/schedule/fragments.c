@@ -107,7 +107,7 @@ static Op *only_product(const Op *loop) {
 }
 
 void buffer_fragments(Lowering *lowering) {
-  if (!lowering->choices.polishes || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
+  if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
     return;
   Block *root = consumer_block(lowering);
   WALK_OPS(op, root) {

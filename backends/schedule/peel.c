@@ -200,7 +200,7 @@ static bool can_peel(const Op *loop) {
 }
 
 void peel_loops(Lowering *lowering) {
-  if (!lowering->choices.polishes || !lowering_uses(lowering, SCHEDULE_PEEL))
+  if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_PEEL))
     return;
   Block *root = consumer_block(lowering);
   WALK_OPS(op, root) {

@@ -73,7 +73,7 @@ static void stage_store(Lowering *lowering, Op *store) {
 }
 
 void stage_stores(Lowering *lowering) {
-  if (!lowering->has_producer || !lowering->choices.polishes ||
+  if (!lowering->has_producer || !lowering->choices.has_finishing_schedules ||
       !lowering_uses(lowering, SCHEDULE_TMA_STORE))
     return;
   Block *root = consumer_block(lowering);
