@@ -19,6 +19,12 @@ typedef struct ArenaChunk {
   alignas(max_align_t) unsigned char bytes[];
 } ArenaChunk;
 
+typedef struct ArenaCleanup {
+  struct ArenaCleanup *next;
+  void (*release)(void *resource);
+  void *resource;
+} ArenaCleanup;
+
 void arena_exhaust(Arena *arena) {
   if (arena->on_exhaustion)
     longjmp(*arena->on_exhaustion, 1);
@@ -59,8 +65,15 @@ void *arena_copy(Arena *arena, const void *source, size_t size) {
   return size ? memcpy(copy, source, size) : copy;
 }
 
+void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
+  ArenaCleanup cleanup = {arena->cleanups, release, resource};
+  arena->cleanups = arena_copy(arena, &cleanup, sizeof cleanup);
+}
+
 void arena_free(Arena *arena) {
   arena_close_scratch(arena);
+  for (; arena->cleanups; arena->cleanups = arena->cleanups->next)
+    arena->cleanups->release(arena->cleanups->resource);
   while (arena->chunks) {
     ArenaChunk *next = arena->chunks->next;
     if (arena->budget)

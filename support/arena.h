@@ -29,12 +29,17 @@ typedef struct Arena {
   ArenaBudget *budget; // Optional, and set while the arena is empty. Past it, it is exhausted too.
   bool is_over_budget;
   struct Arena *scratch;
+  struct ArenaCleanup *cleanups;
 } Arena;
 
 // Zeroed memory, aligned for any type. Never null.
 __attribute__((returns_nonnull)) void *arena_allocate(Arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *source, size_t size);
 void arena_free(Arena *arena);
+
+// Has arena_free call `release(resource)`, the latest first, so that a jump leaks nothing that lies
+// outside the arena. It may jump itself, so call it while the resource is still empty.
+void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 
 // An arena for short-lived work, one at a time. It counts toward its parent's budget and work, and
 // is freed with its parent if a jump passes over its closing. Closing hands `is_over_budget` on.
