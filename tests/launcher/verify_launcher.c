@@ -77,7 +77,8 @@ int main(int count, char **arguments) {
   if (!library)
     return !cli_error("name a shared library that holds a launcher");
   Arena arena = {0};
-  Options options = {.arena = &arena, .request.arena = &arena};
+  static Options options;
+  options = (Options){.arena = &arena, .settings = tilec_options_new()};
   Status status = options_parse(&options, command_verify.groups, arguments + 2)
                       ? command_verify.run(&options)
                       : STATUS_USAGE;

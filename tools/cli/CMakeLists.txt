@@ -13,6 +13,7 @@ add_library(tilec_cli STATIC
   cubin.c
   files.c
   forecast_report.c
+  memory.c
   npy.c
   options.c
   tensor_files.c

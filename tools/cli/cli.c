@@ -1,7 +1,6 @@
 // The steps that commands share: reading a source, compiling it, and opening a device for it.
 #include "tools/cli/cli.h"
 
-#include "frontend/limits.h"
 #include "isa/targets/target_native.h"
 #include "tools/cli/files.h"
 
@@ -36,30 +35,82 @@ void cli_report(Arena *arena, const Diagnostics *diagnostics) {
   fputs(text_string(&text), stderr);
 }
 
+bool cli_set(const Options *options, const char *name, const char *value) {
+  return cli_status(tilec_options_set(options->settings, name, value)) == STATUS_OK;
+}
+
+static Status exit_status(int status) {
+  if (status == TILEC_OK)
+    return STATUS_OK;
+  return status == TILEC_ERROR_USAGE ? STATUS_USAGE : STATUS_FAULT;
+}
+
+Status cli_status(int status) {
+  if (status != TILEC_OK)
+    cli_error("%s", tilec_error());
+  return exit_status(status);
+}
+
+Status cli_report_result(int status, const tilec_result *result) {
+  fputs(tilec_result_messages(result), stderr);
+  // There was no room to record that memory ran out.
+  return status == TILEC_ERROR_MEMORY ? cli_status(status) : exit_status(status);
+}
+
 bool cli_check_targets(const Options *options, bool allows_several) {
-  if (!options->request.targets.count)
+  int count = 0;
+  while (tilec_options_target(options->settings, count))
+    count++;
+  if (!count)
     return cli_error("no target: add one such as --target sm_80; `tilec targets` lists them");
-  return allows_several || options->request.targets.count == 1 ||
-         cli_error("this command takes one target, not %d", options->request.targets.count);
+  return allows_several || count == 1 || cli_error("this command takes one target, not %d", count);
+}
+
+static const char *list_builtins(void) {
+  const char *names = tilec_builtin_name(0);
+  for (int i = 1; tilec_builtin_name(i); i++)
+    names = cli_format("%s, %s", names, tilec_builtin_name(i));
+  return names;
 }
 
 // A built-in's name wins over a file's, so that a command means the same in every folder.
+bool cli_load_source(const Options *options, Input *source) {
+  const char *name = options->source, *builtin = tilec_builtin(name);
+  if (builtin) {
+    *source = (Input){name, builtin, strlen(builtin)};
+    return true;
+  }
+  if (input_read_or_stdin(name, TILEC_MOST_SOURCE_BYTES, source))
+    return true;
+  if (errno == ENOENT && !strpbrk(name, "./"))
+    return cli_error("'%s' is neither a file nor a built-in kernel; those are %s", name,
+                     list_builtins());
+  return cli_error("cannot read %s: %s", name, strerror(errno));
+}
+
+Status cli_with_program(const Options *options,
+                        Status (*use)(const Options *options, tilec_program *program)) {
+  Input source;
+  if (!cli_load_source(options, &source))
+    return STATUS_FAULT;
+  tilec_program *program = NULL;
+  int result = tilec_compile(options->settings, source.name, source.bytes, source.length, &program);
+  if (options->wants_remarks)
+    fputs(tilec_remarks(program), stderr);
+  fputs(tilec_messages(program), stderr);
+  if (result != TILEC_ERROR_SOURCE) // The diagnostics have said why.
+    cli_status(result);
+  Status status = result == TILEC_OK ? use(options, program) : STATUS_FAULT;
+  tilec_program_free(program);
+  return status;
+}
+
 bool cli_read_source(Arena *arena, const char *name, Source *source) {
-  Text builtins = {.arena = arena};
-  for (const Source *builtin = frontend_builtins; builtin->name; builtin++) {
-    if (!strcmp(name, builtin->name)) {
-      *source = *builtin;
-      return true;
-    }
-    text_format(&builtins, "%s%s", builtins.length ? ", " : "", builtin->name);
-  }
-  if (!file_read_source(arena, name, MAX_SOURCE_BYTES, source)) {
-    if (errno == ENOENT && !strpbrk(name, "./"))
-      return cli_error("'%s' is neither a file nor a built-in kernel; those are %s", name,
-                       text_string(&builtins));
-    return cli_error("cannot read %s: %s", name, strerror(errno));
-  }
-  return true;
+  (void)arena;
+  Input input = {0};
+  bool is_read = cli_load_source(&(Options){.source = name}, &input);
+  *source = (Source){input.name, input.bytes, input.length};
+  return is_read;
 }
 
 bool cli_spares_source(const Options *options, const char *path) {
@@ -74,8 +125,7 @@ Status cli_with_compilation(const Options *options, Artifact artifact,
   if (!cli_read_source(options->arena, options->source, &request.source))
     return STATUS_FAULT;
   tilec_program *program = NULL;
-  const Source *source = &request.source;
-  int result = tilec_compile(&request, source->name, source->text, source->length, &program);
+  int result = program_compile(&request, &program);
   fputs(options->wants_remarks ? tilec_remarks(program) : "", stderr);
   fputs(tilec_messages(program), stderr);
   if (result && result != TILEC_ERROR_SOURCE)

@@ -2,6 +2,7 @@
 #ifndef TOOLS_CLI_CLI_H
 #define TOOLS_CLI_CLI_H
 
+#include "tools/cli/files.h"
 #include "tools/cli/options.h"
 #include "tools/lib/run/device.h"
 
@@ -19,20 +20,34 @@ extern const Command command_compile, command_run, command_verify, command_bench
 // Prints `tilec: error: ...` and returns false.
 PRINTF_LIKE(1) bool cli_error(const char *format, ...);
 
-// Until it is called with null, cli_error appends its lines here and prints nothing.
-void cli_hold_errors(Text *errors);
+// Passes an option on to the library.
+bool cli_set(const Options *options, const char *name, const char *value);
 
-void cli_report(Arena *arena, const Diagnostics *diagnostics);
+// The exit status after a call to the library that has no result. It prints tilec_error.
+Status cli_status(int status);
+
+// The same after one that has: it prints the result's messages.
+Status cli_report_result(int status, const tilec_result *result);
 
 // Whether there is a target, and no second one unless `allows_several`.
 bool cli_check_targets(const Options *options, bool allows_several);
 
-bool cli_read_source(Arena *arena, const char *name, Source *source);
-
 // Whether an output at `path` leaves SRC alone.
 bool cli_spares_source(const Options *options, const char *path);
 
-// Compiles SRC, prints the diagnostics and any remarks, and passes the result to `use`.
+// Reads SRC: a built-in kernel, a file, or standard input.
+bool cli_load_source(const Options *options, Input *source);
+
+// Compiles SRC by the options, prints the diagnostics and any remarks, and passes the program to
+// `use`. For the IR alone, which needs no target, first set "emit" to "ir".
+Status cli_with_program(const Options *options,
+                        Status (*use)(const Options *options, tilec_program *program));
+
+// ---- Going: all below reach past tilec.h. In the library, use task.h, program.h and simulator.h.
+
+void cli_hold_errors(Text *errors);
+void cli_report(Arena *arena, const Diagnostics *diagnostics);
+bool cli_read_source(Arena *arena, const char *name, Source *source);
 Status cli_with_compilation(const Options *options, Artifact artifact,
                             Status (*use)(const Options *options, const Compilation *compilation));
 

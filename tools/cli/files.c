@@ -12,40 +12,59 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_stream(FILE *stream, size_t limit, Text *text) {
-  char buffer[1 << 16];
+static bool read_stream(FILE *stream, size_t limit, Input *input) {
+  size_t capacity = 1 << 16, length = 0;
   struct stat status;
   if (!fstat(fileno(stream), &status) && S_ISREG(status.st_mode) && (size_t)status.st_size <= limit)
-    text_reserve(text, (size_t)status.st_size);
-  while (!feof(stream) && !ferror(stream) && text->length <= limit)
-    text_append_bytes(text, buffer, fread(buffer, 1, sizeof buffer, stream));
+    capacity += (size_t)status.st_size;
+  char *bytes = NULL;
+  do {
+    char *larger = realloc(bytes, capacity + 1);
+    bytes = larger ? larger : cli_keep(NULL);
+    length += fread(bytes + length, 1, capacity - length, stream);
+    capacity *= 2;
+  } while (!feof(stream) && !ferror(stream) && length <= limit);
+  bytes[length] = '\0';
+  input->bytes = cli_keep(bytes);
+  input->length = length;
   return !ferror(stream);
 }
 
-static bool read_path(const char *path, size_t limit, Text *text) {
+static bool read_path(const char *path, size_t limit, Input *input) {
+  *input = (Input){path, "", 0};
   FILE *stream = fopen(path, "rb");
   if (!stream)
     return false;
-  bool is_read = read_stream(stream, limit, text);
+  bool is_read = read_stream(stream, limit, input);
   int reason = errno;
   fclose(stream);
   errno = reason;
   return is_read;
 }
 
-bool file_read(const char *path, Text *text) {
-  return read_path(path, SIZE_MAX, text);
+bool input_read(const char *path, Input *input) {
+  return read_path(path, SIZE_MAX, input);
 }
 
-bool file_read_stream(FILE *stream, Text *text) {
-  return read_stream(stream, SIZE_MAX, text);
+bool input_read_or_stdin(const char *path, size_t limit, Input *input) {
+  if (strcmp(path, "-") != 0)
+    return read_path(path, limit, input);
+  input->name = "<stdin>";
+  return read_stream(stdin, limit, input);
+}
+
+bool file_read(const char *path, Text *text) {
+  Input input;
+  bool is_read = input_read(path, &input);
+  text_append_bytes(text, input.bytes, input.length);
+  return is_read;
 }
 
 bool file_read_source(Arena *arena, const char *path, size_t limit, Source *source) {
-  Text text = {.arena = arena};
-  bool is_piped = !strcmp(path, "-");
-  bool is_read = is_piped ? read_stream(stdin, limit, &text) : read_path(path, limit, &text);
-  *source = (Source){is_piped ? "<stdin>" : path, text_string(&text), text.length};
+  (void)arena;
+  Input input;
+  bool is_read = input_read_or_stdin(path, limit, &input);
+  *source = (Source){input.name, input.bytes, input.length};
   return is_read;
 }
 
@@ -61,10 +80,10 @@ bool file_is_same(const char *a, const char *b) {
   return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static bool write_and_close(FILE *stream, const Text *contents) {
+static bool write_and_close(FILE *stream, const Output *file) {
   if (!stream)
     return false;
-  bool is_written = fwrite(text_string(contents), 1, contents->length, stream) == contents->length;
+  bool is_written = fwrite(file->bytes, 1, file->length, stream) == file->length;
   return !fclose(stream) && is_written;
 }
 
@@ -77,14 +96,14 @@ static mode_t mode_for(const char *path) {
   return 0666 & ~mask;
 }
 
-static bool is_stream(const OutputFile *file) {
+static bool is_stream(const Output *file) {
   return !strcmp(file->path, "-") || file_is_special(file->path);
 }
 
-static bool write_stream(const OutputFile *file) {
+static bool write_stream(const Output *file) {
   if (strcmp(file->path, "-") != 0)
-    return write_and_close(fopen(file->path, "wb"), &file->contents);
-  fwrite(text_string(&file->contents), 1, file->contents.length, stdout); // main checks it.
+    return write_and_close(fopen(file->path, "wb"), file);
+  fwrite(file->bytes, 1, file->length, stdout); // main checks it.
   return true;
 }
 
@@ -94,31 +113,31 @@ typedef struct Draft {
   bool exists;
 } Draft;
 
-static Draft name_draft(Arena *arena, const char *path) {
+static Draft name_draft(const char *path) {
   // A symbolic link stays, and what it points to is replaced.
-  const char *resolved = realpath(path, arena_allocate(arena, PATH_MAX));
+  const char *resolved = realpath(path, cli_allocate(PATH_MAX, 1));
   path = resolved ? resolved : path;
   const char *slash = strrchr(path, '/');
   int folder_length = slash ? (int)(slash + 1 - path) : 0;
-  return (Draft){arena_format(arena, "%.*s.tilec-XXXXXX", folder_length, path), path, false};
+  return (Draft){cli_format("%.*s.tilec-XXXXXX", folder_length, path), path, false};
 }
 
-static bool write_draft(Draft *draft, const Text *contents) {
+static bool write_draft(Draft *draft, const Output *file) {
   int descriptor = mkstemp(draft->path);
   draft->exists = descriptor >= 0;
-  return draft->exists && write_and_close(fdopen(descriptor, "wb"), contents) &&
+  return draft->exists && write_and_close(fdopen(descriptor, "wb"), file) &&
          !chmod(draft->path, mode_for(draft->destination));
 }
 
-static bool cannot_write(const OutputFile *file) {
+static bool cannot_write(const Output *file) {
   return cli_error("cannot write %s: %s", file->path, strerror(errno));
 }
 
-static bool replace_by_drafts(const OutputFile *files, Draft *drafts, int count) {
+static bool replace_by_drafts(const Output *files, Draft *drafts, int count) {
   bool is_well = true;
   for (int i = 0; i < count && is_well; i++)
     if (drafts[i].path)
-      is_well = write_draft(&drafts[i], &files[i].contents) || cannot_write(&files[i]);
+      is_well = write_draft(&drafts[i], &files[i]) || cannot_write(&files[i]);
   for (int i = 0; i < count; i++) {
     if (!drafts[i].path || !drafts[i].exists)
       continue;
@@ -130,11 +149,11 @@ static bool replace_by_drafts(const OutputFile *files, Draft *drafts, int count)
   return is_well;
 }
 
-bool files_replace(Arena *arena, const OutputFile *files, int count) {
-  Draft *drafts = ARENA_ARRAY(arena, Draft, count);
+bool outputs_write(const Output *files, int count) {
+  Draft *drafts = cli_allocate((size_t)count, sizeof *drafts);
   for (int i = 0; i < count; i++)
     if (!is_stream(&files[i]))
-      drafts[i] = name_draft(arena, files[i].path);
+      drafts[i] = name_draft(files[i].path);
     else if (!write_stream(&files[i]))
       return cannot_write(&files[i]);
 
@@ -146,4 +165,11 @@ bool files_replace(Arena *arena, const OutputFile *files, int count) {
   signal(SIGXFSZ, signal(SIGXFSZ, SIG_IGN)); // Drops one that is pending.
   pthread_sigmask(SIG_SETMASK, &held_before, NULL);
   return is_well;
+}
+
+bool files_replace(Arena *arena, const OutputFile *files, int count) {
+  Output *outputs = ARENA_ARRAY(arena, Output, count);
+  for (int i = 0; i < count; i++)
+    outputs[i] = (Output){files[i].path, text_string(&files[i].contents), files[i].contents.length};
+  return outputs_write(outputs, count);
 }

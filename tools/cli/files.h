@@ -7,9 +7,30 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-// These append to `text`. On failure errno says why, here and below.
+typedef struct Input {
+  const char *name;  // As messages call it.
+  const char *bytes; // With a zero after them.
+  size_t length;
+} Input;
+
+// On failure errno says why.
+bool input_read(const char *path, Input *input);
+
+// "-" is standard input. It stops soon after `limit` bytes, which leaves the refusal to the reader.
+bool input_read_or_stdin(const char *path, size_t limit, Input *input);
+
+typedef struct Output {
+  const char *path; // "-" is standard output.
+  const void *bytes;
+  size_t length;
+} Output;
+
+// Writes all beside their places and then renames them, so that a failure leaves the old files as
+// they were, and an interrupt all old or all new. False after reporting it.
+bool outputs_write(const Output *outputs, int count);
+
+// Going: all that take a Text or an Arena.
 bool file_read(const char *path, Text *text);
-bool file_read_stream(FILE *stream, Text *text);
 
 // "-" is standard input. It stops soon after `limit` bytes, which leaves the refusal to the reader.
 bool file_read_source(Arena *arena, const char *path, size_t limit, Source *source);

@@ -54,7 +54,9 @@ static Status dispatch(Arena *arena, char **arguments) {
     return STATUS_USAGE;
 
   const Command *command = commands[index];
-  Options options = {.arena = arena, .request.arena = arena, .wants_help = wants_help};
+  Options options = {.arena = arena, .settings = tilec_options_new(), .wants_help = wants_help};
+  if (!options.settings)
+    return cli_status(TILEC_ERROR_MEMORY);
   Status status = options_parse(&options, command->groups, arguments) ? STATUS_OK : STATUS_USAGE;
   if (status == STATUS_OK && options.wants_help)
     print_help(command);
@@ -62,6 +64,7 @@ static Status dispatch(Arena *arena, char **arguments) {
     status = command->run(&options);
   if (status == STATUS_USAGE)
     fprintf(stderr, "usage: tilec %s %s\n", command->name, command->synopsis);
+  tilec_options_free(options.settings);
   return status;
 }
 

@@ -10,6 +10,13 @@ static bool is_well(const char *fault) {
   return !fault || cli_error("%s", fault);
 }
 
+int cli_choose(const char *what, const char *word, const char *const *choices, int count) {
+  Arena arena = {0};
+  int index = options_choose(&arena, what, word, choices, count);
+  arena_free(&arena);
+  return index;
+}
+
 int options_choose(Arena *arena, const char *what, const char *word, const char *const *choices,
                    int count) {
   int index = 0;
@@ -17,78 +24,70 @@ int options_choose(Arena *arena, const char *what, const char *word, const char 
   return index;
 }
 
-static bool set_device(Options *options, const char *value) {
-  static const char *const names[] = {"sim", "gpu", "ref"};
-  int index = options_choose(options->arena, "device", value, names, COUNT_OF(names));
-  options->device = index < 0 ? DEVICE_SIMULATOR : (DeviceKind)index;
-  options->names_device = true;
-  return index >= 0;
-}
-
-static bool set_seed(Options *options, const char *value) {
-  return request_read_number(value, &options->seed) ||
-         cli_error("--seed takes a whole number, not '%s'", value);
-}
-
-// An option is the request's `setting`, or is read by `set`, or else is the string or, with no
-// value, the bool at `field`.
+// An option is passed on to the library as its `setting`, or kept at `field`, or both. The field is
+// a string, or a bool if the option has no value.
 typedef struct Option {
   const char *name, *value;
   unsigned group; // Of OptionGroup; 0 for every command.
   const char *setting;
-  bool (*set)(Options *options, const char *value);
-  size_t field;
+  size_t field; // 0 for none.
   const char *help;
 } Option;
 
-#define REQUEST(setting) setting, NULL, 0
-#define SET(function) NULL, function, 0
-#define FIELD(member) NULL, NULL, offsetof(Options, member)
+#define SETTING(setting) setting, 0
+#define FIELD(member) NULL, offsetof(Options, member)
+#define BOTH(setting, member) setting, offsetof(Options, member)
 
 static const Option table[] = {
-    {"--target", "T", TAKES_TARGET, REQUEST("target"),
+    {"--target", "T", TAKES_TARGET, SETTING("target"),
      "sm_86, h100, \"RTX 3060\", \"8.0;9.0a\", native, all-major or all"},
     {"-o", "FILE", TAKES_OUTPUT, FIELD(output), "write FILE in place of standard output"},
     {"--emit", "KIND", TAKES_EMIT, FIELD(emit), "ptx, json, c, cubin, ir, lowered or llvm"},
-    {"--prefix", "P", TAKES_EMIT, FIELD(prefix), "start the names of a C launcher with P"},
-    {"--embed-cubins", NULL, TAKES_EMIT, FIELD(wants_cubins), "put cubins from ptxas in it too"},
+    {"--prefix", "P", TAKES_EMIT, BOTH("prefix", prefix), "start the names of a C launcher with P"},
+    {"--embed-cubins", NULL, TAKES_EMIT, BOTH("embed-cubins", wants_cubins),
+     "put cubins from ptxas in it too"},
     {"--no-fallback", NULL, TAKES_EMIT, FIELD(refuses_fallbacks),
      "put no code for other GPUs in it"},
-    {"--line-info", NULL, TAKES_EMIT, REQUEST("line-info"),
+    {"--line-info", NULL, TAKES_EMIT, SETTING("line-info"),
      "mark the PTX with source lines, for a profiler"},
     {"--baseline", "FILE", TAKES_LISTS, FIELD(baseline),
      "show changes from this JSON, and fail on a regression"},
-    {"--max-slowdown", "P", TAKES_LISTS, FIELD(max_slowdown),
+    {"--max-slowdown", "P", TAKES_LISTS, BOTH("max-slowdown", max_slowdown),
      "the percent by which a predicted time may grow; the default is 5"},
-    {"--no-time", NULL, TAKES_LISTS, FIELD(omits_time), "predict no time, which is quicker"},
-    {"--device", "D", TAKES_DEVICE, SET(set_device), "where to run; the default is sim"},
-    {"--stats", NULL, TAKES_STATS, FIELD(wants_stats), "print the simulator's counts"},
-    {"--unwritten", NULL, TAKES_PROGRAM, FIELD(wants_unwritten),
+    {"--no-time", NULL, TAKES_LISTS, BOTH("no-time", omits_time),
+     "predict no time, which is quicker"},
+    {"--device", "D", TAKES_DEVICE, BOTH("device", device_name),
+     "where to run; the default is sim"},
+    {"--stats", NULL, TAKES_STATS, BOTH("stats", wants_stats), "print the simulator's counts"},
+    {"--unwritten", NULL, TAKES_PROGRAM, BOTH("unwritten", wants_unwritten),
      "report reads of device memory that nothing has written"},
-    {"--time", NULL, TAKES_PROGRAM, FIELD(wants_time), "predict the time of each launch"},
-    {"--time-only", NULL, TAKES_PROGRAM, FIELD(wants_time_only),
+    {"--time", NULL, TAKES_PROGRAM, BOTH("time", wants_time), "predict the time of each launch"},
+    {"--time-only", NULL, TAKES_PROGRAM, BOTH("time-only", wants_time_only),
      "predict it, and do not run the launch"},
-    {"--seed", "N", TAKES_SEED, SET(set_seed), "the seed of the random sizes and values"},
-    {"--quick", NULL, TAKES_QUICK, FIELD(wants_quick), "use smaller sizes"},
-    {"--device", "D", TAKES_TIMING, SET(set_device), "where to time; the default is gpu"},
-    {"--gpu", "NAME", TAKES_TIMING, FIELD(gpu), "predict for this GPU, in place of the target's"},
-    {"--dependent-launch", NULL, TAKES_TIMING, FIELD(wants_dependent_launch),
+    {"--seed", "N", TAKES_SEED, SETTING("seed"), "the seed of the random sizes and values"},
+    {"--quick", NULL, TAKES_QUICK, SETTING("quick"), "use smaller sizes"},
+    {"--device", "D", TAKES_TIMING, BOTH("device", device_name),
+     "where to time; the default is gpu"},
+    {"--gpu", "NAME", TAKES_TIMING, BOTH("gpu", gpu),
+     "predict for this GPU, in place of the target's"},
+    {"--dependent-launch", NULL, TAKES_TIMING, BOTH("dependent-launch", wants_dependent_launch),
      "let each launch start before the last has ended"},
-    {"--tune", NULL, TAKES_TIMING, FIELD(wants_tuning), "search for the fastest flags"},
+    {"--tune", NULL, TAKES_TIMING, BOTH("tune", wants_tuning), "search for the fastest flags"},
     {"--format", "F", TAKES_FORMAT, FIELD(format), "the form of the output; the default is text"},
-    {"--kernel", "NAME", TAKES_SOURCE, REQUEST("kernel"), "take this one of the file's kernels"},
-    {"-D", "NAME=VALUE", TAKES_SOURCE, REQUEST("define"), "set a constant, or fix a dimension"},
-    {"--explain", NULL, TAKES_SOURCE, FIELD(wants_remarks), "say what was chosen and rejected"},
-    {"--mma", "FAMILY", TAKES_SOURCE, REQUEST("mma"), "multiply with fma, wmma, mma or wgmma"},
-    {"--copy", "METHOD", TAKES_SOURCE, REQUEST("copy"), "load tiles with sync, async or tma"},
-    {"--warps", "N", TAKES_SOURCE, REQUEST("warps"), "the warps that compute a tile"},
-    {"--stages", "N", TAKES_SOURCE, REQUEST("stages"), "the stages of a ring of loads"},
-    {"--cluster", "N", TAKES_SOURCE, REQUEST("cluster"), "the blocks of a cluster"},
-    {"--without", "S[,S]", TAKES_SOURCE, REQUEST("without"),
+    {"--kernel", "NAME", TAKES_SOURCE, SETTING("kernel"), "take this one of the file's kernels"},
+    {"-D", "NAME=VALUE", TAKES_SOURCE, SETTING("define"), "set a constant, or fix a dimension"},
+    {"--explain", NULL, TAKES_SOURCE, BOTH("explain", wants_remarks),
+     "say what was chosen and rejected"},
+    {"--mma", "FAMILY", TAKES_SOURCE, SETTING("mma"), "multiply with fma, wmma, mma or wgmma"},
+    {"--copy", "METHOD", TAKES_SOURCE, SETTING("copy"), "load tiles with sync, async or tma"},
+    {"--warps", "N", TAKES_SOURCE, SETTING("warps"), "the warps that compute a tile"},
+    {"--stages", "N", TAKES_SOURCE, SETTING("stages"), "the stages of a ring of loads"},
+    {"--cluster", "N", TAKES_SOURCE, SETTING("cluster"), "the blocks of a cluster"},
+    {"--without", "S[,S]", TAKES_SOURCE, SETTING("without"),
      "turn schedules off: persistent, overlap, peel and so on"},
-    {"--ptx-version", "X.Y", TAKES_SOURCE, REQUEST("ptx-version"),
+    {"--ptx-version", "X.Y", TAKES_SOURCE, SETTING("ptx-version"),
      "the .version; the default is the lowest that serves"},
-    {"--assume-aligned", NULL, TAKES_SOURCE, REQUEST("assume-aligned"),
+    {"--assume-aligned", NULL, TAKES_SOURCE, SETTING("assume-aligned"),
      "keep only the fastest entry, and refuse other tensors"},
     {"--help", NULL, 0, FIELD(wants_help), "print this"},
 };
@@ -107,24 +106,17 @@ void options_describe(unsigned groups, FILE *stream) {
 }
 
 static bool may_vary(const Option *option) {
-  return option->setting && option->value && !strstr("target kernel without", option->setting);
+  return option->group == TAKES_SOURCE && option->value && strcmp(option->name, "--kernel") != 0 &&
+         strcmp(option->name, "--without") != 0;
 }
 
 static bool apply(Options *options, const Option *option, const char *value) {
-  if (option->group == TAKES_TARGET)
-    options->target_names =
-        options->target_names ? arena_format(options->arena, "%s,%s", options->target_names, value)
-                              : value;
-  if (option->setting)
-    return !tilec_options_set(&options->request, option->setting, value) || is_well(tilec_error());
-  if (option->set)
-    return option->set(options, value);
   void *field = (char *)options + option->field;
-  if (value)
+  if (option->field && value)
     *(const char **)field = value;
-  else
+  else if (option->field)
     *(bool *)field = true;
-  return true;
+  return !option->setting || cli_set(options, option->setting, value);
 }
 
 // Reads the option at `*cursor`, and leaves the cursor on its last word.
@@ -154,8 +146,7 @@ static bool parse_option(Options *options, unsigned groups, char ***cursor) {
     return cli_error("%s needs a value: %s %s", name, name, option->value);
   if (!(groups & TAKES_LISTS && may_vary(option)))
     return apply(options, option, value);
-  LIST_PUSH(options->arena, &options->lists, (Define){option->setting, value});
-  return true;
+  return cli_set(options, "vary", cli_format("%s=%s", option->setting, value));
 }
 
 static const char *hint_for_stray(const char *word) {
@@ -168,7 +159,7 @@ static bool parse_word(Options *options, unsigned groups, char *word) {
   if (groups & TAKES_SOURCE && !options->source)
     options->source = word;
   else if (groups & TAKES_BINDINGS)
-    return is_well(request_assign(options->arena, &options->bindings, word));
+    return cli_set(options, "bind", word);
   else if (groups & TAKES_WORDS)
     LIST_PUSH(options->arena, &options->words, word);
   else
@@ -189,6 +180,15 @@ bool options_parse(Options *options, unsigned groups, char **arguments) {
   }
   if (!is_well_formed)
     return false;
+  const tilec_options *settings = options->settings;
+  options->bindings = settings->bindings;
+  options->request = settings->request;
+  options->lists = settings->lists;
+  options->target_names = settings->target_names;
+  options->device = settings->device;
+  options->names_device = settings->names_device;
+  options->seed = settings->seed;
+  options->wants_quick = settings->wants_quick;
   if (groups & TAKES_SOURCE && !options->source && !options->wants_help)
     return cli_error("no source: give a .tile file, - for standard input, or a built-in's name");
   return true;

@@ -2,6 +2,7 @@
 #ifndef TOOLS_CLI_OPTIONS_H
 #define TOOLS_CLI_OPTIONS_H
 
+#include "tools/cli/memory.h"
 #include "tools/lib/program.h"
 
 #include <stdio.h>
@@ -26,21 +27,26 @@ typedef enum OptionGroup {
   TAKES_PROGRAM = 1 << 13, // The options of a program that runs on the simulator.
 } OptionGroup;
 
-typedef enum DeviceKind { DEVICE_SIMULATOR, DEVICE_GPU, DEVICE_REFERENCE } DeviceKind;
-
 typedef struct Options {
-  Arena *arena;
+  // Every option that the library knows, with the NAME=VALUE words and the lists.
+  tilec_options *settings;
+
+  // What the commands themselves look at. A string is null if its option was not given.
   const char *source, *output, *emit, *format, *prefix, *baseline, *max_slowdown, *gpu;
-  Request request;  // With no source or artifact yet.
-  DefineList lists; // With TAKES_LISTS, the settings that may vary, in place of the request's.
-  const char *target_names; // As they were spelt, separated by commas.
+  const char *device_name;
   DefineList bindings;
   LIST(char *) words;
+  bool wants_help, wants_remarks, wants_stats, wants_tuning, wants_dependent_launch;
+  bool wants_cubins, refuses_fallbacks, wants_unwritten, wants_time, wants_time_only, omits_time;
+
+  // Going: these are the library's own, and are copied from `settings`.
+  Arena *arena;
+  Request request;
+  DefineList lists;
+  const char *target_names;
   DeviceKind device;
   uint64_t seed;
-  bool wants_help, wants_remarks, wants_stats, wants_quick, wants_tuning, wants_dependent_launch;
-  bool wants_cubins, refuses_fallbacks, wants_unwritten, wants_time, wants_time_only, names_device;
-  bool omits_time;
+  bool wants_quick, names_device;
 } Options;
 
 // Reads a null-terminated list of arguments. False after reporting wrong usage.
@@ -53,6 +59,9 @@ const char *options_binding(const Options *options, const char *name);
 
 // The index of `word` among `choices`, which may hold nulls; -1 after reporting that `what` is
 // unknown.
+int cli_choose(const char *what, const char *word, const char *const *choices, int count);
+
+// Going: use cli_choose.
 int options_choose(Arena *arena, const char *what, const char *word, const char *const *choices,
                    int count);
 

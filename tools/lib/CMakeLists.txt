@@ -3,11 +3,13 @@ find_library(TILEC_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 find_path(TILEC_FFI_INCLUDE ffi.h PATH_SUFFIXES ffi REQUIRED)
 
 add_library(tilec_lib STATIC
-  chosen.c compile.c fallbacks.c kernel.c module.c options.c program.c request.c thread.c
+  chosen.c compile.c fallbacks.c kernel.c module.c options.c program.c request.c simulator.c
+  task.c thread.c
 )
 target_compile_definitions(tilec_lib PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(tilec_lib SYSTEM PRIVATE ${TILEC_FFI_INCLUDE})
-target_link_libraries(tilec_lib PUBLIC tilec_frontend tilec_backends tilec_host ${TILEC_FFI_LIBRARY})
+target_link_libraries(tilec_lib PUBLIC tilec_frontend tilec_backends tilec_host tilec_report
+                      ${TILEC_FFI_LIBRARY})
 
 # It hides its LLVM, so that another can live in the same process.
 add_library(tilec_shared SHARED $<TARGET_OBJECTS:tilec_lib>)

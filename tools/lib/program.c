@@ -2,9 +2,12 @@
 #include "tools/lib/program.h"
 
 #include "backends/host/json.h"
+#include "frontend/limits.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+_Static_assert((int)TILEC_MOST_SOURCE_BYTES == MAX_SOURCE_BYTES, "tilec.h states the limit");
 
 const char *tilec_version(void) {
   return TILEC_VERSION;
@@ -14,14 +17,17 @@ const char *tilec_error(void) {
   return launcher_message();
 }
 
-int program_out_of_memory(void) {
-  return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");
-}
-
 const char *tilec_builtin(const char *name) {
   for (const Source *builtin = frontend_builtins; name && builtin->name; builtin++)
     if (!strcmp(name, builtin->name))
       return builtin->text;
+  return NULL;
+}
+
+const char *tilec_builtin_name(int index) {
+  for (int i = 0; frontend_builtins[i].name; i++)
+    if (i == index)
+      return frontend_builtins[i].name;
   return NULL;
 }
 
@@ -79,7 +85,7 @@ static int finish(tilec_program *program, bool is_compiled, Artifact artifact) {
   }
   arena->on_exhaustion = NULL;
   if (program->compilation.is_out_of_memory)
-    return program_out_of_memory();
+    return fail_for_memory();
   return is_compiled ? TILEC_OK : launcher_fail(TILEC_ERROR_SOURCE, "%s", program->messages);
 }
 
@@ -99,20 +105,14 @@ static int find_native_target(tilec_program *program, const Target **target) {
   return TILEC_OK;
 }
 
-int tilec_compile(const tilec_options *options, const char *name, const char *source, size_t length,
-                  tilec_program **program) {
-  if (program)
-    *program = NULL;
-  if (!program || !source)
-    return launcher_fail(TILEC_ERROR_ARGUMENT, "the source or the program's place is NULL");
+int program_compile(const Request *given, tilec_program **program) {
   tilec_program *made = *program = calloc(1, sizeof *made);
   if (!made)
-    return program_out_of_memory();
+    return fail_for_memory();
   made->lock = (LauncherLock)LAUNCHER_UNLOCKED;
   made->launcher = (LauncherProgram){.state = &made->state, .lock = &made->lock};
 
-  Request request = options ? *options : (Request){0};
-  request.source = (Source){name ? name : "<source>", source, length};
+  Request request = *given;
   const Target *native = NULL;
   if (!request.targets.count && request.artifact != ARTIFACT_IR) {
     int status = find_native_target(made, &native);
@@ -122,6 +122,26 @@ int tilec_compile(const tilec_options *options, const char *name, const char *so
     request.targets.count = 1;
   }
   return finish(made, compilation_run(&made->compilation, &request), request.artifact);
+}
+
+int tilec_compile(const tilec_options *options, const char *name, const char *source, size_t length,
+                  tilec_program **program) {
+  if (program)
+    *program = NULL;
+  if (!program || !source)
+    return launcher_fail(TILEC_ERROR_ARGUMENT, "the source or the program's place is NULL");
+  Request request = options ? options->request : (Request){0};
+  request.source = (Source){name ? name : "<source>", source, length};
+  return program_compile(&request, program);
+}
+
+const LaunchPlan *module_only_kernel(Task *task, const Module *module) {
+  const LaunchPlan *first = &module->kernels.items[0]->launch;
+  if (module->kernels.count == 1)
+    return first;
+  task_fail(task, TILEC_ERROR_USAGE, "the source has %d kernels; pick one, as in --kernel %s",
+            module->kernels.count, first->kernel->name);
+  return NULL;
 }
 
 void tilec_program_free(tilec_program *program) {
@@ -183,6 +203,6 @@ const char *tilec_module_plan(tilec_program *program, int module) {
   const char *plan = program->plans.items[module];
   pthread_mutex_unlock(&program->lock.mutex);
   if (!plan)
-    program_out_of_memory();
+    fail_for_memory();
   return plan;
 }

@@ -1,5 +1,4 @@
-// What lies behind the handles of tilec.h. The tilec program looks inside them too, as `verify` and
-// `compare` need the IR.
+// What lies behind the programs and kernels of tilec.h.
 #ifndef TOOLS_LIB_PROGRAM_H
 #define TOOLS_LIB_PROGRAM_H
 
@@ -7,6 +6,7 @@
 
 #include "backends/host/launcher/launcher.h"
 #include "tools/lib/compile.h"
+#include "tools/lib/task.h"
 
 struct tilec_kernel {
   tilec_program *program;
@@ -28,7 +28,12 @@ struct tilec_program {
   LauncherProgram launcher;
 };
 
-int program_out_of_memory(void);
+// tilec_compile, for a request that has its source.
+int program_compile(const Request *request, tilec_program **program);
+
+// The module's only kernel. Null after task_fail, for wrong usage.
+const LaunchPlan *module_only_kernel(Task *task, const Module *module);
+
 void closure_free(struct Closure *closure);
 
 #endif

@@ -98,6 +98,18 @@ static const char *set_without(Arena *arena, Request *request, const char *value
   return fault;
 }
 
+static const char *set_emit(Arena *arena, Request *request, const char *value) {
+  static const char *const names[] = {[ARTIFACT_PTX] = "ptx",
+                                      [ARTIFACT_JSON] = "json",
+                                      [ARTIFACT_IR] = "ir",
+                                      [ARTIFACT_LOWERED] = "lowered",
+                                      [ARTIFACT_LLVM] = "llvm"};
+  int index = 0;
+  const char *fault = request_choose(arena, "--emit kind", value, names, COUNT_OF(names), &index);
+  request->artifact = (Artifact)index;
+  return fault;
+}
+
 static const char *set_ptx_version(Arena *arena, Request *request, const char *value) {
   if (strlen(value) != 3 || !isdigit((unsigned char)value[0]) || value[1] != '.' ||
       !isdigit((unsigned char)value[2]))
@@ -120,6 +132,7 @@ typedef struct Option {
 
 static const Option table[] = {
     {"target", FORM_WORD, set_target, 0},
+    {"emit", FORM_WORD, set_emit, 0},
     {"kernel", FORM_WORD, set_kernel, 0},
     {"define", FORM_WORD, set_define, 0},
     {"mma", FORM_WORD, set_matrix, 0},
@@ -153,12 +166,13 @@ static const char *set_count(Arena *arena, const char *name, const char *value, 
   return NULL;
 }
 
-static const char *set_switch(Arena *arena, const char *value, bool *is_on) {
+const char *request_read_switch(Arena *arena, const char *value, bool *is_on) {
   static const char *const words[] = {"false", "true"};
   int index = 1;
   const char *fault =
       value ? request_choose(arena, "switch value", value, words, COUNT_OF(words), &index) : NULL;
-  *is_on = index == 1;
+  if (!fault)
+    *is_on = index == 1;
   return fault;
 }
 
@@ -166,7 +180,7 @@ static const char *set_option(Arena *arena, Request *request, const Option *opti
                               const char *value) {
   void *field = (char *)request + option->field;
   if (option->form == FORM_SWITCH)
-    return set_switch(arena, value, field);
+    return request_read_switch(arena, value, field);
   if (!value)
     return arena_format(arena, "the option '%s' needs a value", option->name);
   if (option->form == FORM_COUNT)

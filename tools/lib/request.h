@@ -16,8 +16,7 @@ typedef enum Artifact {
 typedef LIST(Define) DefineList;
 
 // A copy shares nothing that a later request_set changes.
-typedef struct tilec_options {
-  Arena *arena; // Where tilec_options_set keeps its strings.
+typedef struct Request {
   Source source;
   const char *kernel; // Null for all of the source's.
   DefineList defines;
@@ -35,6 +34,9 @@ bool request_read_number(const char *word, uint64_t *number);
 // Sets an option, named as on the command line without its dashes; `-D` is "define". A switch
 // takes null, "true" or "false".
 const char *request_set(Arena *arena, Request *request, const char *name, const char *value);
+
+// A null `value` is "true".
+const char *request_read_switch(Arena *arena, const char *value, bool *is_on);
 
 // Adds NAME=VALUE to a list, in place of an earlier one of that name.
 const char *request_assign(Arena *arena, DefineList *list, const char *word);

@@ -59,6 +59,13 @@ extern "C" {
 typedef struct tilec_options tilec_options;
 typedef struct tilec_program tilec_program;
 typedef struct tilec_kernel tilec_kernel;
+typedef struct tilec_result tilec_result;
+
+// The statuses that no generated launcher gives.
+enum {
+  TILEC_ERROR_USAGE = 7, // The options do not suit the call, or the kernel.
+  TILEC_ERROR_FAILED = 8 // The work could not be done, or what it checks is at fault.
+};
 
 // Such as "0.1.0".
 const char *tilec_version(void);
@@ -68,6 +75,7 @@ const char *tilec_error(void);
 
 // The source of a built-in kernel, such as "matmul"; NULL if there is none of that name.
 const char *tilec_builtin(const char *name);
+const char *tilec_builtin_name(int index); // NULL past the last.
 
 // ---- Options
 
@@ -80,7 +88,12 @@ void tilec_options_free(tilec_options *options);
 // switch "fallback" adds modules so that every later GPU can run one. The strings are copied.
 int tilec_options_set(tilec_options *options, const char *name, const char *value);
 
+// The names of the targets that are set, such as "sm_90a" for "h100". NULL past the last.
+const char *tilec_options_target(const tilec_options *options, int index);
+
 // ---- Compiling
+
+enum { TILEC_MOST_SOURCE_BYTES = 1 << 20 }; // A longer source is refused.
 
 // Compiles a source's kernels into a module for each target. With no target, or NULL options, it
 // compiles for the current context's GPU. `name` stands for the source in messages.
@@ -111,6 +124,20 @@ const char *tilec_remarks(const tilec_program *program);
 const char *tilec_module_target(const tilec_program *program, int module);
 const char *tilec_module_ptx(const tilec_program *program, int module);
 const char *tilec_module_plan(tilec_program *program, int module);
+
+// ---- Results
+
+// A function that takes a `tilec_result **` leaves there all that it found, and had to say.
+// Whatever the status, free it; what came from it goes with it. These all take NULL.
+void tilec_result_free(tilec_result *result);
+
+// What the command of the same name writes, for people and as JSON. NULL if there is none.
+const char *tilec_result_text(const tilec_result *result);
+const char *tilec_result_json(const tilec_result *result);
+
+// Its notes, warnings and errors: one by one, and as the command line prints them.
+const tilec_diagnostic *tilec_result_diagnostic_at(const tilec_result *result, int index);
+const char *tilec_result_messages(const tilec_result *result);
 
 // ---- Launching, in the thread's current context, or else in the primary one of device 0
 

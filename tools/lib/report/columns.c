@@ -156,7 +156,7 @@ static const tilec_program *compile(Comparison *comparison, Request *request) {
   request->artifact = ARTIFACT_PTX;
   request->overrides.has_line_info = true;
   tilec_program *program = NULL;
-  int status = tilec_compile(request, source->name, source->text, source->length, &program);
+  int status = program_compile(request, &program);
   LIST_PUSH(comparison->arena, &comparison->programs, program);
   if (status && status != TILEC_ERROR_SOURCE)
     cli_error("%s", tilec_error());

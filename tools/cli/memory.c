@@ -1,0 +1,40 @@
+// Every block stays on one list, so that a leak checker sees it as held.
+#include "tools/cli/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct Kept {
+  void *block;
+  struct Kept *next;
+} Kept;
+
+static Kept *volatile all_kept;
+
+void *cli_keep(void *block) {
+  Kept *kept = malloc(sizeof *kept);
+  if (!block || !kept) {
+    fputs("tilec: error: out of memory\n", stderr);
+    exit(EXIT_FAILURE);
+  }
+  *kept = (Kept){block, all_kept};
+  all_kept = kept;
+  return block;
+}
+
+void *cli_allocate(size_t count, size_t item_size) {
+  return cli_keep(calloc(count ? count : 1, item_size));
+}
+
+char *cli_format(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  va_end(arguments);
+  char *string = cli_allocate(size, 1);
+  va_start(arguments, format);
+  vsnprintf(string, size, format, arguments);
+  va_end(arguments);
+  return string;
+}
