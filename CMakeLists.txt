@@ -13,6 +13,8 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
   endif()
+  # A switch that misses an op is always an error; see ir/opcode.h.
+  add_compile_options(-Werror=switch)
   add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${TILEC_WERROR}>:-Werror>)
 elseif(TILEC_EXECUTABLE OR CMAKE_CROSSCOMPILING)
   _tilec_use_program("")

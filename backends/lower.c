@@ -26,8 +26,8 @@ static void note_typical_work(Lowering *lowering) {
       lowering->is_grid_fixed &= value_is(op_operand(op, i), OP_CONSTANT);
     }
     if (op->code == OP_FOR) {
-      double trips = facts[op_operand(op, 1)->id].typical - facts[op_operand(op, 0)->id].typical;
-      op->trips = trips > 1 ? trips : 1;
+      double trips = facts[loop_to(op)->id].typical - facts[loop_from(op)->id].typical;
+      op->loop.trips = trips > 1 ? trips : 1;
     }
   }
 }
@@ -74,5 +74,5 @@ bool lowering_has(const Lowering *lowering, Opcode code) {
 
 Block *consumer_block(const Lowering *lowering) {
   Block *top = lowering->kernel->top;
-  return lowering->has_producer ? top->last->regions[ROLE_CONSUMERS] : top;
+  return lowering->has_producer ? op_region(top->last, ROLE_CONSUMERS) : top;
 }

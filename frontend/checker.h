@@ -64,8 +64,7 @@ typedef struct Checker {
   Kernel *kernel;
   Builder builder;
   Op *grid;
-  ValueMap unchanged; // From arguments that a loop turned out not to need to their first values.
-  ValueMap hoisted;   // From values of the body to their copies in the top block.
+  ValueMap hoisted; // From values of the body to their copies in the top block.
   Binding *newest, *buckets[256];
   // A kernel may inline a million calls, so these two reuse their memory.
   Binding *spare;          // Out of scope, and linked by `older`.

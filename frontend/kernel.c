@@ -110,7 +110,10 @@ static void check_constants(Checker *checker, const KernelSyntax *syntax, Define
 static Value *build_leaf(Checker *checker, Opcode code, Element element, int index, Name name) {
   Value *value =
       build(builder_for(checker, name.location), code, type_scalar(element), NULL, NULL, NULL);
-  value->op->index = index;
+  if (code == OP_PARAMETER)
+    value->op->parameter = index;
+  else
+    value->op->dimension = index;
   return value;
 }
 
@@ -217,7 +220,7 @@ Kernel *frontend_check(Arena *arena, const Program *program, int index, Defines 
                      .reporter = {.diagnostics = diagnostics},
                      .program = program,
                      .kernel = kernel,
-                     .unchanged = {.arena = arena},
+
                      .hoisted = {.arena = arena}};
   checker.builder = builder_at_end(kernel, ARENA_NEW(arena, Block)); // Defaults leave no ops.
   check_constants(&checker, syntax, defines, autos);

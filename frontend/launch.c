@@ -59,12 +59,10 @@ static Value *hoist_definition(Hoister *hoister, Value *value) {
   for (int i = 0; i < op->operands.count && i < COUNT_OF(operands); i++)
     operands[i] = op_operand(op, i);
   if (code == OP_IF) { // Nothing traps, so both sides can be computed.
-    int index = 0;
-    while (op->results.items[index] != value)
-      index++;
+    int index = value_result_index(value);
     code = OP_SELECT;
-    operands[1] = op_operand(op->regions[0]->last, index);
-    operands[2] = op_operand(op->regions[1]->last, index);
+    operands[1] = region_yielded(branch_then(op), index);
+    operands[2] = region_yielded(branch_else(op), index);
   }
   for (int i = 0; i < COUNT_OF(operands) && operands[i]; i++) {
     operands[i] = hoist(hoister, operands[i]);
@@ -155,6 +153,6 @@ void check_require(Checker *checker, const Statement *statement) {
   Builder top = builder_before(checker->kernel, checker->grid);
   top.location = statement->location;
   Op *require = build_op(&top, OP_REQUIRE);
-  require->text = statement->text;
+  require->requirement = statement->text;
   op_add_operand(checker->kernel, require, condition);
 }

@@ -3,12 +3,12 @@
 #include "frontend/checker.h"
 
 // A var that a region may assign, and its value before the region.
-typedef struct Carried {
+typedef struct AssignedVar {
   Binding *var;
   Value *before;
-} Carried;
+} AssignedVar;
 
-typedef LIST(Carried) CarriedList;
+typedef LIST(AssignedVar) AssignedVars;
 
 static void assign(Binding *var, Value *value) {
   var->operand.value = value;
@@ -65,13 +65,13 @@ static const Statement *else_if(const Statement *statement) {
   return is_if ? otherwise.items[0] : NULL;
 }
 
-static void collect_assigned(Checker *checker, const Statement *statement, CarriedList *list) {
+static void collect_assigned(Checker *checker, const Statement *statement, AssignedVars *list) {
   Binding *var =
       statement->kind == STATEMENT_ASSIGN ? scope_find(checker, statement->name.text) : NULL;
   if (var && var->kind == BINDING_VAR && var->operand.kind == OPERAND_VALUE &&
       var->collected_for != list) {
     var->collected_for = list;
-    LIST_PUSH(checker->arena, list, (Carried){var, var->operand.value});
+    LIST_PUSH(checker->arena, list, (AssignedVar){var, var->operand.value});
   }
   for (; statement; statement = else_if(statement)) {
     checker->steps++;
@@ -83,8 +83,8 @@ static void collect_assigned(Checker *checker, const Statement *statement, Carri
 }
 
 // The vars in scope that the statement's text assigns; a constant `if` may yet spare some.
-static CarriedList assigned_vars(Checker *checker, const Statement *statement) {
-  CarriedList *list = ARENA_NEW(checker->arena, CarriedList);
+static AssignedVars assigned_vars(Checker *checker, const Statement *statement) {
+  AssignedVars *list = ARENA_NEW(checker->arena, AssignedVars);
   collect_assigned(checker, statement, list);
   return *list;
 }
@@ -96,7 +96,7 @@ static void check_block(Checker *checker, StatementList statements) {
 }
 
 // Ends a region with a yield of each var's final value, and goes on after the region's op.
-static void close_region(Checker *checker, Block *region, CarriedList carried) {
+static void close_region(Checker *checker, Block *region, AssignedVars carried) {
   Builder end = builder_at_end(checker->kernel, region);
   Op *yield = build_op(&end, OP_YIELD);
   for (int i = 0; i < carried.count; i++) {
@@ -107,36 +107,30 @@ static void close_region(Checker *checker, Block *region, CarriedList carried) {
 }
 
 static void check_region(Checker *checker, Block *region, StatementList statements,
-                         CarriedList carried) {
+                         AssignedVars carried) {
   checker->builder = builder_at_end(checker->kernel, region);
   check_block(checker, statements);
   close_region(checker, region, carried);
 }
 
 // Gives the loop an operand and a result for each var that changed, and drops the others.
-static void carry_through_loop(Checker *checker, Op *loop, CarriedList carried) {
-  Block *body = loop->regions[0];
-  Value **arguments = body->arguments.items + 1, **yielded = body->last->operands.items;
+static void carry_through_loop(Checker *checker, Op *loop, AssignedVars carried) {
+  Block *body = loop_body(loop);
+  Value **currents = body->arguments.items + LOOP_FIRST_CURRENT;
   int kept = 0;
   for (int i = 0; i < carried.count; i++) {
-    Value *before = carried.items[i].before;
-    if (yielded[i] == arguments[i]) {
-      value_map_set(&checker->unchanged, arguments[i], before);
+    Value *before = carried.items[i].before, *next = region_yielded(body, i);
+    if (next == currents[i]) {
+      value_replace(currents[i], before);
       continue;
     }
-    arguments[kept] = arguments[i];
-    yielded[kept++] = yielded[i];
+    currents[kept] = currents[i];
+    loop_set_next(loop, kept++, next);
     op_add_operand(checker->kernel, loop, before);
     assign(carried.items[i].var, op_add_result(checker->kernel, loop, before->type));
   }
-  body->arguments.count = 1 + kept;
-  body->last->operands.count = kept;
-  if (kept == carried.count)
-    return;
-  WALK_OPS(op, body) {
-    for (int i = 0; i < op->operands.count; i++)
-      op->operands.items[i] = value_map_get(&checker->unchanged, op_operand(op, i));
-  }
+  body->arguments.count = LOOP_FIRST_CURRENT + kept;
+  op_drop_operands(region_yield(body), kept);
 }
 
 static Value *check_bound(Checker *checker, const Expression *bound) {
@@ -146,14 +140,13 @@ static Value *check_bound(Checker *checker, const Expression *bound) {
 static void check_for(Checker *checker, const Statement *statement) {
   Kernel *kernel = checker->kernel;
   Value *from = check_bound(checker, statement->value), *to = check_bound(checker, statement->end);
-  Op *loop = build_op(builder_for(checker, statement->location), OP_FOR);
-  op_add_operand(kernel, loop, from);
-  op_add_operand(kernel, loop, to);
-  Block *body = op_add_region(kernel, loop);
+  Op *loop = build_loop(builder_for(checker, statement->location), from, to);
+  Block *body = loop_body(loop);
   const Binding *outer = checker->newest;
-  Value *index = block_add_argument(kernel, body, type_scalar(ELEMENT_I32));
-  scope_declare(checker, statement->name, BINDING_INDEX, operand_of(index, statement->location));
-  CarriedList carried = assigned_vars(checker, statement);
+
+  scope_declare(checker, statement->name, BINDING_INDEX,
+                operand_of(loop_index(loop), statement->location));
+  AssignedVars carried = assigned_vars(checker, statement);
   for (int i = 0; i < carried.count; i++)
     assign(carried.items[i].var, block_add_argument(kernel, body, carried.items[i].before->type));
   check_region(checker, body, statement->body, carried);
@@ -162,24 +155,24 @@ static void check_for(Checker *checker, const Statement *statement) {
 }
 
 // Gives the `if` a result for each var that either side changed, and drops the others.
-static void carry_through_if(Checker *checker, Op *branch, CarriedList carried) {
-  ValueList *first = &branch->regions[0]->last->operands;
-  ValueList *second = &branch->regions[1]->last->operands;
+static void carry_through_if(Checker *checker, Op *branch, AssignedVars carried) {
+  Op *first = region_yield(branch_then(branch)), *second = region_yield(branch_else(branch));
   int kept = 0;
   for (int i = 0; i < carried.count; i++) {
     Value *before = carried.items[i].before;
-    if (first->items[i] == before && second->items[i] == before)
+    if (op_operand(first, i) == before && op_operand(second, i) == before)
       continue;
-    first->items[kept] = first->items[i];
-    second->items[kept++] = second->items[i];
+    op_set_operand(first, kept, op_operand(first, i));
+    op_set_operand(second, kept++, op_operand(second, i));
     assign(carried.items[i].var, op_add_result(checker->kernel, branch, before->type));
   }
-  first->count = second->count = kept;
+  op_drop_operands(first, kept);
+  op_drop_operands(second, kept);
 }
 
 // Builds an `if` and its first region, and goes on in its second.
 static Op *open_branch(Checker *checker, const Statement *statement, Operand condition,
-                       CarriedList carried) {
+                       AssignedVars carried) {
   if (type_is_tile(condition.type))
     condition = refuse(checker, condition.location,
                        "the condition of `if` must be a scalar, but this is %s; choose element by "
@@ -196,7 +189,7 @@ static Op *open_branch(Checker *checker, const Statement *statement, Operand con
 // A chain of `else if`s is flat in the source and may be long, so this loops over it.
 static void check_if(Checker *checker, const Statement *statement) {
   LIST(Op *) open = {0};
-  CarriedList carried = {0};
+  AssignedVars carried = {0};
   StatementList last = {0}; // What runs if no open branch is taken.
   for (; statement && !checker->reporter.has_stopped; statement = else_if(statement)) {
     Operand condition =
@@ -215,7 +208,7 @@ static void check_if(Checker *checker, const Statement *statement) {
   check_block(checker, last);
   while (open.count) {
     Op *branch = open.items[--open.count];
-    close_region(checker, branch->regions[1], carried);
+    close_region(checker, branch_else(branch), carried);
     carry_through_if(checker, branch, carried);
   }
 }

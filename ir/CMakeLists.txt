@@ -1,5 +1,6 @@
 add_library(tilec_ir STATIC
   bounds.c
+  buffer.c
   build.c
   dead.c
   evaluate.c

@@ -7,7 +7,7 @@ enum { LONGEST_PROOF = 10 };
 
 // Looks through the ops that leave each element at its row and column.
 static const Value *origin_of(const Value *value) {
-  while (value_is(value, OP_BROADCAST) || value_is(value, OP_CONVERT))
+  while (value_is(value, OP_BROADCAST) || value_has_trait(value, CONVERSION))
     value = op_operand(value->op, 0);
   return value;
 }

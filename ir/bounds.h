@@ -3,7 +3,7 @@
 #ifndef IR_BOUNDS_H
 #define IR_BOUNDS_H
 
-#include "ir/ir.h"
+#include "ir/operands.h"
 
 // Whether each element is from 0 to 1, as in exp(x - amax(x, 1)).
 bool value_is_fraction(const Value *value);

@@ -31,17 +31,57 @@ Builder builder_after_value(Kernel *kernel, Value *value) {
   return value->op ? builder_after(kernel, value->op) : builder_at_start(kernel, value->block);
 }
 
+static void link_use(Use *use) {
+  Value *value = op_operand(use->user, use->operand);
+  use->previous = NULL;
+  use->next = value->uses;
+  if (use->next)
+    use->next->previous = use;
+  value->uses = use;
+  value->use_count++;
+}
+
+static void unlink_use(const Use *use) {
+  Value *value = op_operand(use->user, use->operand);
+  if (use->previous)
+    use->previous->next = use->next;
+  else
+    value->uses = use->next;
+  if (use->next)
+    use->next->previous = use->previous;
+  value->use_count--;
+}
+
+// Makes two ops of a block neighbours. Null stands for the block's edge.
+static void join(Block *block, Op *earlier, Op *later) {
+  if (earlier)
+    earlier->next = later;
+  else
+    block->first = later;
+  if (later)
+    later->previous = earlier;
+  else
+    block->last = earlier;
+}
+
 static void insert(Builder *builder, Op *op) {
   Block *block = op->block = builder->block;
-  op->next = builder->before;
-  op->previous = op->next ? op->next->previous : block->last;
-  *(op->previous ? &op->previous->next : &block->first) = op;
-  *(op->next ? &op->next->previous : &block->last) = op;
+  join(block, builder->before ? builder->before->previous : block->last, op);
+  join(block, op, builder->before);
+}
+
+static void unlink_uses_within(const Op *op) {
+  for (int i = 0; i < op->uses.count; i++)
+    unlink_use(op->uses.items[i]);
+  FOR_EACH_REGION (region, op) {
+    for (const Op *inner = region->first; inner; inner = inner->next)
+      unlink_uses_within(inner);
+  }
 }
 
 void op_remove(Op *op) {
-  *(op->previous ? &op->previous->next : &op->block->first) = op->next;
-  *(op->next ? &op->next->previous : &op->block->last) = op->previous;
+  join(op->block, op->previous, op->next);
+  unlink_uses_within(op);
 }
 
 void op_move(Builder *builder, Op *op) {
@@ -49,7 +89,7 @@ void op_move(Builder *builder, Op *op) {
     builder->before = op->next;
     return;
   }
-  op_remove(op);
+  join(op->block, op->previous, op->next);
   insert(builder, op);
 }
 
@@ -69,7 +109,23 @@ static Value *new_value(Kernel *kernel, Type type) {
 }
 
 void op_add_operand(Kernel *kernel, Op *op, Value *value) {
+  Use *use = ARENA_NEW(kernel->arena, Use);
+  *use = (Use){.user = op, .operand = op->operands.count};
   LIST_PUSH(kernel->arena, &op->operands, value);
+  LIST_PUSH(kernel->arena, &op->uses, use);
+  link_use(use);
+}
+
+void op_set_operand(Op *op, int index, Value *value) {
+  unlink_use(op->uses.items[index]);
+  op->operands.items[index] = value;
+  link_use(op->uses.items[index]);
+}
+
+void op_drop_operands(Op *op, int first) {
+  for (int i = first; i < op->uses.count; i++)
+    unlink_use(op->uses.items[i]);
+  op->operands.count = op->uses.count = first;
 }
 
 Value *op_add_result(Kernel *kernel, Op *op, Type type) {
@@ -82,7 +138,9 @@ Value *op_add_result(Kernel *kernel, Op *op, Type type) {
 Block *op_add_region(Kernel *kernel, Op *op) {
   Block *block = ARENA_NEW(kernel->arena, Block);
   block->owner = op;
-  return op->regions[op->regions[0] != NULL] = block;
+  block->index = op->regions.count;
+  LIST_PUSH(kernel->arena, &op->regions, block);
+  return block;
 }
 
 Value *block_add_argument(Kernel *kernel, Block *block, Type type) {
@@ -114,19 +172,71 @@ Value *build_constant(Builder *builder, Element element, double number) {
 Op *build_if(Builder *builder, Value *condition) {
   Op *op = build_op(builder, OP_IF);
   op_add_operand(builder->kernel, op, condition);
-  for (int i = 0; i < COUNT_OF(op->regions); i++) {
+  for (int side = BRANCH_THEN; side <= BRANCH_ELSE; side++) {
     Builder inside = builder_at_end(builder->kernel, op_add_region(builder->kernel, op));
     build_op(&inside, OP_YIELD);
   }
   return op;
 }
 
+Op *build_loop(Builder *builder, Value *from, Value *to) {
+  Kernel *kernel = builder->kernel;
+  Op *loop = build_op(builder, OP_FOR);
+  op_add_operand(kernel, loop, from);
+  op_add_operand(kernel, loop, to);
+  block_add_argument(kernel, op_add_region(kernel, loop), type_scalar(ELEMENT_I32));
+  return loop;
+}
+
+Carried loop_add_carried(Kernel *kernel, Op *loop, Value *initial) {
+  Value *current = block_add_argument(kernel, loop_body(loop), initial->type);
+  Value *result = op_add_result(kernel, loop, initial->type);
+  current->layout = result->layout = initial->layout;
+  op_add_operand(kernel, loop, initial);
+  op_add_operand(kernel, region_yield(loop_body(loop)), current);
+  return (Carried){initial, current, current, result};
+}
+
+void loop_set_initial(Op *loop, int index, Value *initial) {
+  op_set_operand(loop, LOOP_FIRST_INITIAL + index, initial);
+}
+
+void loop_set_next(Op *loop, int index, Value *next) {
+  op_set_operand(region_yield(loop_body(loop)), index, next);
+}
+
+// From `first` on, `user` has an operand for each of `results`.
+static void keep_operands(Op *user, int first, const ValueList *results, const bool *is_kept) {
+  int count = first;
+  for (int i = 0; i < results->count; i++)
+    if (is_kept[results->items[i]->id])
+      op_set_operand(user, count++, op_operand(user, first + i));
+  op_drop_operands(user, count);
+}
+
+static void keep_values(ValueList *values, int first, ValueList results, const bool *is_kept) {
+  values->count = first;
+  for (int i = 0; i < results.count; i++)
+    if (is_kept[results.items[i]->id])
+      values->items[values->count++] = values->items[first + i];
+}
+
+void op_keep_results(Op *op, const bool *is_kept) {
+  FOR_EACH_REGION (region, op) {
+    keep_operands(region_yield(region), 0, &op->results, is_kept);
+  }
+  if (op->code == OP_FOR) {
+    keep_operands(op, LOOP_FIRST_INITIAL, &op->results, is_kept);
+    keep_values(&loop_body(op)->arguments, LOOP_FIRST_CURRENT, op->results, is_kept);
+  }
+  keep_values(&op->results, 0, op->results, is_kept);
+}
+
 void value_replace(Value *old, Value *new) {
-  Block *scope = value_block(old);
-  WALK_OPS(op, scope) {
-    for (int i = 0; i < op->operands.count; i++)
-      if (op->operands.items[i] == old && op != new->op)
-        op->operands.items[i] = new;
+  for (Use *use = old->uses, *next; use; use = next) {
+    next = use->next;
+    if (use->user != new->op)
+      op_set_operand(use->user, use->operand, new);
   }
 }
 
@@ -148,13 +258,28 @@ Value *value_map_get(const ValueMap *map, Value *from) {
   return value_map_has(map, from) ? map->values[from->id] : from;
 }
 
+// Gives a new value all that is known of another, apart from its place in the program.
+static void copy_properties(Value *copy, const Value *value) {
+  copy->name = value->name;
+  copy->storage = value->storage;
+  copy->layout = value->layout;
+  copy->buffer = value->buffer;
+  copy->is_in_flight = value->is_in_flight;
+}
+
 static void copy_value(Value *copy, const Value *value, ValueMap *map) {
-  Value identity = *copy;
-  *copy = *value;
-  copy->id = identity.id;
-  copy->op = identity.op;
-  copy->block = identity.block;
+  copy_properties(copy, value);
   value_map_set(map, value, copy);
+}
+
+// An op with the code, the location and the attributes of another, and nothing else yet.
+static Op *build_bare_copy(Builder *builder, const Op *op) {
+  Op *copy = arena_copy(builder->kernel->arena, op, sizeof *op);
+  copy->operands = copy->results = (ValueList){0};
+  memset(&copy->uses, 0, sizeof copy->uses);
+  memset(&copy->regions, 0, sizeof copy->regions);
+  insert(builder, copy);
+  return copy;
 }
 
 static void copy_block(Kernel *kernel, Block *copy, const Block *block, ValueMap *map) {
@@ -169,17 +294,22 @@ static void copy_block(Kernel *kernel, Block *copy, const Block *block, ValueMap
 
 Op *build_copy(Builder *builder, const Op *op, ValueMap *map) {
   Kernel *kernel = builder->kernel;
-  Op *copy = arena_copy(kernel->arena, op, sizeof *op);
-  copy->operands = copy->results = (ValueList){0};
-  copy->regions[0] = copy->regions[1] = NULL;
-  insert(builder, copy);
+  Op *copy = build_bare_copy(builder, op);
   for (int i = 0; i < op->operands.count; i++)
     op_add_operand(kernel, copy, value_map_get(map, op_operand(op, i)));
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    copy_block(kernel, op_add_region(kernel, copy), op->regions[i], map);
+  FOR_EACH_REGION (region, op) {
+    copy_block(kernel, op_add_region(kernel, copy), region, map);
+  }
   for (int i = 0; i < op->results.count; i++)
     copy_value(op_add_result(kernel, copy, op->results.items[i]->type), op->results.items[i], map);
   return copy;
+}
+
+Value *build_variant(Builder *builder, const Op *op, Value *const *operands) {
+  Op *copy = build_bare_copy(builder, op);
+  for (int i = 0; i < op->operands.count; i++)
+    op_add_operand(builder->kernel, copy, operands[i]);
+  return op_add_result(builder->kernel, copy, op_result(op)->type);
 }
 
 typedef struct Copier {

@@ -2,7 +2,7 @@
 #ifndef IR_BUILD_H
 #define IR_BUILD_H
 
-#include "ir/ir.h"
+#include "ir/operands.h"
 
 // New ops go into `block` just before `before`, or at its end if that is null.
 typedef struct Builder {
@@ -24,6 +24,8 @@ Builder builder_after_value(Kernel *kernel, Value *value);
 // An op with no operands, results or regions yet.
 Op *build_op(Builder *builder, Opcode code);
 void op_add_operand(Kernel *kernel, Op *op, Value *value);
+void op_set_operand(Op *op, int index, Value *value);
+void op_drop_operands(Op *op, int first); // That one, and all after it.
 Value *op_add_result(Kernel *kernel, Op *op, Type type);
 Block *op_add_region(Kernel *kernel, Op *op);
 Value *block_add_argument(Kernel *kernel, Block *block, Type type);
@@ -36,6 +38,19 @@ Value *build_constant(Builder *builder, Element element, double number);
 // An `if` with no results, whose two regions hold just their yields.
 Op *build_if(Builder *builder, Value *condition);
 
+// A `for` whose body has its index, and no ops yet.
+Op *build_loop(Builder *builder, Value *from, Value *to);
+
+// Has a loop, whose body ends in its yield, carry one more value, which has the type and the layout
+// of `initial`. It goes round unchanged until loop_set_next.
+Carried loop_add_carried(Kernel *kernel, Op *loop, Value *initial);
+void loop_set_initial(Op *loop, int index, Value *initial);
+void loop_set_next(Op *loop, int index, Value *next);
+
+// Removes the results of a `for` or an `if` that are not `is_kept`, by id, with what leads to them.
+void op_keep_results(Op *op, const bool *is_kept);
+
+// Its operands lose their uses, but can still be read.
 void op_remove(Op *op);
 void op_move(Builder *builder, Op *op);
 
@@ -57,6 +72,9 @@ Op *build_copy(Builder *builder, const Op *op, ValueMap *map);
 
 // `value` as `map` has it, after copying whatever ops of `block` it needs that are not in the map.
 Value *build_copy_of_value(Builder *builder, const Block *block, Value *value, ValueMap *map);
+
+// Copies an op that has no regions and one result, and gives the copy these operands.
+Value *build_variant(Builder *builder, const Op *op, Value *const *operands);
 
 // A copy, in `arena`, of a kernel that has not been lowered.
 Kernel *kernel_copy(Arena *arena, const Kernel *kernel);

@@ -22,32 +22,32 @@ static bool is_needed(const Marker *marker, const Op *op) {
 static bool is_live_operand(const Marker *marker, const Op *op, int index) {
   if (op->code == OP_YIELD)
     return marker->is_live[op->block->owner->results.items[index]->id];
-  return op->code != OP_FOR || index < 2 || marker->is_live[op->results.items[index - 2]->id];
+  return op->code != OP_FOR || index < LOOP_FIRST_INITIAL ||
+         marker->is_live[loop_carried(op, index - LOOP_FIRST_INITIAL).result->id];
+}
+
+// A carried value that the body reads is kept whole, its result too.
+static void mark_carried(Marker *marker, const Op *loop) {
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    Carried carried = loop_carried(loop, i);
+    if (marker->is_live[carried.current->id])
+      mark(marker, carried.result);
+  }
 }
 
 static void mark_block(Marker *marker, const Block *block) {
   for (const Op *op = block->last; op; op = op->previous) {
     if (!is_needed(marker, op))
       continue;
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      mark_block(marker, op->regions[i]);
-    const Block *body = op_loop_body(op);
-    for (int i = 0; body && i < op->results.count; i++)
-      if (marker->is_live[body->arguments.items[i + 1]->id])
-        mark(marker, op->results.items[i]);
+    FOR_EACH_REGION (region, op) {
+      mark_block(marker, region);
+    }
+    if (op->code == OP_FOR)
+      mark_carried(marker, op);
     for (int i = 0; i < op->operands.count; i++)
       if (is_live_operand(marker, op, i))
         mark(marker, op_operand(op, i));
   }
-}
-
-// Drops from `list` the item at `skip` + i for each dead result i.
-static void drop_dead(const Marker *marker, const Op *op, ValueList *list, int skip) {
-  int kept = skip;
-  for (int i = 0; i < op->results.count; i++)
-    if (marker->is_live[op->results.items[i]->id])
-      list->items[kept++] = list->items[skip + i];
-  list->count = kept;
 }
 
 static void sweep_block(const Marker *marker, Block *block) {
@@ -56,16 +56,11 @@ static void sweep_block(const Marker *marker, Block *block) {
       op_remove(op);
       continue;
     }
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++) {
-      sweep_block(marker, op->regions[i]);
-      drop_dead(marker, op, &op->regions[i]->last->operands, 0);
+    FOR_EACH_REGION (region, op) {
+      sweep_block(marker, region);
     }
-    if (op_loop_body(op)) {
-      drop_dead(marker, op, &op->operands, 2);
-      drop_dead(marker, op, &op->regions[0]->arguments, 1);
-    }
-    if (op->regions[0])
-      drop_dead(marker, op, &op->results, 0);
+    if (op_has_regions(op))
+      op_keep_results(op, marker->is_live);
   }
 }
 

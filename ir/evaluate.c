@@ -50,17 +50,19 @@ static void release(Machine *machine, const Op *op, const Op *user) {
       LIST_PUSH(machine->arena, spare_for(machine, value), array_of(machine, value));
     }
   }
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    for (const Op *inner = op->regions[i]->first; inner; inner = inner->next)
+  FOR_EACH_REGION (region, op) {
+    for (const Op *inner = region->first; inner; inner = inner->next)
       release(machine, inner, user);
+  }
 }
 
 static void place_block(Machine *machine, const Block *block) {
   place(machine, block->arguments);
   for (const Op *op = block->first; op; op = op->next) {
     place(machine, op->results);
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      place_block(machine, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      place_block(machine, region);
+    }
     release(machine, op, op);
   }
 }
@@ -94,8 +96,8 @@ static void run_elementwise(const Machine *machine, const Op *op, double *result
 static void run_rearrangement(const Op *op, const double *source, double *result) {
   Type to = op_result(op)->type, from = op_operand(op, 0)->type;
   bool swaps = op->code == OP_TRANSPOSE;
-  int row_step = swaps ? 1 : from.rows > 1 ? from.columns : 0;
-  int column_step = swaps ? from.columns : from.columns > 1;
+  int down = from.rows > 1 ? from.columns : 0, across = from.columns > 1 ? 1 : 0;
+  int row_step = swaps ? across : down, column_step = swaps ? down : across;
   for (int row = 0; row < to.rows; row++)
     for (int column = 0; column < to.columns; column++)
       *result++ = source[row * row_step + column * column_step];
@@ -147,9 +149,9 @@ static void add_multiple_wrapping(double *sums, double factor, const double *row
 }
 
 static void run_dot(const Machine *machine, const Op *op, double *result) {
-  Type type = op_result(op)->type, left = op_operand(op, 0)->type;
-  const double *a = array_of(machine, op_operand(op, 0)), *b = array_of(machine, op_operand(op, 1));
-  memcpy(result, array_of(machine, op_operand(op, 2)), sizeof *result * evaluate_size(type));
+  Type type = op_result(op)->type, left = dot_left(op)->type;
+  const double *a = array_of(machine, dot_left(op)), *b = array_of(machine, dot_right(op));
+  memcpy(result, array_of(machine, dot_accumulator(op)), sizeof *result * evaluate_size(type));
   for (int row = 0; row < type.rows; row++)
     for (int k = 0; k < left.columns; k++) {
       double *sums = result + row * type.columns;
@@ -187,7 +189,7 @@ static void run_access(const Machine *machine, const Op *op) {
   Type type = slice_type(machine->kernel, &op->slice);
   Element element = type.element;
   void *data = machine->arguments[op->slice.parameter].data;
-  double *tile = array_of(machine, op->code == OP_LOAD ? op_result(op) : op_last_operand(op));
+  double *tile = array_of(machine, op->code == OP_LOAD ? op_result(op) : stored_value(op));
   if (op->code == OP_LOAD)
     memset(tile, 0, sizeof *tile * evaluate_size(type));
   Window window;
@@ -208,77 +210,93 @@ static void run_access(const Machine *machine, const Op *op) {
     }
 }
 
-// Copies to `to` from the values of `from`, leaving out the first `to_skip` and `from_skip`.
-static void copy_values(const Machine *machine, ValueList to, int to_skip, ValueList from,
-                        int from_skip) {
-  for (int i = 0; i < to.count - to_skip; i++) {
-    const Value *target = to.items[to_skip + i];
-    memcpy(array_of(machine, target), array_of(machine, from.items[from_skip + i]),
-           sizeof(double) * length_of(machine, target));
-  }
+static void copy_values(const Machine *machine, Value *const *to, Value *const *from, int count) {
+  for (int i = 0; i < count; i++)
+    memcpy(array_of(machine, to[i]), array_of(machine, from[i]),
+           sizeof(double) * length_of(machine, to[i]));
 }
 
 static void run_block(const Machine *machine, const Block *block);
 
 // The carried values pass through the results, since a yield may permute the arguments.
-static void run_for(const Machine *machine, const Op *op) {
-  const Block *body = op->regions[0];
-  int64_t from = (int64_t)*array_of(machine, op_operand(op, 0));
-  int64_t to = (int64_t)*array_of(machine, op_operand(op, 1));
-  copy_values(machine, op->results, 0, op->operands, 2);
+static void run_for(const Machine *machine, const Op *loop) {
+  int64_t from = (int64_t)*array_of(machine, loop_from(loop));
+  int64_t to = (int64_t)*array_of(machine, loop_to(loop));
+  int count = loop_carried_count(loop);
+  copy_values(machine, loop->results.items, loop_initial_values(loop), count);
   for (int64_t index = from; index < to; index++) {
-    *array_of(machine, body->arguments.items[0]) = (double)index;
-    copy_values(machine, body->arguments, 1, op->results, 0);
-    run_block(machine, body);
+    *array_of(machine, loop_index(loop)) = (double)index;
+    copy_values(machine, loop_current_values(loop), loop->results.items, count);
+    run_block(machine, loop_body(loop));
   }
 }
 
+static void run_if(const Machine *machine, const Op *branch) {
+  bool holds = *array_of(machine, branch_condition(branch)) != 0;
+  run_block(machine, holds ? branch_then(branch) : branch_else(branch));
+}
+
+static void run_yield(const Machine *machine, const Op *yield) {
+  copy_values(machine, yield->block->owner->results.items, yield->operands.items,
+              yield->operands.count);
+}
+
+static void run_iota(const Op *op, double *result) {
+  for (int i = 0; i < evaluate_size(op_result(op)->type); i++)
+    result[i] = i;
+}
+
+static double *result_of(const Machine *machine, const Op *op) {
+  return array_of(machine, op_result(op));
+}
+
 static void run_op(const Machine *machine, const Op *op) {
-  double *result = op->results.count ? array_of(machine, op_result(op)) : NULL;
-  if (op_is(op, ACCESS)) {
-    run_access(machine, op);
-  } else if (op->code == OP_FOR) {
-    run_for(machine, op);
-  } else if (op->code == OP_IF) {
-    run_block(machine, op->regions[*array_of(machine, op_operand(op, 0)) == 0]);
-  } else if (!result) {
-    copy_values(machine, op->block->owner->results, 0, op->operands, 0); // A yield.
-  } else if (op->code == OP_CONSTANT) {
-    *result = op->number;
-  } else if (op->code == OP_IOTA) {
-    for (int i = 0; i < evaluate_size(op_result(op)->type); i++)
-      result[i] = i;
-  } else if (op->code == OP_BROADCAST || op->code == OP_TRANSPOSE || op->code == OP_EXPAND) {
-    evaluate_movement(op, machine->arrays, array_of(machine, op_operand(op, 0)), result);
-  } else if (op->code == OP_REDUCE) {
-    run_reduction(machine, op, result);
-  } else if (op->code == OP_DOT) {
-    run_dot(machine, op, result);
-  } else {
-    run_elementwise(machine, op, result);
+  switch (op->code) {
+  case OP_CONSTANT: *result_of(machine, op) = op->number; break;
+  case ELEMENTWISE_OPS: run_elementwise(machine, op, result_of(machine, op)); break;
+  case OP_IOTA: run_iota(op, result_of(machine, op)); break;
+  case OP_BROADCAST:
+  case OP_TRANSPOSE:
+  case OP_EXPAND:
+    evaluate_movement(op, machine->arrays, array_of(machine, op_operand(op, 0)),
+                      result_of(machine, op));
+    break;
+  case OP_REDUCE: run_reduction(machine, op, result_of(machine, op)); break;
+  case OP_DOT: run_dot(machine, op, result_of(machine, op)); break;
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD: run_access(machine, op); break;
+  case OP_FOR: run_for(machine, op); break;
+  case OP_IF: run_if(machine, op); break;
+  case OP_YIELD: run_yield(machine, op); break;
+  // These stand only in the top block, which evaluate_observed runs, or in no checked kernel.
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case LOWERED_OPS: break;
   }
 }
 
 static void run_block(const Machine *machine, const Block *block) {
   const Observer *observer = &machine->observer;
   for (const Op *op = block->first; op; op = op->next) {
-    if (observer->see && op->regions[0])
+    if (observer->see && op_has_regions(op))
       observer->see(observer->context, op, machine->arrays);
     run_op(machine, op);
-    if (observer->see && !op->regions[0])
+    if (observer->see && !op_has_regions(op))
       observer->see(observer->context, op, machine->arrays);
   }
 }
 
 static void run_grid(const Machine *machine, const Op *grid, int axis) {
-  const Block *body = grid->regions[0];
-  if (axis == grid->operands.count) {
-    run_block(machine, body);
+  if (axis == grid_rank(grid)) {
+    run_block(machine, grid_body(grid));
     return;
   }
-  int64_t extent = (int64_t)*array_of(machine, op_operand(grid, axis));
+  int64_t extent = (int64_t)*array_of(machine, grid_extent(grid, axis));
   for (int64_t index = 0; index < extent; index++) {
-    *array_of(machine, body->arguments.items[axis]) = (double)index;
+    *array_of(machine, grid_index(grid, axis)) = (double)index;
     run_grid(machine, grid, axis + 1);
   }
 }
@@ -298,9 +316,9 @@ static double *evaluate_top(Arena *arena, const Kernel *kernel, const Argument *
   for (const Op *op = kernel->top->first; op->code != OP_GRID; op = op->next)
     if (op->code == OP_PARAMETER) {
       values[op_result(op)->id] =
-          element_round(op_result(op)->type.element, arguments[op->index].number);
+          element_round(op_result(op)->type.element, arguments[op->parameter].number);
     } else if (op->code == OP_DIMENSION) {
-      const Dimension *dimension = &kernel->dimensions.items[op->index];
+      const Dimension *dimension = &kernel->dimensions.items[op->dimension];
       values[op_result(op)->id] = (double)arguments[dimension->parameter].shape[dimension->axis];
     } else if (op->code != OP_REQUIRE) {
       values[op_result(op)->id] = evaluate_scalar(op, values);
@@ -311,9 +329,9 @@ static double *evaluate_top(Arena *arena, const Kernel *kernel, const Argument *
 void evaluate_observed(Arena *arena, const Kernel *kernel, const Argument *arguments,
                        const Observer *observer) {
   double *scalars = evaluate_top(arena, kernel, arguments);
-  const Op *grid = kernel->top->last;
-  for (int axis = 0; axis < grid->operands.count; axis++)
-    if (scalars[op_operand(grid, axis)->id] <= 0)
+  const Op *grid = kernel_grid(kernel);
+  for (int axis = 0; axis < grid_rank(grid); axis++)
+    if (scalars[grid_extent(grid, axis)->id] <= 0)
       return;
   Machine machine = {.arena = arena,
                      .kernel = kernel,
@@ -326,8 +344,8 @@ void evaluate_observed(Arena *arena, const Kernel *kernel, const Argument *argum
     if (op->results.count)
       *array_of(&machine, op_result(op)) = scalars[op_result(op)->id];
   }
-  find_last_users(&machine, grid->regions[0]);
-  place_block(&machine, grid->regions[0]);
+  find_last_users(&machine, grid_body(grid));
+  place_block(&machine, grid_body(grid));
   if (observer->see)
     observer->see(observer->context, grid, machine.arrays);
   run_grid(&machine, grid, 0);

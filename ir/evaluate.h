@@ -3,7 +3,7 @@
 #ifndef IR_EVALUATE_H
 #define IR_EVALUATE_H
 
-#include "ir/ir.h"
+#include "ir/operands.h"
 
 // What a launch gives for one parameter: a scalar's `number`, or a tensor. Strides count elements.
 typedef struct Argument {

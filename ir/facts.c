@@ -79,35 +79,61 @@ static void analyse_index(Analysis *analysis, const Value *index, uint32_t axes,
   analysis->facts[index->id].typical = floor(middle);
 }
 
-static void analyse_op(Analysis *analysis, const Op *op) {
-  const Fact *facts = analysis->facts;
+static uint32_t axes_of_operands(const Analysis *analysis, const Op *op, int count) {
   uint32_t axes = 0;
-  const Op *source = op->code == OP_YIELD ? op->block->owner : op;
-  for (int i = 0; i < source->operands.count && (source->code != OP_FOR || i < 2); i++)
-    axes |= facts[op_operand(source, i)->id].axes;
+  for (int i = 0; i < count; i++)
+    axes |= analysis->facts[op_operand(op, i)->id].axes;
+  return axes;
+}
 
-  if (op->code == OP_GRID) {
-    for (int i = 0; i < op->operands.count; i++)
-      analyse_index(analysis, op->regions[0]->arguments.items[i], UINT32_C(1) << i % 32,
-                    facts[op_operand(op, i)->id].typical / 2);
-  } else if (op->code == OP_FOR) {
-    Value *const *arguments = op->regions[0]->arguments.items;
-    analyse_index(analysis, arguments[0], axes,
-                  (facts[op_operand(op, 0)->id].typical + facts[op_operand(op, 1)->id].typical) /
-                      2);
-    for (int i = 0; i < op->results.count; i++) {
-      flow(analysis, op_operand(op, i + 2), arguments[i + 1], 0);
-      flow(analysis, op_operand(op, i + 2), op->results.items[i], 0);
-    }
-  } else if (op->code == OP_YIELD) {
-    for (int i = 0; i < op->operands.count; i++) {
-      flow(analysis, op_operand(op, i), source->results.items[i], axes);
-      if (source->code == OP_FOR)
-        flow(analysis, op_operand(op, i), op->block->arguments.items[i + 1], 0);
-    }
-  } else if (op->code != OP_IF && op->results.count && !type_is_tile(op_result(op)->type)) {
-    weaken(analysis, op_result(op), zero_bits_of(facts, op), axes);
-    analysis->facts[op_result(op)->id].typical = typical_of(analysis, op);
+// The axes on which it depends whether, or how often, an op's regions run.
+static uint32_t control_axes_of(const Analysis *analysis, const Op *op) {
+  return axes_of_operands(analysis, op,
+                          op->code == OP_FOR ? LOOP_FIRST_INITIAL : op->operands.count);
+}
+
+static void analyse_grid(Analysis *analysis, const Op *grid) {
+  for (int axis = 0; axis < grid_rank(grid); axis++)
+    analyse_index(analysis, grid_index(grid, axis), UINT32_C(1) << axis % 32,
+                  analysis->facts[grid_extent(grid, axis)->id].typical / 2);
+}
+
+static void analyse_loop(Analysis *analysis, const Op *loop) {
+  const Fact *facts = analysis->facts;
+  double middle = (facts[loop_from(loop)->id].typical + facts[loop_to(loop)->id].typical) / 2;
+  analyse_index(analysis, loop_index(loop), control_axes_of(analysis, loop), middle);
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    Carried carried = loop_carried(loop, i);
+    flow(analysis, carried.initial, carried.current, 0);
+    flow(analysis, carried.initial, carried.result, 0);
+  }
+}
+
+static void analyse_yield(Analysis *analysis, const Op *yield) {
+  const Op *owner = yield->block->owner;
+  uint32_t control_axes = control_axes_of(analysis, owner);
+  for (int i = 0; i < yield->operands.count; i++) {
+    flow(analysis, op_operand(yield, i), owner->results.items[i], control_axes);
+    if (owner->code == OP_FOR)
+      flow(analysis, op_operand(yield, i), loop_carried(owner, i).current, 0);
+  }
+}
+
+static void analyse_scalar(Analysis *analysis, const Op *op) {
+  weaken(analysis, op_result(op), zero_bits_of(analysis->facts, op),
+         axes_of_operands(analysis, op, op->operands.count));
+  analysis->facts[op_result(op)->id].typical = typical_of(analysis, op);
+}
+
+static void analyse_op(Analysis *analysis, const Op *op) {
+  switch (op->code) {
+  case OP_GRID: analyse_grid(analysis, op); break;
+  case OP_FOR: analyse_loop(analysis, op); break;
+  case OP_IF: break; // Its yields give its results their facts.
+  case OP_YIELD: analyse_yield(analysis, op); break;
+  default:
+    if (op->results.count && !type_is_tile(op_result(op)->type))
+      analyse_scalar(analysis, op);
   }
 }
 

@@ -1,16 +1,17 @@
 // Questions about the IR. build.c changes it.
-#include "ir/ir.h"
+#include "ir/operands.h"
 
 const OpcodeInfo opcode_info[OPCODE_COUNT] = {
-#define OP(code, name, operand_count, traits) {name, operand_count, traits},
+#define OP(code, name, operand_count, traits, attributes)                                          \
+  {name, operand_count, traits, ATTRIBUTE_##attributes},
 #include "ir/ops.def"
 #undef OP
 };
 
 static Op *first_in_regions(const Op *op, int from) {
-  for (int i = from; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    if (op->regions[i]->first)
-      return op->regions[i]->first;
+  for (int i = from; i < op->regions.count; i++)
+    if (op_region(op, i)->first)
+      return op_region(op, i)->first;
   return NULL;
 }
 
@@ -20,7 +21,7 @@ Op *op_walk_next(const Op *op, const Block *root) {
     if (op->next || op->block == root)
       return op->next;
     const Op *owner = op->block->owner;
-    next = op->block == owner->regions[0] ? first_in_regions(owner, 1) : NULL;
+    next = first_in_regions(owner, op->block->index + 1);
     op = owner;
   }
   return next;
@@ -40,6 +41,20 @@ Type slice_type(const Kernel *kernel, const Slice *slice) {
   if (column_axis < 0)
     return type_scalar(element);
   return (Type){element, row_axis < 0 ? 1 : slice->extents[row_axis], slice->extents[column_axis]};
+}
+
+int loop_find_carried(const Op *loop, const Value *current) {
+  for (int i = 0; i < loop_carried_count(loop); i++)
+    if (loop_carried(loop, i).current == current)
+      return i;
+  return -1;
+}
+
+int value_result_index(const Value *value) {
+  int index = 0;
+  while (value->op->results.items[index] != value)
+    index++;
+  return index;
 }
 
 Value *value_unbroadcast(const Value *value) {

@@ -1,44 +1,23 @@
 // The tile IR: structured SSA. A kernel is a block of ops; `grid`, `for` and `if` hold further
 // blocks. The checker produces it, the evaluator interprets it, and the back ends lower it in
-// place, adding the ops and attributes of lowered.h.
+// place, adding the ops of lowered.h.
+//
+// ops.def lists the ops, operands.h names their operands, and build.h makes and changes them.
 #ifndef IR_IR_H
 #define IR_IR_H
 
+#include "ir/attributes.h"
 #include "support/diagnostics.h"
 #include "support/element.h"
+#include "support/storage.h"
 
-enum { MAX_RANK = 5, MAX_TILE_EXTENT = 1 << 15, MAX_TILE_ELEMENTS = 1 << 18 };
+enum { MAX_TILE_EXTENT = 1 << 15, MAX_TILE_ELEMENTS = 1 << 18 };
 
 // 2:4 sparsity keeps two of each four columns. An i16 of indices describes this many dense columns:
 // its 2-bit fields, low first, give each of 8 kept values its place in its group, in ascending
 // order. Other words give an unspecified result, except that a word of 0 with zero values gives
 // zeros.
 enum { SPARSE_WORD_COLUMNS = 16 };
-
-typedef enum Trait {
-  PURE = 1 << 0,   // Depends on its operands alone.
-  EFFECT = 1 << 1, // Stays even if nothing uses its results.
-  ACCESS = 1 << 2, // Has a slice.
-  LOWERED = 1 << 3,
-  ELEMENTWISE = 1 << 4 | PURE,
-  COMPARISON = 1 << 5 | ELEMENTWISE,
-  FUNCTION = 1 << 6 | ELEMENTWISE, // Of one float.
-} Trait;
-
-typedef enum Opcode {
-#define OP(code, name, operand_count, traits) OP_##code,
-#include "ir/ops.def"
-#undef OP
-  OPCODE_COUNT
-} Opcode;
-
-typedef struct OpcodeInfo {
-  const char *name;
-  int operand_count;
-  unsigned traits;
-} OpcodeInfo;
-
-extern const OpcodeInfo opcode_info[OPCODE_COUNT];
 
 // A scalar has no rows or columns. A tile's extents are powers of two.
 typedef struct Type {
@@ -49,6 +28,13 @@ typedef struct Type {
 typedef struct Op Op;
 typedef struct Block Block;
 
+// One operand of one op, in the list of its value's uses.
+typedef struct Use {
+  Op *user;
+  int operand;
+  struct Use *previous, *next;
+} Use;
+
 typedef struct Value {
   int id; // Below kernel->value_count, so passes keep their facts in arrays.
   Type type;
@@ -56,7 +42,11 @@ typedef struct Value {
   Block *block;     // The region, for an argument.
   const char *name; // In the source, if it has one; for reading only.
 
-  // Where a lowered tile lives: in registers under `layout`, or in `buffer`.
+  Use *uses; // In no particular order.
+  int use_count;
+
+  // Lowering gives a tile in registers its layout, and one in memory its buffer.
+  Storage storage;
   const struct Layout *layout;
   struct Buffer *buffer;
   bool is_in_flight; // The token of an asynchronous product: nothing may read it yet.
@@ -64,58 +54,45 @@ typedef struct Value {
 
 typedef LIST(Value *) ValueList;
 
-// The op's first `rank` operands are the starts, and the next `rank` the limits: position x of an
-// axis is in range when 0 <= x < the tensor's extent and x < limit. An axis with no `limit` has
-// the parameter's own shape value there.
-typedef struct Slice {
-  int parameter, rank;
-  int extents[MAX_RANK]; // 0 for a plain index. The last range gives the tile's columns.
-  bool is_guarded;       // Lowered reads: one more operand, a bool; if false, all is out of range.
-  // Lowered reads in a steady state: along axes with a step, all is in range, and the start moves
-  // on by that step with each iteration. The loop's index and its first value are then operands.
-  int steps[MAX_RANK];
-  int width; // Lowered: neighbouring elements that one instruction may move.
-} Slice;
-
-typedef struct Reduction {
-  Opcode combine; // OP_ADD, OP_MAXIMUM or OP_MINIMUM.
-  int axis;
-  // Lowered: lane bits that a sum in a loop leaves out, and that a second one adds up after it.
-  unsigned late_lanes;
-} Reduction;
-
 struct Op {
   Opcode code;
   Location location;
   Block *block;
   Op *previous, *next;
-  ValueList operands, results;
-  Block *regions[2];
+  ValueList operands; // Only build.h changes them, as it keeps the values' lists of uses true.
+  LIST(Use *) uses;   // One for each operand.
+  ValueList results;
+  LIST(Block *) regions;
 
-  // Attributes: ops.def says which op has which.
-  double number;
-  int index;
-  const char *text;
-  Slice slice;
-  Reduction reduction;
-
-  // Lowered attributes.
-  struct Ring *ring;
-  struct Buffer *buffer;
-  const struct Product *product; // The instruction chosen for a dot.
-  const struct Product *feeds;   // An `unshare` fetches its operand `index`, at depth `number`.
-  bool transposes[2];            // A dot reads that shared operand with its axes swapped.
-  int pending;                   // A wait leaves this many of the newest groups unfinished.
-  bool follows_work; // A `dot_wait` comes after arithmetic that its product should hide.
-  bool has_fence;    // Plain accesses to shared memory are ordered with TMA and wgmma.
-  double trips;      // A guess, for costs, at how often a first region runs; 0 if none.
-  bool is_steady;    // A `for` that holds the bulk of a loop's iterations.
-  bool is_grid_loop; // A `for` over grid points, which steps by the number of blocks.
+  // Tagged by op_attributes().
+  union {
+    double number;           // Which the result's type holds exactly.
+    int parameter;           // A scalar among the kernel's.
+    int dimension;           // Among the kernel's.
+    const char *requirement; // The condition as it was written.
+    Reduction reduction;
+    Slice slice;
+    DotAttributes dot;
+    LoopAttributes loop;
+    BranchAttributes branch;
+    Pick pick;
+    struct Buffer *scratch;
+    ShareAttributes share;
+    Fetch fetch;
+    AccumulatorMove accumulator_move;
+    Transfer transfer;
+    DotWait dot_wait;
+    struct Ring *ring;
+    Put put;
+    RingWait wait;
+    RingRelease release;
+  };
 };
 
 struct Block {
   Op *first, *last;
   Op *owner; // Null for a kernel's top block.
+  int index; // Among its owner's regions.
   ValueList arguments;
 };
 
@@ -169,6 +146,20 @@ typedef struct Kernel {
 
 Op *op_walk_next(const Op *op, const Block *root);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): names
+#define FOR_EACH_REGION(region, op)                                                                \
+  for (Block *region = op_next_region(op, NULL); region; region = op_next_region(op, region))
+
+// The body must not change the value's uses.
+#define FOR_EACH_USE(use, value) for (const Use *use = (value)->uses; use; use = use->next)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The first region if `region` is null, and null after the last.
+static inline Block *op_next_region(const Op *op, const Block *region) {
+  int index = region ? region->index + 1 : 0;
+  return index < op->regions.count ? op->regions.items[index] : NULL;
+}
+
 static inline Type type_scalar(Element element) {
   return (Type){element, 0, 0};
 }
@@ -193,9 +184,12 @@ static inline bool op_is(const Op *op, Trait trait) {
   return (opcode_info[op->code].traits & trait) == trait;
 }
 
-// Null unless the op is a `for`.
-static inline Block *op_loop_body(const Op *op) {
-  return op->code == OP_FOR ? op->regions[0] : NULL;
+static inline AttributeKind op_attributes(const Op *op) {
+  return opcode_info[op->code].attributes;
+}
+
+static inline bool op_has_regions(const Op *op) {
+  return op->regions.count > 0;
 }
 
 static inline Value *op_operand(const Op *op, int index) {
@@ -210,16 +204,16 @@ static inline Value *op_result(const Op *op) {
   return op->results.items[0];
 }
 
-static inline Value *slice_start(const Op *op, int axis) {
-  return op->operands.items[axis];
-}
-
-static inline Value *slice_limit(const Op *op, int axis) {
-  return op->operands.items[op->slice.rank + axis];
-}
-
 static inline bool value_is(const Value *value, Opcode code) {
   return value->op && value->op->code == code;
+}
+
+static inline bool value_has_trait(const Value *value, Trait trait) {
+  return value->op && op_is(value->op, trait);
+}
+
+static inline bool value_is_shared(const Value *value) {
+  return value->storage == STORAGE_SHARED;
 }
 
 static inline Block *value_block(const Value *value) {
@@ -229,6 +223,9 @@ static inline Block *value_block(const Value *value) {
 // The tensor's axis that gives a slice's rows (tile axis 0) or columns (1); -1 if none does.
 int slice_axis(const Slice *slice, int tile_axis);
 Type slice_type(const Kernel *kernel, const Slice *slice);
+
+// Its place among the results of its op.
+int value_result_index(const Value *value);
 
 // What `value` is a broadcast of, or else itself.
 Value *value_unbroadcast(const Value *value);

@@ -34,10 +34,14 @@ bool layout_equal(const Layout *a, const Layout *b) {
   return a->registers == b->registers && linear_equal(&a->threads, &b->threads);
 }
 
+bool value_same_layout(const Value *a, const Value *b) {
+  return a->layout && b->layout ? layout_equal(a->layout, b->layout) : a->layout == b->layout;
+}
+
 Coordinate layout_source(const Op *op, Coordinate at) {
   if (op->code != OP_PICK)
     return op->code == OP_TRANSPOSE ? coordinate_transpose(at) : at;
-  int group = (int)op->number;
+  int group = op->pick.group_columns;
   int share = op_operand(op, 0)->type.columns / (op_result(op)->type.columns / group);
   return (at & ALL_ROWS) | COLUMN(coordinate_column(at) / group * share);
 }

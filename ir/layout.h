@@ -6,7 +6,7 @@
 #ifndef IR_LAYOUT_H
 #define IR_LAYOUT_H
 
-#include "ir/ir.h"
+#include "ir/operands.h"
 #include "support/linear.h"
 
 enum { LANE_BITS = 5 };
@@ -28,6 +28,7 @@ Layout layout_blocked(Type type, int width, int warps);
 
 Layout layout_transpose(const Layout *layout);
 bool layout_equal(const Layout *a, const Layout *b);
+bool value_same_layout(const Value *a, const Value *b); // Also if neither has one.
 
 static inline int layout_size(const Layout *layout) {
   return 1 << bits_count(layout->registers);
@@ -43,7 +44,7 @@ static inline int layout_register(const Layout *layout, Coordinate at) {
 }
 
 // Where a broadcast, a transposition or a pick finds the element `at` of its result, if that is
-// masked by the operand's bits. A pick then adds its `index`.
+// masked by the operand's bits. A pick then adds its `column`.
 Coordinate layout_source(const Op *op, Coordinate at);
 
 // The coordinate bits that differ among the lanes of a warp, and among warps.

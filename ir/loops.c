@@ -2,11 +2,11 @@
 #include "ir/passes.h"
 
 static bool is_invariant(const Op *loop, const Value *value) {
-  return !block_contains(loop->regions[0], value_block(value));
+  return !block_contains(loop_body(loop), value_block(value));
 }
 
 static void hoist_scalars(Kernel *kernel, Op *loop) {
-  FOR_EACH_OP(op, loop->regions[0]) {
+  FOR_EACH_OP(op, loop_body(loop)) {
     bool can_move = op_is(op, PURE) && !type_is_tile(op_result(op)->type);
     for (int i = 0; can_move && i < op->operands.count; i++)
       can_move = is_invariant(loop, op_operand(op, i));
@@ -28,24 +28,25 @@ static Value *step_of(const Op *loop, const Value *carried, const Value *next) {
 }
 
 static void close_inductions(Kernel *kernel, Op *loop) {
-  Block *body = loop->regions[0];
-  for (int i = 0; i < loop->results.count; i++) {
-    Value *carried = body->arguments.items[i + 1], *next = op_operand(body->last, i);
-    Value *step = step_of(loop, carried, next);
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    Carried carried = loop_carried(loop, i);
+    Value *step = step_of(loop, carried.current, carried.next);
     if (!step)
       continue;
-    Builder at = builder_at_start(kernel, body);
-    Value *trips = build_binary(&at, OP_SUBTRACT, body->arguments.items[0], op_operand(loop, 0));
+    Builder at = builder_at_start(kernel, loop_body(loop));
+    Value *trips = build_binary(&at, OP_SUBTRACT, loop_index(loop), loop_from(loop));
     Value *distance = build_binary(&at, OP_MULTIPLY, trips, step);
-    value_replace(carried, build_binary(&at, next->op->code, op_operand(loop, i + 2), distance));
+    value_replace(carried.current,
+                  build_binary(&at, carried.next->op->code, carried.initial, distance));
   }
 }
 
 static void normalise_block(Kernel *kernel, Block *block) {
   FOR_EACH_OP(op, block) {
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      normalise_block(kernel, op->regions[i]);
-    if (op_loop_body(op)) {
+    FOR_EACH_REGION (region, op) {
+      normalise_block(kernel, region);
+    }
+    if (op->code == OP_FOR) {
       hoist_scalars(kernel, op);
       close_inductions(kernel, op);
     }

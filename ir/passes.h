@@ -17,9 +17,6 @@ void ir_fuse_multiplies(Kernel *kernel);
 // Removes what no effect depends on, loop-carried values included.
 void ir_remove_dead(Kernel *kernel);
 
-// How often each value is an operand, by id.
-int *ir_count_uses(const Kernel *kernel);
-
 // What is known of a scalar.
 typedef struct Fact {
   int zero_bits;  // It is a multiple of 2 to this power.

@@ -21,7 +21,7 @@ static void print_definitions(Text *out, const ValueList *values) {
     text_append(out, i ? ", " : "");
     print_value(out, value);
     text_format(out, ": %s", ir_type_name(out->arena, value->type));
-    if (value->buffer)
+    if (value_is_shared(value))
       text_format(out, " in buffer%d", value->buffer->id);
     if (value->layout)
       layout_print(out, value->layout);
@@ -47,26 +47,88 @@ static void print_slice(Text *out, const Kernel *kernel, const Op *op) {
   text_append(out, op->slice.is_guarded ? "] if" : "]");
 }
 
+static void print_flag(Text *out, bool is_set, const char *words) {
+  if (is_set)
+    text_format(out, " %s", words);
+}
+
+static void print_count(Text *out, const char *words, int count) {
+  if (count)
+    text_format(out, " %s %d", words, count);
+}
+
+static void print_reduction(Text *out, const Reduction *reduction) {
+  text_format(out, " by %s, axis %d", opcode_info[reduction->combine].name, reduction->axis);
+  if (reduction->late_lanes)
+    text_format(out, ", late lanes %#x", reduction->late_lanes);
+}
+
+static void print_width(Text *out, const Slice *slice) {
+  if (slice->width > 1)
+    text_format(out, " by %d", slice->width);
+}
+
+static void print_loop(Text *out, const LoopAttributes *loop) {
+  print_flag(out, loop->kind == LOOP_OVER_GRID, "by block_count");
+  print_flag(out, loop->kind == LOOP_STEADY, "steady");
+  if (loop->trips)
+    text_format(out, " about %g trips", loop->trips);
+}
+
+// All but a slice and a dot's transpositions, which stand among the operands.
 static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
-  if (op->code == OP_PARAMETER)
-    text_format(out, " %s", kernel->parameters.items[op->index].name);
-  if (op->code == OP_DIMENSION)
-    text_format(out, " %s", kernel->dimensions.items[op->index].name);
-  if (op->code == OP_REDUCE)
-    text_format(out, " by %s, axis %d", opcode_info[op->reduction.combine].name,
-                op->reduction.axis);
-  if (op->slice.width > 1)
-    text_format(out, " by %d", op->slice.width);
-  if (op->ring)
-    text_format(out, " ring%d", op->ring->id);
-  if (op->buffer)
-    text_format(out, " buffer%d", op->buffer->id);
-  if (op->pending)
-    text_format(out, " leaving %d", op->pending);
-  text_append(out, op->has_fence ? " fenced" : "");
-  text_append(out, op->is_grid_loop ? " by block_count" : "");
-  if (op->text)
-    text_format(out, " \"%s\"", op->text);
+  if (op_ring(op))
+    text_format(out, " ring%d", op_ring(op)->id);
+  if (op_buffer(op))
+    text_format(out, " buffer%d", op_buffer(op)->id);
+  switch (op_attributes(op)) {
+  case ATTRIBUTE_NONE:
+  case ATTRIBUTE_RING:
+  case ATTRIBUTE_PUT:
+  case ATTRIBUTE_SCRATCH:
+  case ATTRIBUTE_ACCUMULATOR_MOVE: break;
+  case ATTRIBUTE_NUMBER: break; // A constant is printed where it is used.
+  case ATTRIBUTE_PARAMETER:
+    text_format(out, " %s", kernel->parameters.items[op->parameter].name);
+    break;
+  case ATTRIBUTE_DIMENSION:
+    text_format(out, " %s", kernel->dimensions.items[op->dimension].name);
+    break;
+  case ATTRIBUTE_REQUIREMENT: text_format(out, " \"%s\"", op->requirement); break;
+  case ATTRIBUTE_REDUCTION: print_reduction(out, &op->reduction); break;
+  case ATTRIBUTE_SLICE:
+  case ATTRIBUTE_TRANSFER: print_width(out, &op->slice); break;
+  case ATTRIBUTE_DOT:
+    if (op->dot.spelling)
+      text_format(out, " \"%s\"", op->dot.spelling);
+    break;
+  case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
+  case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
+  case ATTRIBUTE_PICK:
+    text_format(out, " column %d for each %d", op->pick.column, op->pick.group_columns);
+    break;
+  case ATTRIBUTE_SHARE: print_flag(out, op->share.has_fence, "fenced"); break;
+  case ATTRIBUTE_FETCH:
+    text_format(out, "%s as %s at k = %d", op->fetch.transposes ? "^T" : "",
+                op->fetch.operand == DOT_LEFT ? "left" : "right", op->fetch.k);
+    break;
+  case ATTRIBUTE_DOT_WAIT:
+    print_count(out, "leaving", op->dot_wait.pending);
+    print_flag(out, op->dot_wait.follows_work, "after work");
+    break;
+  case ATTRIBUTE_WAIT:
+    print_count(out, "leaving", op->wait.pending);
+    print_flag(out, op->wait.has_fence, "fenced");
+    break;
+  case ATTRIBUTE_RELEASE:
+    print_flag(out, op->release.frees_older, "older");
+    print_flag(out, op->release.has_fence, "fenced");
+    break;
+  }
+}
+
+static bool is_transposed_operand(const Op *op, int index) {
+  return op_is(op, ANY_DOT) && index <= DOT_RIGHT && op->dot.transposes[index];
 }
 
 static void print_block(Text *out, const Kernel *kernel, const Block *block, int depth);
@@ -75,17 +137,18 @@ static void print_op(Text *out, const Kernel *kernel, const Op *op, int depth) {
   text_format(out, "%*s", 2 * depth, "");
   print_definitions(out, &op->results);
   text_format(out, "%s%s", op->results.count ? " = " : "", opcode_info[op->code].name);
-  int first = op_is(op, ACCESS) ? 2 * op->slice.rank : 0;
+  int first = op_is(op, ACCESS) ? slice_operand_count(op) : 0;
   if (op_is(op, ACCESS))
     print_slice(out, kernel, op);
   for (int i = first; i < op->operands.count; i++) {
     text_append(out, i > first ? ", " : " ");
     print_value(out, op_operand(op, i));
-    text_append(out, i < COUNT_OF(op->transposes) && op->transposes[i] ? "^T" : "");
+    text_append(out, is_transposed_operand(op, i) ? "^T" : "");
   }
   print_attributes(out, kernel, op);
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    print_block(out, kernel, op->regions[i], depth);
+  FOR_EACH_REGION (region, op) {
+    print_block(out, kernel, region, depth);
+  }
   text_append(out, "\n");
 }
 

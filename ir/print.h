@@ -2,7 +2,7 @@
 #ifndef IR_PRINT_H
 #define IR_PRINT_H
 
-#include "ir/ir.h"
+#include "ir/operands.h"
 
 void ir_print(Text *out, const Kernel *kernel);
 

@@ -2,16 +2,8 @@
 #include "ir/lowered.h"
 #include "ir/passes.h"
 
-static bool is_product(const Op *op) {
-  return op->code == OP_DOT || op->code == OP_DOT_START;
-}
-
-static bool same_layout(const Value *a, const Value *b) {
-  return a->layout && b->layout ? layout_equal(a->layout, b->layout) : a->layout == b->layout;
-}
-
 static bool can_flow(const Value *from, const Value *to) {
-  return type_equal(from->type, to->type) && same_layout(from, to) &&
+  return type_equal(from->type, to->type) && value_same_layout(from, to) &&
          (!from->is_in_flight || to->is_in_flight);
 }
 
@@ -20,23 +12,24 @@ static const char *check_operand(const Op *op, int index, const bool *is_defined
   if (!is_defined[value->id] || !block_contains(value_block(value), op->block))
     return "an operand is not defined before its use";
   bool may_be_in_flight = op->code == OP_DOT_WAIT || op->code == OP_YIELD || op->code == OP_FOR ||
-                          (op->code == OP_DOT_START && index == 2);
+                          (op_is(op, STARTED_DOT) && index == DOT_ACCUMULATOR);
   if (value->is_in_flight && !may_be_in_flight)
     return "it touches a tile that is in flight";
-  bool may_be_shared =
-      op->code == OP_UNSHARE || op->code == OP_DOT_WAIT || (is_product(op) && index < 2);
+  bool may_be_shared = op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_DOT_WAIT ||
+                       (op_is(op, ANY_DOT) && index < 2);
   if (value->buffer && !may_be_shared)
     return "an operand is in shared memory";
-  if (op_is(op, ELEMENTWISE) &&
-      (!type_same_shape(value->type, op_result(op)->type) || !same_layout(value, op_result(op))))
+  if (op_is(op, ELEMENTWISE) && (!type_same_shape(value->type, op_result(op)->type) ||
+                                 !value_same_layout(value, op_result(op))))
     return "an operand differs from the result in shape or layout";
   return NULL;
 }
 
 static const char *check_product(const Op *op) {
   Type a = op_operand(op, 0)->type, b = op_operand(op, 1)->type, c = op_result(op)->type;
-  int m = op->transposes[0] ? a.columns : a.rows, n = op->transposes[1] ? b.rows : b.columns;
-  int sparsity = op->operands.count > 3 ? 2 : 1;
+  int m = op->dot.transposes[0] ? a.columns : a.rows,
+      n = op->dot.transposes[1] ? b.rows : b.columns;
+  int sparsity = op_is(op, SPARSE) ? 2 : 1;
   if (m != c.rows || n != c.columns || sparsity * a.rows * a.columns / m != b.rows * b.columns / n)
     return "the shapes do not multiply";
   return can_flow(op_operand(op, 2), op_result(op)) ? NULL
@@ -68,7 +61,7 @@ static const char *check_op(const Op *op, const bool *is_defined) {
     if (fault)
       return fault;
   }
-  return is_product(op) ? check_product(op) : op->code == OP_YIELD ? check_yield(op) : NULL;
+  return op_is(op, ANY_DOT) ? check_product(op) : op->code == OP_YIELD ? check_yield(op) : NULL;
 }
 
 static void define(const ValueList *values, bool *is_defined) {
@@ -83,8 +76,8 @@ static const char *check_block(Arena *arena, const Block *block, bool *is_define
     if (fault)
       return arena_format(arena, "`%s` from line %d: %s", opcode_info[op->code].name,
                           op->location.line, fault);
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++) {
-      fault = check_block(arena, op->regions[i], is_defined);
+    FOR_EACH_REGION (region, op) {
+      fault = check_block(arena, region, is_defined);
       if (fault)
         return fault;
     }

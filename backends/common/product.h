@@ -5,8 +5,6 @@
 
 #include "backends/common/lowering.h"
 
-enum { DOT_INDICES = 3 }; // A sparse dot's fourth operand.
-
 typedef struct Operand {
   Layout step;      // The fragments that a thread holds at a time, if it holds any.
   int depth;        // How much of k those span.
@@ -48,7 +46,7 @@ MatrixQuery product_query(const Lowering *lowering, const Op *dot);
 const Family *product_family(const Product *product);
 
 static inline bool is_async_dot(const Op *op) {
-  return op->code == OP_DOT && product_family(op->product)->is_async;
+  return op_is(op, WHOLE_DOT) && product_family(op_product(op))->is_async;
 }
 
 // The type that arithmetic is done in: narrow floats are computed in f32 and rounded back.

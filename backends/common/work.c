@@ -23,7 +23,7 @@ static bool is_arithmetic(const Op *op) {
 // Without its regions. What the producer copies is counted where the consumers wait for it.
 static Work op_work(const Lowering *lowering, const Op *op) {
   Work work = {0};
-  const Product *product = op->product;
+  const Product *product = op_product(op);
   if (product) // Its `k` may be one step of the query's, and counts a packed type in bytes.
     work.product_flop =
         2.0 * product->m * product->n * product->k * element_packing(product->query.operand);
@@ -31,9 +31,9 @@ static Work op_work(const Lowering *lowering, const Op *op) {
     work.other_flop = (1 + (op->code == OP_MULTIPLY_ADD)) * type_elements(op_operand(op, 0)->type);
   if (op_is(op, ACCESS))
     work.global_bytes = type_bytes(slice_type(lowering->kernel, &op->slice));
-  if (op->code == OP_WAIT && op->ring->kind == RING_PRODUCED)
-    for (int i = 0; i < op->ring->buffers.count; i++)
-      work.global_bytes += type_bytes(op->ring->buffers.items[i]->type);
+  if (op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED)
+    for (int i = 0; i < op_ring(op)->buffers.count; i++)
+      work.global_bytes += type_bytes(op_ring(op)->buffers.items[i]->type);
   return work;
 }
 
@@ -44,18 +44,19 @@ static void add_work(Work *sum, Work part, double times) {
 }
 
 static double constant_trips(const Op *op) {
-  if (op->code != OP_FOR || op->is_grid_loop || !value_is(op_operand(op, 0), OP_CONSTANT) ||
-      !value_is(op_operand(op, 1), OP_CONSTANT))
+  if (op->code != OP_FOR || op_is_grid_loop(op) || !value_is(loop_from(op), OP_CONSTANT) ||
+      !value_is(loop_to(op), OP_CONSTANT))
     return 1;
-  return fmax(op_operand(op, 1)->op->number - op_operand(op, 0)->op->number, 0);
+  return fmax(loop_to(op)->op->number - loop_from(op)->op->number, 0);
 }
 
 Work block_work(const Lowering *lowering, const Block *block) {
   Work work = {0};
   for (const Op *op = block->first; op; op = op->next) {
     add_work(&work, op_work(lowering, op), 1);
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      add_work(&work, block_work(lowering, op->regions[i]), constant_trips(op));
+    FOR_EACH_REGION (region, op) {
+      add_work(&work, block_work(lowering, region), constant_trips(op));
+    }
   }
   return work;
 }
@@ -72,14 +73,15 @@ static double weigh_loops(const Lowering *lowering, const Block *block, double t
   for (const Op *op = block->first; op; op = op->next) {
     Work work = op_work(lowering, op);
     weight += times * (work.product_flop + work.other_flop + work.global_bytes + 1);
-    if (op->code == OP_FOR && !op->is_grid_loop) {
-      double inner = weigh_loops(lowering, op->regions[0], times * op->trips, heaviest);
+    if (op->code == OP_FOR && !op_is_grid_loop(op)) {
+      double inner = weigh_loops(lowering, loop_body(op), times * op->loop.trips, heaviest);
       if (inner > heaviest->weight)
         *heaviest = (Heaviest){op, inner};
       continue;
     }
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      weight += weigh_loops(lowering, op->regions[i], times, heaviest);
+    FOR_EACH_REGION (region, op) {
+      weight += weigh_loops(lowering, region, times, heaviest);
+    }
   }
   return weight;
 }
@@ -89,6 +91,6 @@ const Op *main_loop(const Lowering *lowering) {
   if (weigh_loops(lowering, consumer_block(lowering), 1, &heaviest) > 4 * heaviest.weight)
     heaviest.loop = NULL; // It is a detail beside the code around it.
   for (const Op *op = consumer_block(lowering)->first; op && !heaviest.loop; op = op->next)
-    heaviest.loop = op->is_grid_loop ? op : NULL;
+    heaviest.loop = op_is_grid_loop(op) ? op : NULL;
   return heaviest.loop;
 }

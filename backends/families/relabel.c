@@ -22,14 +22,10 @@ static void relabel(Fragment *fragment, int axis, const LinearMap *images) {
 // The product that a tile is computed from, element by element.
 static const Product *source_of(const Value *tile, int *steps) {
   const Op *op = tile->op;
-  if (!op || op->product || ++*steps > MOST_STEPS_BACK)
-    return op ? op->product : NULL;
-  if (op->code == OP_IF) {
-    int index = 0;
-    while (op->results.items[index] != tile)
-      index++;
-    return source_of(op_operand(op->regions[1]->last, index), steps);
-  }
+  if (!op || op_product(op) || ++*steps > MOST_STEPS_BACK)
+    return op ? op_product(op) : NULL;
+  if (op->code == OP_IF)
+    return source_of(region_yielded(branch_else(op), value_result_index(tile)), steps);
   const Product *source = NULL;
   for (int i = 0; op_is(op, ELEMENTWISE) && i < op->operands.count && !source; i++)
     source = source_of(op_operand(op, i), steps);
@@ -69,11 +65,11 @@ bool product_relabel(Arena *arena, Product *product, const Op *dot) {
   const MatrixInstruction *row = product->instruction;
   int bytes = element_info[row->operand].bytes, steps = 0;
   // A second operand that lies along k is read as it lies.
-  if (row->family < MATRIX_MMA || bytes == 2 || value_is(op_operand(dot, 1), OP_TRANSPOSE))
+  if (row->family < MATRIX_MMA || bytes == 2 || value_is(dot_right(dot), OP_TRANSPOSE))
     return false;
   MatrixInstruction *instruction = arena_copy(arena, row, sizeof *row);
   product->instruction = instruction;
-  const Product *source = source_of(op_operand(dot, 0), &steps);
+  const Product *source = source_of(dot_left(dot), &steps);
   bool follows = source && !row->is_sparse && !product->operands[0].is_shared &&
                  follow_source(instruction, product, source);
   bool interleaves = row->family == MATRIX_MMA && bytes == 1 && product->n > row->n;

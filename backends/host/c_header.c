@@ -42,7 +42,7 @@ static void write_extent(Text *out, const Kernel *kernel, const Value *extent, i
   if (op->code == OP_CONSTANT) {
     text_format(out, "%.10g", op->number);
   } else if (op->code == OP_DIMENSION) {
-    text_append(out, kernel->dimensions.items[op->index].name);
+    text_append(out, kernel->dimensions.items[op->dimension].name);
   } else if (depth == DEEPEST_SHOWN) {
     text_append(out, "...");
   } else {
@@ -80,7 +80,7 @@ static void describe_kernel(Text *out, const Kernel *kernel) {
     describe_parameter(out, kernel, &kernel->parameters.items[i]);
   for (const Op *op = kernel->top->first; op; op = op->next)
     if (op->code == OP_REQUIRE) {
-      c_append_comment(out, arena_format(out->arena, "//   require %s", op->text));
+      c_append_comment(out, arena_format(out->arena, "//   require %s", op->requirement));
       text_append(out, "\n");
     }
 }

@@ -25,8 +25,10 @@ static void append_value(void *context, Value *value) {
   LauncherValue flat = {(LauncherOp)op->code, (LauncherType)value->type.element, {0}, 0};
   if (op->code == OP_CONSTANT)
     flat.number = op->number;
-  else if (!op->operands.count)
-    flat.operands[0] = op->index;
+  else if (op->code == OP_PARAMETER)
+    flat.operands[0] = op->parameter;
+  else if (op->code == OP_DIMENSION)
+    flat.operands[0] = op->dimension;
   for (int i = 0; i < op->operands.count; i++)
     flat.operands[i] = flattener->positions[op_operand(op, i)->id] - 1;
   LIST_PUSH(flattener->arena, &flattener->values, flat);
@@ -70,8 +72,9 @@ static void flatten_top(Flattener *flattener, LauncherKernel *flat) {
   const Op *op = flattener->kernel->top->first;
   for (; op->code != OP_GRID; op = op->next)
     if (op->code == OP_REQUIRE)
-      LIST_PUSH(flattener->arena, &requirements,
-                (LauncherRequirement){op->text, flatten_value(flattener, op_operand(op, 0))});
+      LIST_PUSH(
+          flattener->arena, &requirements,
+          (LauncherRequirement){op->requirement, flatten_value(flattener, op_operand(op, 0))});
   flat->requirements = requirements.items;
   flat->requirement_count = requirements.count;
 

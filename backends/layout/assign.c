@@ -28,7 +28,7 @@ static bool is_free(const Assigner *assigner, const Value *value) {
 }
 
 static bool is_register_tile(const Value *value) {
-  return type_is_tile(value->type) && !value->buffer;
+  return type_is_tile(value->type) && value->storage == STORAGE_REGISTERS;
 }
 
 static bool lacks_layout(const Assigner *assigner, const Value *value) {
@@ -59,7 +59,7 @@ static void classify_tiles(Assigner *assigner) {
   WALK_OPS(op, assigner->root) {
     if (op->code == OP_PICK)
       mark_picked(assigner, op_operand(op, 0));
-    bool free = op_is(op, PURE) && op->code != OP_DOT && op->code != OP_REDUCE;
+    bool free = op_is(op, PURE) && !op_is(op, ANY_DOT) && op->code != OP_REDUCE;
     for (int i = 0; free && i < op->operands.count; i++)
       free = !type_is_tile(op_operand(op, i)->type) || is_free(assigner, op_operand(op, i));
     if (free)
@@ -82,8 +82,9 @@ static const Layout *carry(Lowering *lowering, const Op *op, const Layout *layou
 // The layout in which an op needs an operand, given its results'. Null if any will do.
 static const Layout *needed(Lowering *lowering, const Op *op, int index) {
   switch (op->code) {
-  case OP_DOT: return lowering_keep_layout(lowering, product_layout(op->product, index));
-  case OP_FOR: return op->results.items[index - 2]->layout;
+  case OP_DOT:
+  case OP_SPARSE_DOT: return lowering_keep_layout(lowering, product_layout(op_product(op), index));
+  case OP_FOR: return loop_carried(op, index - LOOP_FIRST_INITIAL).result->layout;
   case OP_YIELD: return op->block->owner->results.items[index]->layout;
   case OP_TRANSPOSE:
   case OP_PICK:
@@ -93,15 +94,16 @@ static const Layout *needed(Lowering *lowering, const Op *op, int index) {
 }
 
 static void spread_forward(Assigner *assigner, const Op *op) {
-  if (op->code == OP_DOT)
-    offer(assigner, op_result(op), &op->product->result);
+  if (op_is(op, ANY_DOT))
+    offer(assigner, op_result(op), &op_product(op)->result);
   if (op_is(op, ELEMENTWISE) || op->code == OP_TRANSPOSE || op->code == OP_REDUCE)
     for (int i = 0; i < op->operands.count && lacks_layout(assigner, op_result(op)); i++)
       offer(assigner, op_result(op),
             carry(assigner->lowering, op, op_operand(op, i)->layout, op_result(op)));
   for (int i = 0; op->code == OP_YIELD && i < op->operands.count; i++) {
     Value *result = op->block->owner->results.items[i];
-    Value *carried = op->block->arguments.count ? op->block->arguments.items[i + 1] : result;
+    Value *carried =
+        op->block->owner->code == OP_FOR ? loop_carried(op->block->owner, i).current : result;
     offer(assigner, result, carried->layout ? carried->layout : op_operand(op, i)->layout);
     offer(assigner, carried, result->layout);
   }
@@ -110,9 +112,10 @@ static void spread_forward(Assigner *assigner, const Op *op) {
 static void spread_backward(Assigner *assigner, const Block *block) {
   for (const Op *op = block->last; op; op = op->previous) {
     for (int i = 0; op->code == OP_FOR && i < op->results.count; i++)
-      offer(assigner, op->regions[0]->arguments.items[i + 1], op->results.items[i]->layout);
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      spread_backward(assigner, op->regions[i]);
+      offer(assigner, loop_carried(op, i).current, loop_carried(op, i).result->layout);
+    FOR_EACH_REGION (region, op) {
+      spread_backward(assigner, region);
+    }
     for (int i = 0; i < op->operands.count; i++)
       if (lacks_layout(assigner, op_operand(op, i)))
         offer(assigner, op_operand(op, i), needed(assigner->lowering, op, i));
@@ -170,10 +173,12 @@ static bool has_shuffles(const Lowering *lowering) {
 Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout) {
   if (layout_equal(value->layout, layout))
     return value;
-  Value *converted = build(builder, OP_CONVERT, value->type, value, NULL, NULL);
+  bool shuffles = has_shuffles(lowering) && layout_is_shuffle(value->layout, layout);
+  Value *converted =
+      build(builder, shuffles ? OP_SHUFFLE : OP_EXCHANGE, value->type, value, NULL, NULL);
   converted->layout = layout;
-  if (!has_shuffles(lowering) || !layout_is_shuffle(value->layout, layout))
-    converted->op->buffer = lowering_add_buffer(lowering, value->type);
+  if (!shuffles)
+    converted->op->scratch = lowering_add_buffer(lowering, value->type);
   return converted;
 }
 
@@ -202,11 +207,8 @@ static Wanted try_computing(Assigner *assigner, Op *user, Wanted wanted) {
       return operand;
   }
   Builder builder = builder_before(lowering->kernel, user);
-  builder.location = op->location;
-  Value *version =
-      build(&builder, op->code, wanted.tile->type, operands[0], operands[1], operands[2]);
-  version->op->index = op->index;
-  version->op->number = op->number;
+
+  Value *version = build_variant(&builder, op, operands);
   version->layout = wanted.layout;
   LIST_PUSH(lowering->arena, &assigner->versions[wanted.tile->id], version);
   return (Wanted){0};
@@ -249,7 +251,7 @@ static void convert_operands(Assigner *assigner, Op *op) {
     if (!layout && is_free(assigner, value))
       layout = default_layout(lowering, value->type, op_is(op, ACCESS) ? op->slice.width : 4);
     if (layout)
-      op->operands.items[i] = obtain(assigner, op, (Wanted){value, layout});
+      op_set_operand(op, i, obtain(assigner, op, (Wanted){value, layout}));
   }
 }
 
@@ -279,12 +281,12 @@ static Value *reduce_in_part(Lowering *lowering, Op *op, Value *tile) {
 }
 
 static void split_reduction(Lowering *lowering, Op *op) {
-  Value **tile = &op->operands.items[0], *result = op_result(op);
-  for (Value *part; (part = reduce_in_part(lowering, op, *tile)) != *tile;)
-    *tile = part;
+  Value *tile = op_operand(op, 0), *result = op_result(op);
+  for (Value *part; (part = reduce_in_part(lowering, op, tile)) != tile;)
+    tile = part;
+  op_set_operand(op, 0, tile);
   const Layout *wanted = result->layout;
-  result->layout =
-      lowering_keep_layout(lowering, layout_of((*tile)->layout->threads, result->type));
+  result->layout = lowering_keep_layout(lowering, layout_of(tile->layout->threads, result->type));
   Builder builder = builder_after(lowering->kernel, op);
   Value *converted = build_conversion(lowering, &builder, result, wanted);
   if (converted != result)
@@ -302,7 +304,7 @@ void assign_layouts(Lowering *lowering) {
   classify_tiles(&assigner);
   spread(&assigner);
   WALK_OPS(op, assigner.root) {
-    if (op->code != OP_CONVERT && !(op->results.count && is_free(&assigner, op_result(op))))
+    if (!op_is(op, CONVERSION) && !(op->results.count && is_free(&assigner, op_result(op))))
       convert_operands(&assigner, op);
   }
   WALK_OPS(op, assigner.root) {

@@ -41,7 +41,7 @@ static Layout access_layout(const Lowering *lowering, const Op *access, const Va
 }
 
 static void coalesce(Lowering *lowering, Op *access) {
-  Value *tile = access->code == OP_LOAD ? op_result(access) : op_last_operand(access);
+  Value *tile = access->code == OP_LOAD ? op_result(access) : stored_value(access);
   if (!tile->layout)
     return;
   const Layout *own = tile->layout;
@@ -55,20 +55,20 @@ static void coalesce(Lowering *lowering, Op *access) {
     value_replace(tile, build_conversion(lowering, &builder, tile, own));
   } else {
     Builder builder = builder_before(lowering->kernel, access);
-    access->operands.items[access->operands.count - 1] =
-        build_conversion(lowering, &builder, tile, layout);
+    op_set_operand(access, slice_operand_count(access),
+                   build_conversion(lowering, &builder, tile, layout));
   }
 }
 
 void coalesce_accesses(Lowering *lowering) {
   Block *root = consumer_block(lowering);
   WALK_OPS(op, root) {
-    if (op_is(op, ACCESS) && !op->buffer)
+    if (op_is(op, ACCESS) && !op_buffer(op))
       coalesce(lowering, op);
   }
   WALK_OPS(op, root) {
-    if (op->code == OP_CONVERT)
+    if (op_is(op, CONVERSION))
       REMARK(lowering, op->location, "a tile changes layout %s",
-             op->buffer ? "through shared memory" : "by shuffles");
+             op->code == OP_EXCHANGE ? "through shared memory" : "by shuffles");
   }
 }

@@ -20,7 +20,7 @@ static Value *addend_of(const Op *update, const Value *total) {
 // What a sum adds up. A sum that spans warps is a chain of reductions and conversions.
 static const Value *terms_of(const Op *sum) {
   const Value *terms = op_operand(sum, 0);
-  while (value_is(terms, OP_CONVERT) ||
+  while (value_has_trait(terms, CONVERSION) ||
          (value_is(terms, OP_REDUCE) && terms->op->reduction.combine == OP_ADD))
     terms = op_operand(terms->op, 0);
   return terms;
@@ -36,14 +36,15 @@ static bool can_scale_shares(const Op *update, const Value *total, const Op *sum
 }
 
 // The reduction that the loop adds to its carried value of this index, if nothing else sees either.
-static Op *find_sum(Lowering *lowering, const Op *loop, int index, const int *uses) {
-  const Block *body = loop->regions[0];
-  const Value *total = body->arguments.items[1 + index], *next = op_operand(body->last, index);
+static Op *find_sum(Lowering *lowering, const Op *loop, int index) {
+  const Block *body = loop_body(loop);
+  Carried carried = loop_carried(loop, index);
+  const Value *total = carried.current, *next = carried.next;
   const Value *addend = next->op ? addend_of(next->op, total) : NULL;
   if (!addend || !value_is(addend, OP_REDUCE) || addend->op->reduction.combine != OP_ADD ||
-      addend->op->block != body || !value_is_number(op_operand(loop, 2 + index), 0))
+      addend->op->block != body || !value_is_number(carried.initial, 0))
     return NULL;
-  bool is_private = uses[total->id] == 1 && uses[next->id] == 1 && uses[addend->id] == 1;
+  bool is_private = total->use_count == 1 && next->use_count == 1 && addend->use_count == 1;
   // A narrower sum is rounded once, so its shares must not be.
   bool is_wide = element_info[total->type.element].bytes >= 4;
   if (!is_private || !is_wide || !reduction_lanes(addend->op))
@@ -70,11 +71,9 @@ static void finish_after(Lowering *lowering, Op *loop, int index, Op *sum) {
 void defer_totals(Lowering *lowering) {
   if (!lowering_uses(lowering, SCHEDULE_TOTALS))
     return;
-  const int *uses = ir_count_uses(lowering->kernel);
-  // A loop is seen before those within it, so every value that is asked about was counted.
   WALK_OPS(op, lowering->kernel->top) {
     for (int i = 0; op->code == OP_FOR && i < op->results.count; i++) {
-      Op *sum = find_sum(lowering, op, i, uses);
+      Op *sum = find_sum(lowering, op, i);
       if (sum)
         finish_after(lowering, op, i, sum);
     }

@@ -97,14 +97,15 @@ typedef struct State {
 static State new_state(Emitter *emitter, const Op *op) {
   State state = {0};
   bool *is_listed = ARENA_ARRAY(emitter->arena, bool, emitter->lowering->rings.count);
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    WALK_OPS(inner, op->regions[i]) {
-      for (int j = 0; inner->ring && !is_listed[inner->ring->id] && j < CURSOR_COUNT; j++)
+  FOR_EACH_REGION (region, op) {
+    WALK_OPS(inner, region) {
+      for (int j = 0; op_ring(inner) && !is_listed[op_ring(inner)->id] && j < CURSOR_COUNT; j++)
         LIST_PUSH(emitter->arena, &state.cursors,
-                  &emitter->cursors[inner->ring->id * CURSOR_COUNT + j]);
-      if (inner->ring)
-        is_listed[inner->ring->id] = true;
+                  &emitter->cursors[op_ring(inner)->id * CURSOR_COUNT + j]);
+      if (op_ring(inner))
+        is_listed[op_ring(inner)->id] = true;
     }
+  }
   return state;
 }
 
@@ -164,23 +165,22 @@ static void restore_state(Emitter *emitter, const State *state, Value *const *va
 }
 
 static void emit_for(Emitter *emitter, const Op *op) {
-  const Block *body = op->regions[0];
+  const Block *body = loop_body(op);
   int count = op->results.count;
   State state = new_state(emitter, op);
-  save_state(emitter, &state, op->operands.items + 2, count);
-  Loop loop =
-      loop_begin(emitter, scalar_of(emitter, op_operand(op, 0)),
-                 scalar_of(emitter, op_operand(op, 1)), state.words.items, state.words.count);
-  *define_registers(emitter, body->arguments.items[0]) = loop.index;
-  restore_state(emitter, &state, body->arguments.items + 1, count);
+  save_state(emitter, &state, loop_initial_values(op), count);
+  Loop loop = loop_begin(emitter, scalar_of(emitter, loop_from(op)),
+                         scalar_of(emitter, loop_to(op)), state.words.items, state.words.count);
+  *define_registers(emitter, loop_index(op)) = loop.index;
+  restore_state(emitter, &state, loop_current_values(op), count);
   emit_comment(emitter, "%s%s", op == emitter->main_loop ? COMMENT_MAIN_LOOP : "the loop's body",
-               op->is_grid_loop ? ", for each of this block's grid points"
-               : op->is_steady  ? ", in its steady state"
-                                : "");
+               op_is_grid_loop(op)            ? ", for each of this block's grid points"
+               : op->loop.kind == LOOP_STEADY ? ", in its steady state"
+                                              : "");
   emit_block(emitter, body);
   save_state(emitter, &state, body->last->operands.items, count);
-  Ref step = op->is_grid_loop ? emit_block_count(emitter) : emit_int(emitter, 1);
-  loop_end(emitter, &loop, step, state.words.items, !state.cursors.count && !op->is_grid_loop);
+  Ref step = op_is_grid_loop(op) ? emit_block_count(emitter) : emit_int(emitter, 1);
+  loop_end(emitter, &loop, step, state.words.items, !state.cursors.count && !op_is_grid_loop(op));
   restore_state(emitter, &state, op->results.items, count);
   emit_comment(emitter, "after the loop");
 }
@@ -188,12 +188,12 @@ static void emit_for(Emitter *emitter, const Op *op) {
 static void emit_if(Emitter *emitter, const Op *op) {
   State before = new_state(emitter, op), states[2] = {before, before};
   save_state(emitter, &before, NULL, 0);
-  LLVMBasicBlockRef other = emit_branch(emitter, scalar_of(emitter, op_operand(op, 0)));
+  LLVMBasicBlockRef other = emit_branch(emitter, scalar_of(emitter, branch_condition(op)));
   LLVMBasicBlockRef after = new_block(emitter), ends[2];
   for (int i = 0; i < 2; i++) {
     restore_state(emitter, &before, NULL, 0);
-    emit_block(emitter, op->regions[i]);
-    save_state(emitter, &states[i], op->regions[i]->last->operands.items, op->results.count);
+    emit_block(emitter, op_region(op, i));
+    save_state(emitter, &states[i], op_region(op, i)->last->operands.items, op->results.count);
     ends[i] = LLVMGetInsertBlock(emitter->builder);
     LLVMBuildBr(emitter->builder, after);
     continue_in(emitter, i ? after : other);
@@ -209,7 +209,7 @@ static void emit_if(Emitter *emitter, const Op *op) {
 }
 
 static void emit_product(Emitter *emitter, const Op *op) {
-  const Product *product = op->product;
+  const Product *product = op_product(op);
   emit_comment(emitter, "product, %d x %d x %d", product->m, product->n, product->k);
   product_family(product)->emit(emitter, op);
 }
@@ -220,9 +220,9 @@ static Ref emit_leaf(Emitter *emitter, const Op *op) {
     return emit_number(emitter, element, op->number);
   if (op->code == OP_BLOCK_INDEX)
     return emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.ctaid.x", emitter->i32, NULL, 0);
-  Ref argument = entry_argument(
-      emitter, op->code == OP_DIMENSION ? LAUNCHER_SLOT_DIMENSION : LAUNCHER_SLOT_SCALAR, op->index,
-      0);
+  if (op->code == OP_DIMENSION)
+    return entry_argument(emitter, LAUNCHER_SLOT_DIMENSION, op->dimension, 0);
+  Ref argument = entry_argument(emitter, LAUNCHER_SLOT_SCALAR, op->parameter, 0);
   return element == ELEMENT_BOOL ? emit_cast(emitter, argument, ELEMENT_U8, element) : argument;
 }
 
@@ -232,31 +232,47 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_PARAMETER:
   case OP_DIMENSION:
   case OP_BLOCK_INDEX: *define_registers(emitter, op_result(op)) = emit_leaf(emitter, op); break;
+  case ELEMENTWISE_OPS: emit_elementwise(emitter, op); break;
   case OP_IOTA: emit_iota(emitter, op); break;
   case OP_BROADCAST:
   case OP_PICK:
   case OP_TRANSPOSE: emit_reshape(emitter, op); break;
   case OP_REDUCE: emit_reduce(emitter, op); break;
-  case OP_CONVERT: emit_convert(emitter, op); break;
-  case OP_REFRAGMENT: emit_refragment(emitter, op); break;
+  case OP_SHUFFLE:
+  case OP_EXCHANGE: emit_convert(emitter, op); break;
+  case OP_TO_ACCUMULATOR:
+  case OP_FROM_ACCUMULATOR: emit_refragment(emitter, op); break;
   case OP_DOT:
-  case OP_DOT_START: emit_product(emitter, op); break;
+  case OP_SPARSE_DOT:
+  case OP_DOT_START:
+  case OP_SPARSE_DOT_START: emit_product(emitter, op); break;
   case OP_DUPLICATE: emit_duplicate(emitter, op); break;
   case OP_DOT_WAIT: emit_product_wait(emitter, op); break;
   case OP_LOAD: emit_load(emitter, op); break;
   case OP_STORE:
-  case OP_ATOMIC_ADD: (op->buffer ? emit_tensor_store : emit_store)(emitter, op); break;
+  case OP_ATOMIC_ADD: emit_store(emitter, op); break;
+  case OP_TENSOR_STORE: emit_tensor_store(emitter, op); break;
   case OP_SHARE: emit_share(emitter, op); break;
-  case OP_UNSHARE: (op->feeds ? emit_fetch : emit_unshare)(emitter, op); break;
+  case OP_UNSHARE: emit_unshare(emitter, op); break;
+  case OP_FETCH: emit_fetch(emitter, op); break;
   case OP_BARRIER: emit_barrier(emitter); break;
   case OP_TAKE_TURN:
   case OP_PASS_TURN: emit_turn(emitter, op->code); break;
   case OP_FOR: emit_for(emitter, op); break;
   case OP_IF: emit_if(emitter, op); break;
   case OP_ROLES: emit_roles(emitter, op); break;
+  case OP_OPEN:
+  case OP_ACQUIRE:
+  case OP_COPY:
+  case OP_PUT:
+  case OP_COMMIT:
+  case OP_WAIT:
+  case OP_RELEASE:
+  case OP_CLOSE: emit_ring_op(emitter, op); break;
   case OP_REQUIRE: // The launcher checks it.
-  case OP_YIELD: break;
-  default: (op->ring ? emit_ring_op : emit_elementwise)(emitter, op);
+  case OP_YIELD:   // The region's op takes its operands.
+  case OP_GRID:    // Lowering has replaced these two.
+  case OP_EXPAND: break;
   }
 }
 

@@ -8,16 +8,19 @@
 static const Op *last_access_or_region(const Block *block) {
   const Op *last = NULL;
   for (const Op *op = block->first; op; op = op->next)
-    if (op_is(op, ACCESS) || op->regions[0])
+    if (op_is(op, ACCESS) || op_has_regions(op))
       last = op;
   return last;
 }
 
 const Op *find_last_store(const Lowering *lowering) {
   const Op *last = last_access_or_region(consumer_block(lowering));
-  if (last && last->is_grid_loop)
-    last = last_access_or_region(last->regions[0]);
-  return last && (last->code == OP_STORE || last->code == OP_ATOMIC_ADD) ? last : NULL;
+  if (last && op_is_grid_loop(last))
+    last = last_access_or_region(loop_body(last));
+  return last && (last->code == OP_STORE || last->code == OP_TENSOR_STORE ||
+                  last->code == OP_ATOMIC_ADD)
+             ? last
+             : NULL;
 }
 
 void emit_await_prior_grid(Emitter *emitter) {
@@ -26,16 +29,16 @@ void emit_await_prior_grid(Emitter *emitter) {
 }
 
 static Ref emit_is_last_point(Emitter *emitter, const Op *grid_loop) {
-  Ref point = scalar_of(emitter, grid_loop->regions[0]->arguments.items[0]);
+  Ref point = scalar_of(emitter, loop_index(grid_loop));
   Ref next = LLVMBuildAdd(emitter->builder, point, emit_block_count(emitter), "");
-  return LLVMBuildICmp(emitter->builder, LLVMIntSGE, next,
-                       scalar_of(emitter, op_operand(grid_loop, 1)), "");
+  return LLVMBuildICmp(emitter->builder, LLVMIntSGE, next, scalar_of(emitter, loop_to(grid_loop)),
+                       "");
 }
 
 void emit_allow_next_grid(Emitter *emitter) {
   if (!emitter->lowering->entry.can_overlap)
     return;
   const Op *owner = emitter->last_store ? emitter->last_store->block->owner : NULL;
-  Ref guard = owner && owner->is_grid_loop ? emit_is_last_point(emitter, owner) : NULL;
+  Ref guard = owner && op_is_grid_loop(owner) ? emit_is_last_point(emitter, owner) : NULL;
   emit_instruction(emitter, guard, PTX_ALLOW_NEXT_GRID, ";");
 }

@@ -99,7 +99,7 @@ void emit_entry(Emitter *emitter, const Lowering *lowering) {
     emitter->cursors[i] = emit_int(emitter, 0);
   emitter->thread = emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.tid.x", emitter->i32, NULL, 0);
   emitter->shared = lowering->entry.shared_bytes ? emit_shared_address(emitter) : NULL;
-  if (lowering->has_producer || lowering_has(lowering, OP_DOT_START))
+  if (lowering->has_producer || lowering_has(lowering, OP_DOT_WAIT))
     emitter->warp = emit_shuffle(
         emitter, PTX_SHUFFLE_FROM,
         LLVMBuildLShr(emitter->builder, emitter->thread, emit_int(emitter, LANE_BITS), ""), 0);

@@ -38,20 +38,18 @@ static Ref advance(Emitter *emitter, Ref address, Ref count, Ref stride) {
 // How far a steady state has moved along an axis. In this form LLVM turns it into an addition.
 static Ref travel(Emitter *emitter, const Op *op, int axis, Ref stride) {
   LLVMBuilderRef builder = emitter->builder;
-  Ref ends[2];
-  for (int i = 0; i < 2; i++)
-    ends[i] = LLVMBuildSExt(builder, scalar_of(emitter, op_operand(op, 2 * op->slice.rank + i)),
-                            emitter->i64, "");
+  Ref index = LLVMBuildSExt(builder, scalar_of(emitter, read_index(op)), emitter->i64, "");
+  Ref first = LLVMBuildSExt(builder, scalar_of(emitter, read_first_index(op)), emitter->i64, "");
   Ref step =
       LLVMBuildMul(builder, stride, LLVMConstInt(emitter->i64, op->slice.steps[axis], false), "");
-  return LLVMBuildMul(builder, LLVMBuildSub(builder, ends[0], ends[1], ""), step, "");
+  return LLVMBuildMul(builder, LLVMBuildSub(builder, index, first, ""), step, "");
 }
 
 static Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   LLVMBuilderRef builder = emitter->builder;
   const Slice *slice = &op->slice;
   Window window = {.address = entry_argument(emitter, LAUNCHER_SLOT_ADDRESS, slice->parameter, 0),
-                   .guard = slice->is_guarded ? scalar_of(emitter, op_last_operand(op)) : NULL,
+                   .guard = slice->is_guarded ? scalar_of(emitter, read_guard(op)) : NULL,
                    .bytes = element_info[lowering_tensor(emitter->lowering, op)->element].bytes};
   // The thread's part is the same in every iteration, so it is summed apart from the slice's.
   Ref bytes = LLVMConstInt(emitter->i64, window.bytes, false), corner = LLVMConstNull(emitter->i64);
@@ -132,7 +130,7 @@ void emit_load(Emitter *emitter, const Op *op) {
 }
 
 void emit_store(Emitter *emitter, const Op *op) {
-  const Value *tile = op_last_operand(op);
+  const Value *tile = stored_value(op);
   bool adds = op->code == OP_ATOMIC_ADD;
   emit_comment(emitter, "%s %s", adds ? "add into" : "store to",
                lowering_tensor(emitter->lowering, op)->name);
@@ -174,7 +172,7 @@ static void copy_async(Emitter *emitter, const Op *op, const SharedTile *tile,
 
 static void copy_part(Emitter *emitter, const Op *op, const SharedTile *tile,
                       const Holder *holder) {
-  if (op->ring->kind == RING_ASYNC) {
+  if (op_ring(op)->kind == RING_ASYNC) {
     copy_async(emitter, op, tile, holder);
     return;
   }
@@ -186,7 +184,7 @@ static void copy_part(Emitter *emitter, const Op *op, const SharedTile *tile,
 // Many narrow pieces are copied in a rolled loop, which bounds both the code and the registers.
 void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination) {
   Type type = slice_type(emitter->lowering->kernel, &op->slice);
-  SharedTile tile = shared_tile(op->buffer, destination, type.element);
+  SharedTile tile = shared_tile(op_buffer(op), destination, type.element);
   Holder holder = {layout_blocked(type, op->slice.width, emitter->lowering->choices.warps),
                    emitter->thread};
   int pieces = layout_size(&holder.layout) / op->slice.width;

@@ -14,16 +14,16 @@ typedef struct Feed {
 } Feed;
 
 static Feed open_feed(Emitter *emitter, const Op *dot, int index) {
-  const MatrixInstruction *instruction = dot->product->instruction;
+  const MatrixInstruction *instruction = dot->dot.product->instruction;
   const Value *value = op_operand(dot, index);
-  Feed feed = {.operand = &dot->product->operands[index],
+  Feed feed = {.operand = &dot->dot.product->operands[index],
                .fragment = index ? &instruction->b.registers : &instruction->a.registers,
                .holder = holder_of(emitter, value),
                .values = registers_of(emitter, value)};
-  if (value->buffer) {
-    feed.tile =
-        (SharedTile){scalar_of(emitter, value), buffer_view(value->buffer, dot->transposes[index]),
-                     value->buffer->type.element, instruction->operand, feed.fragment};
+  if (value_is_shared(value)) {
+    feed.tile = (SharedTile){scalar_of(emitter, value),
+                             buffer_view(value->buffer, dot->dot.transposes[index]),
+                             value->buffer->type.element, instruction->operand, feed.fragment};
     feed.holder.layout = feed.operand->step;
     feed.values = ARENA_ARRAY(emitter->arena, Ref, layout_size(&feed.operand->step));
   }
@@ -31,13 +31,14 @@ static Feed open_feed(Emitter *emitter, const Op *dot, int index) {
 }
 
 void emit_fetch(Emitter *emitter, const Op *op) {
-  const MatrixInstruction *instruction = op->feeds->instruction;
+  const MatrixInstruction *instruction = op->fetch.product->instruction;
   const Value *value = op_operand(op, 0);
-  SharedTile tile = {scalar_of(emitter, value), buffer_view(value->buffer, op->transposes[0]),
+  SharedTile tile = {scalar_of(emitter, value), buffer_view(value->buffer, op->fetch.transposes),
                      value->buffer->type.element, instruction->operand,
-                     op->index ? &instruction->b.registers : &instruction->a.registers};
+                     op->fetch.operand ? &instruction->b.registers : &instruction->a.registers};
   Holder holder = holder_of(emitter, op_result(op));
-  shared_read(emitter, &tile, &holder, product_depth(op->feeds, op->index, (int)op->number),
+  shared_read(emitter, &tile, &holder,
+              product_depth(op->fetch.product, op->fetch.operand, op->fetch.k),
               define_registers(emitter, op_result(op)));
 }
 
@@ -57,10 +58,10 @@ void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragme
 // index of a group is never 0, so making it at least 1 changes no other word.
 Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate row, int k) {
   LLVMBuilderRef builder = emitter->builder;
-  const Value *indices = op_operand(dot, DOT_INDICES);
+  const Value *indices = dot_indices(dot);
   Ref pair[2];
   gather_fragment(indices->layout, registers_of(emitter, indices),
-                  &dot->product->instruction->indices.registers,
+                  &dot->dot.product->instruction->indices.registers,
                   row | COLUMN(k / SPARSE_WORD_COLUMNS), pair);
   Ref word = word_pack(emitter, ELEMENT_I16, pair, 2);
   Ref is_low = LLVMBuildNot(builder, LLVMBuildLShr(builder, word, emit_int(emitter, 1), ""), "");
@@ -70,7 +71,7 @@ Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate row, int k) {
 
 static void emit_step(Emitter *emitter, const Op *dot, const Feed feeds[2], int k, Ref *sums,
                       void (*multiply)(Emitter *, Atom *)) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   const Layout *result = &product->result;
   const LinearMap *fragment = &product->instruction->c.registers;
   for (int i = 0; i < 2; i++)
@@ -97,20 +98,21 @@ static void emit_step(Emitter *emitter, const Op *dot, const Feed feeds[2], int 
 // How much of k one trip of the loop covers. Registers cannot be indexed, so an operand in them
 // leaves no choice.
 static int unrolled_depth(const Op *dot) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   int per_step =
       larger(layout_size(&product->result) >> product->instruction->c.registers.count, 1);
   int least = larger(product->operands[0].depth, product->operands[1].depth);
   int depth = larger(MOST_UNROLLED / larger(per_step, 16) * product->instruction->k, least);
-  return op_operand(dot, 0)->buffer && !product->instruction->is_sparse ? smaller(depth, product->k)
-                                                                        : product->k;
+  return value_is_shared(dot_left(dot)) && !product->instruction->is_sparse
+             ? smaller(depth, product->k)
+             : product->k;
 }
 
 void emit_register_product(Emitter *emitter, const Op *dot, void (*multiply)(Emitter *, Atom *)) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   int count = layout_size(&product->result), depth = unrolled_depth(dot);
   Ref *sums =
-      arena_copy(emitter->arena, registers_of(emitter, op_operand(dot, 2)), sizeof *sums * count);
+      arena_copy(emitter->arena, registers_of(emitter, dot_accumulator(dot)), sizeof *sums * count);
   Feed feeds[2] = {open_feed(emitter, dot, 0), open_feed(emitter, dot, 1)};
   Loop loop = {0};
   if (depth < product->k) {

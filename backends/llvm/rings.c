@@ -67,7 +67,7 @@ void emit_ring_drain(Emitter *emitter, const Ring *ring) {
 }
 
 static void acquire(Emitter *emitter, const Op *op) {
-  const Ring *ring = op->ring;
+  const Ring *ring = op_ring(op);
   emit_comment(emitter, "wait for a free stage of ring %d", ring->id);
   wait_until_empty(emitter, ring);
   int bytes = 0;
@@ -79,32 +79,32 @@ static void acquire(Emitter *emitter, const Op *op) {
 
 static void copy(Emitter *emitter, const Op *op) {
   emit_comment(emitter, "copy from %s into ring %d", lowering_tensor(emitter->lowering, op)->name,
-               op->ring->id);
-  Ref destination = slot_address(emitter, op->buffer, FILL_SLOT);
-  if (op->ring->kind == RING_PRODUCED)
-    emit_tensor_load(emitter, op, destination, full_barrier(emitter, op->ring, FILL_SLOT));
+               op_ring(op)->id);
+  Ref destination = slot_address(emitter, op_buffer(op), FILL_SLOT);
+  if (op_ring(op)->kind == RING_PRODUCED)
+    emit_tensor_load(emitter, op, destination, full_barrier(emitter, op_ring(op), FILL_SLOT));
   else
     emit_thread_copy(emitter, op, destination);
 }
 
 static void put(Emitter *emitter, const Op *op) {
   const Value *value = op_operand(op, 0);
-  emit_comment(emitter, "put the tile loaded above into ring %d", op->ring->id);
-  SharedTile tile =
-      shared_tile(op->buffer, slot_address(emitter, op->buffer, FILL_SLOT), value->type.element);
+  emit_comment(emitter, "put the tile loaded above into ring %d", op_ring(op)->id);
+  SharedTile tile = shared_tile(op_buffer(op), slot_address(emitter, op_buffer(op), FILL_SLOT),
+                                value->type.element);
   Holder holder = holder_of(emitter, value);
   shared_write(emitter, &tile, &holder, NULL, registers_of(emitter, value));
 }
 
 static void await(Emitter *emitter, const Op *op) {
-  const Ring *ring = op->ring;
+  const Ring *ring = op_ring(op);
   emit_comment(emitter, "take the next stage of ring %d", ring->id);
   if (ring->kind == RING_PRODUCED)
     wait_for_phase(emitter, full_barrier(emitter, ring, READ_SLOT),
                    *cursor(emitter, ring, READ_PHASE));
   if (ring_has_groups(ring))
-    emit_instruction(emitter, NULL, PTX_COPY_WAIT, " %d;", op->pending);
-  if (op->has_fence)
+    emit_instruction(emitter, NULL, PTX_COPY_WAIT, " %d;", op->wait.pending);
+  if (op->wait.has_fence)
     emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
   for (int i = 0; i < op->results.count; i++)
     *define_registers(emitter, op->results.items[i]) =
@@ -122,14 +122,14 @@ static void await(Emitter *emitter, const Op *op) {
 // One lane speaks for its warp, to each block that shares the ring. A wait for products is
 // warp-wide already; plain reads are not.
 static void release(Emitter *emitter, const Op *op) {
-  emit_comment(emitter, "give a stage of ring %d back", op->ring->id);
-  if (op->has_fence) {
+  emit_comment(emitter, "give a stage of ring %d back", op_ring(op)->id);
+  if (op->release.has_fence) {
     emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
     emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
   }
-  Ref barrier = *cursor(emitter, op->ring, op->pending ? OLDER_HELD : NEWEST_HELD);
+  Ref barrier = *cursor(emitter, op_ring(op), op->release.frees_older ? OLDER_HELD : NEWEST_HELD);
   Ref guard = op->operands.count ? scalar_of(emitter, op_operand(op, 0)) : NULL;
-  bool is_remote = op->ring->spans_cluster;
+  bool is_remote = op_ring(op)->spans_cluster;
   guard = emit_both(emitter, guard,
                     is_remote ? emitter->cluster.has_peer : emit_is_first_lane(emitter));
   emit_instruction(emitter, guard, is_remote ? PTX_PEER_ARRIVE : PTX_MBARRIER_ARRIVE, " _, [%v];",
@@ -137,7 +137,7 @@ static void release(Emitter *emitter, const Op *op) {
 }
 
 void emit_ring_op(Emitter *emitter, const Op *op) {
-  const Ring *ring = op->ring;
+  const Ring *ring = op_ring(op);
   switch (op->code) {
   case OP_OPEN:
     *cursor(emitter, ring, FILL_SLOT) = *cursor(emitter, ring, READ_SLOT) = emit_int(emitter, 0);

@@ -101,7 +101,7 @@ static void emit_producer(Emitter *emitter, const Op *op, Ref first_warp) {
   assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
   assembly_finish(&assembly, &is_elected);
   LLVMBasicBlockRef other_lanes = emit_branch(emitter, is_elected);
-  emit_block(emitter, op->regions[ROLE_PRODUCER]);
+  emit_block(emitter, op_region(op, ROLE_PRODUCER));
   for (int i = 0; i < emitter->lowering->rings.count; i++)
     if (emitter->lowering->rings.items[i]->spans_cluster)
       emit_ring_drain(emitter, emitter->lowering->rings.items[i]);
@@ -127,7 +127,7 @@ void emit_roles(Emitter *emitter, const Op *op) {
   if (lowering->entry_registers)
     emit_instruction(emitter, NULL, PTX_TAKE_REGISTERS, " %d;", lowering->consumer_registers);
   start_turns(emitter);
-  emit_block(emitter, op->regions[ROLE_CONSUMERS]);
+  emit_block(emitter, op_region(op, ROLE_CONSUMERS));
 
   emit_tensor_store_drain(emitter);
 }

@@ -20,19 +20,19 @@ SharedAddress shared_address(Emitter *emitter, const SharedTile *tile, const Hol
 }
 
 // How one instruction covers some register bits, and from which address in each thread.
-typedef struct Transfer {
+typedef struct SharedAccess {
   LinearMap covered;
   Holder addresser;
   InstructionCode code;
   const char *suffix;
-} Transfer;
+} SharedAccess;
 
-static Transfer plain_transfer(Emitter *emitter, const SharedTile *tile, const Holder *holder,
-                               InstructionCode code) {
+static SharedAccess plain_transfer(Emitter *emitter, const SharedTile *tile, const Holder *holder,
+                                   InstructionCode code) {
   LinearMap vector =
       buffer_vector(&tile->offsets, &holder->layout, element_info[tile->stored].bytes);
-  return (Transfer){vector, *holder, code,
-                    piece_of(emitter, tile->stored, 1 << vector.count).suffix};
+  return (SharedAccess){vector, *holder, code,
+                        piece_of(emitter, tile->stored, 1 << vector.count).suffix};
 }
 
 // The coordinate bit that moves by just so many bytes; 0 if there is none.
@@ -63,7 +63,7 @@ static Coordinate next_register_bit(const SharedTile *tile, Coordinate left) {
 // lanes each. A thread gets two neighbours of each matrix: along a row, or with .trans down a
 // column.
 static bool find_matrix_transfer(Emitter *emitter, const SharedTile *tile, const Holder *holder,
-                                 InstructionCode code, Transfer *transfer) {
+                                 InstructionCode code, SharedAccess *transfer) {
   const Coordinate *lanes = holder->layout.threads.images;
   // It moves halves: two bytes travel as one, and a word is a pair that cannot be transposed.
   int bytes = element_info[tile->stored].bytes;
@@ -76,7 +76,7 @@ static bool find_matrix_transfer(Emitter *emitter, const SharedTile *tile, const
   bool transposes = pair && is_matrix_row(tile, across);
   if (!transposes && !is_matrix_row(tile, along))
     return false;
-  *transfer = (Transfer){.addresser = *holder, .code = code};
+  *transfer = (SharedAccess){.addresser = *holder, .code = code};
   if (within_half)
     linear_append(&transfer->covered, within_half);
   if (pair)
@@ -100,7 +100,7 @@ static bool find_matrix_transfer(Emitter *emitter, const SharedTile *tile, const
 void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder, Coordinate origin,
                  Ref *values) {
   const Layout *layout = &holder->layout;
-  Transfer transfer = plain_transfer(emitter, tile, holder, PTX_LOAD_SHARED);
+  SharedAccess transfer = plain_transfer(emitter, tile, holder, PTX_LOAD_SHARED);
   find_matrix_transfer(emitter, tile, holder, PTX_LOAD_MATRIX, &transfer);
   Piece piece = piece_of(emitter, tile->stored, 1 << transfer.covered.count);
   for (int i = 0; i < layout_size(layout); i++) {
@@ -124,7 +124,7 @@ void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder,
 void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder, Ref guard,
                   const Ref *values) {
   const Layout *layout = &holder->layout;
-  Transfer transfer = plain_transfer(emitter, tile, holder, PTX_STORE_SHARED);
+  SharedAccess transfer = plain_transfer(emitter, tile, holder, PTX_STORE_SHARED);
   guard = emit_both(emitter, guard, emit_is_owner(emitter, holder));
   if (!guard && layout_size(layout) * element_info[tile->stored].bytes > 4)
     find_matrix_transfer(emitter, tile, holder, PTX_STORE_MATRIX, &transfer);
@@ -151,7 +151,7 @@ void emit_share(Emitter *emitter, const Op *op) {
       shared_tile(buffer, emit_add(emitter, emitter->shared, buffer->address), value->type.element);
   Holder holder = holder_of(emitter, value);
   shared_write(emitter, &tile, &holder, NULL, registers_of(emitter, value));
-  if (op->has_fence)
+  if (op->share.has_fence)
     emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
   *define_registers(emitter, op_result(op)) = tile.address;
 }

@@ -26,7 +26,7 @@ static Ref fetches_part(Emitter *emitter, int part) {
 
 // One instruction for each box: some rows of a panel of the buffer.
 void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barrier) {
-  const Buffer *buffer = op->buffer;
+  const Buffer *buffer = op_buffer(op);
   TensorMap map = tensor_map_of(op);
   int rank = op->slice.rank, part_rows = buffer->type.rows / emitter->lowering->entry.cluster;
   // A GPU with no multicast emulates every copy to `cluster`; all such have PTX 8.6, for `cta`.
@@ -52,7 +52,7 @@ void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barri
 }
 
 static void store_box(Emitter *emitter, const Op *op, Ref source, Coordinate at) {
-  const LinearMap *threads = &op_last_operand(op)->layout->threads;
+  const LinearMap *threads = &stored_value(op)->layout->threads;
   LinearMap rows = {0}, columns = {0};
   for (int i = LANE_BITS; i < threads->count; i++) {
     linear_append(&rows, (uint32_t)coordinate_row(threads->images[i]));
@@ -75,8 +75,8 @@ static void store_box(Emitter *emitter, const Op *op, Ref source, Coordinate at)
 }
 
 void emit_tensor_store(Emitter *emitter, const Op *op) {
-  const Buffer *buffer = op->buffer;
-  const Value *tile = op_last_operand(op);
+  const Buffer *buffer = op_buffer(op);
+  const Value *tile = stored_value(op);
   emit_comment(emitter, "store to %s, through shared memory",
                lowering_tensor(emitter->lowering, op)->name);
   Type box = {tile->type.element, buffer->box_rows, buffer->type.columns};
@@ -107,7 +107,7 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
 
 void emit_tensor_store_drain(Emitter *emitter) {
   WALK_OPS(op, emitter->lowering->kernel->top) {
-    if (op->code == OP_STORE && op->buffer) {
+    if (op->code == OP_TENSOR_STORE) {
       emit_instruction(emitter, NULL, PTX_BULK_WAIT_READ, " 0;");
       return;
     }

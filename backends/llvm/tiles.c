@@ -6,9 +6,10 @@
 // A broadcast, a transposition or a pick: layouts were chosen so that each is only a renaming.
 void emit_reshape(Emitter *emitter, const Op *op) {
   const Value *from = op_operand(op, 0), *to = op_result(op);
+  Coordinate picked = op->code == OP_PICK ? COLUMN(op->pick.column) : 0;
   Ref *values = define_registers(emitter, to);
   for (int i = 0; i < value_size(to); i++) {
-    Coordinate at = layout_source(op, layout_coordinate(to->layout, i)) | COLUMN(op->index);
+    Coordinate at = layout_source(op, layout_coordinate(to->layout, i)) | picked;
     values[i] = registers_of(emitter, from)[from->layout ? layout_register(from->layout, at) : 0];
   }
 }
@@ -145,9 +146,10 @@ static void convert_through_shared(Emitter *emitter, const Value *from, const Va
 }
 
 void emit_convert(Emitter *emitter, const Op *op) {
-  emit_comment(emitter, "change layout %s", op->buffer ? "through shared memory" : "by shuffles");
-  if (op->buffer)
-    convert_through_shared(emitter, op_operand(op, 0), op_result(op), op->buffer);
+  emit_comment(emitter, "change layout %s",
+               op->code == OP_EXCHANGE ? "through shared memory" : "by shuffles");
+  if (op->code == OP_EXCHANGE)
+    convert_through_shared(emitter, op_operand(op, 0), op_result(op), op->scratch);
   else
     convert_by_shuffles(emitter, op_operand(op, 0), op_result(op));
 }

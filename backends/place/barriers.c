@@ -79,24 +79,25 @@ static void summarise_shared(Op *op, Summary *summary) {
       touch(summary, read_side(op_operand(op, i)->buffer), READ);
   if (op->code == OP_SHARE) {
     touch(summary, read_side(op_result(op)->buffer), WRITE);
-    op->has_fence = op_result(op)->buffer->feeds_async;
+    op->share.has_fence = op_result(op)->buffer->feeds_async;
   }
-  if (op->code == OP_REFRAGMENT)
-    touch(summary, read_side(op->buffer), WRITE);
-  if (op->code == OP_CONVERT && op->buffer) { // It has a barrier of its own, in the middle.
-    summary->exposed[read_side(op->buffer)] = WRITE;
-    summary->tail[read_side(op->buffer)] = READ;
+  if (op_attributes(op) == ATTRIBUTE_ACCUMULATOR_MOVE)
+    touch(summary, read_side(op_buffer(op)), WRITE);
+  if (op->code == OP_EXCHANGE) { // It has a barrier of its own, in the middle.
+    summary->exposed[read_side(op_buffer(op))] = WRITE;
+    summary->tail[read_side(op_buffer(op))] = READ;
     summary->is_sealed = true;
   }
-  if ((op->code == OP_COPY || op->code == OP_PUT) && counts(op->buffer))
-    touch(summary, fill_side(op->buffer), op->ring->slots > 1 ? MERGE : WRITE);
+  if ((op->code == OP_COPY || op->code == OP_PUT) && counts(op_buffer(op)))
+    touch(summary, fill_side(op_buffer(op)), op_ring(op)->slots > 1 ? MERGE : WRITE);
   // Here the fills land, and the slots change sides.
-  for (int i = 0; (op->code == OP_WAIT || op->code == OP_CLOSE) && i < op->ring->buffers.count;
+  for (int i = 0; (op->code == OP_WAIT || op->code == OP_CLOSE) && i < op_ring(op)->buffers.count;
        i++) {
-    const Buffer *buffer = op->ring->buffers.items[i];
+    const Buffer *buffer = op_ring(op)->buffers.items[i];
     if (counts(buffer)) {
       summary->tail[read_side(buffer)] = summary->tail[fill_side(buffer)] = WRITE;
-      op->has_fence |= op->code == OP_WAIT && buffer->feeds_async && !op->ring->is_covered;
+      if (op->code == OP_WAIT)
+        op->wait.has_fence |= buffer->feeds_async && !op_ring(op)->is_covered;
     }
   }
 }
@@ -104,11 +105,11 @@ static void summarise_shared(Op *op, Summary *summary) {
 static Summary summarise_block(const Placer *placer, Block *block);
 
 static Summary summarise_loop(const Placer *placer, Op *loop) {
-  Summary body = summarise_block(placer, loop->regions[0]);
+  Summary body = summarise_block(placer, loop_body(loop));
   // Grid points do not touch what others write.
   if (conflict(placer, body.tail, body.exposed,
-               loop->is_grid_loop ? placer->first_tensor : placer->count)) {
-    Builder builder = builder_at_start(placer->lowering->kernel, loop->regions[0]);
+               op_is_grid_loop(loop) ? placer->first_tensor : placer->count)) {
+    Builder builder = builder_at_start(placer->lowering->kernel, loop_body(loop));
     build_op(&builder, OP_BARRIER);
     memset(body.exposed, 0, (size_t)placer->count);
   }
@@ -120,8 +121,8 @@ static Summary summarise_op(const Placer *placer, Op *op) {
   if (op->code == OP_FOR)
     return summarise_loop(placer, op);
   if (op->code == OP_IF) {
-    Summary taken = summarise_block(placer, op->regions[0]);
-    Summary other = summarise_block(placer, op->regions[1]);
+    Summary taken = summarise_block(placer, branch_then(op));
+    Summary other = summarise_block(placer, branch_else(op));
     merge(placer, taken.exposed, other.exposed);
     merge(placer, taken.tail, other.tail);
     taken.is_sealed &= other.is_sealed;
@@ -131,9 +132,9 @@ static Summary summarise_op(const Placer *placer, Op *op) {
   summarise_shared(op, &summary);
   if (op_is(op, ACCESS))
     touch(&summary, placer->first_tensor + op->slice.parameter,
-          op->code == OP_STORE        ? WRITE
-          : op->code == OP_ATOMIC_ADD ? MERGE
-                                      : READ);
+          op->code == OP_STORE || op->code == OP_TENSOR_STORE ? WRITE
+          : op->code == OP_ATOMIC_ADD                         ? MERGE
+                                                              : READ);
   return summary;
 }
 
@@ -145,7 +146,7 @@ static void seal(const Placer *placer, Summary *summary) {
 static Summary summarise_block(const Placer *placer, Block *block) {
   Summary whole = new_summary(placer);
   FOR_EACH_OP(op, block) {
-    if (op_is(op, PURE) && !op->buffer && op->code != OP_DOT)
+    if (op_is(op, PURE) && !op_is(op, ANY_DOT))
       continue;
     Summary next = summarise_op(placer, op);
     if (conflict(placer, whole.tail, next.exposed, placer->count)) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 TensorMap tensor_map_of(const Op *access) {
-  const Buffer *buffer = access->buffer;
+  const Buffer *buffer = op_buffer(access);
   TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->span};
   for (int axis = 0; axis < access->slice.rank; axis++)
     map.box[axis] = access->slice.extents[axis] ? buffer->box_rows : 1;
@@ -22,9 +22,9 @@ int entry_find_map(const Entry *entry, const TensorMap *map) {
 static void note_access(Lowering *lowering, const Op *access, Condition *condition) {
   int bytes = access->slice.width * element_info[lowering_tensor(lowering, access)->element].bytes;
   condition->alignment = larger(condition->alignment, bytes);
-  bool is_mapped = access->buffer && access->buffer->box_rows;
+  bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
   // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes.
-  if (!is_mapped || access->code == OP_STORE)
+  if (!is_mapped || access->code == OP_TENSOR_STORE)
     condition->row_alignment = larger(condition->row_alignment, bytes);
   if (!is_mapped)
     return;

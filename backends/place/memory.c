@@ -31,17 +31,18 @@ static void mention(Allocator *allocator, const Buffer *buffer) {
 static void find_lifetimes(Allocator *allocator, const Block *block) {
   for (const Op *op = block->first; op; op = op->next) {
     int start = ++allocator->position;
-    mention(allocator, op->buffer);
-    if (op->code == OP_CONVERT && op->buffer)
-      allocator->lifetimes[op->buffer->id].conversion = op;
-    for (int i = 0; op->ring && i < op->ring->buffers.count; i++)
-      mention(allocator, op->ring->buffers.items[i]);
+    mention(allocator, op_buffer(op));
+    if (op->code == OP_EXCHANGE)
+      allocator->lifetimes[op_buffer(op)->id].conversion = op;
+    for (int i = 0; op_ring(op) && i < op_ring(op)->buffers.count; i++)
+      mention(allocator, op_ring(op)->buffers.items[i]);
     for (int i = 0; i < op->operands.count; i++)
       mention(allocator, op_operand(op, i)->buffer);
     for (int i = 0; i < op->results.count; i++)
       mention(allocator, op->results.items[i]->buffer);
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      find_lifetimes(allocator, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      find_lifetimes(allocator, region);
+    }
     // What a loop takes from outside must last through all of it.
     for (int i = 0; op->code == OP_FOR && i < allocator->lowering->buffers.count; i++)
       if (allocator->lifetimes[i].first < start && allocator->lifetimes[i].last > start)
@@ -110,7 +111,7 @@ static Buffer *next_to_place(const Allocator *allocator) {
 static void suit_writers(const Lowering *lowering) {
   WALK_OPS(op, lowering->kernel->top) {
     Buffer *buffer = op->code == OP_SHARE  ? op_result(op)->buffer
-                     : op->code == OP_COPY ? op->buffer
+                     : op->code == OP_COPY ? op_buffer(op)
                                            : NULL;
     if (!buffer || buffer->feeds_async || buffer->box_rows)
       continue;

@@ -35,7 +35,7 @@ static int *count_words(const Lowering *lowering) {
       const Value *result = op->results.items[i];
       words[result->id] = result->layout ? words_of(result->layout, result->type.element) : 0;
       if (op->code == OP_FOR)
-        words[op->regions[0]->arguments.items[i + 1]->id] = words[result->id];
+        words[loop_carried(op, i).current->id] = words[result->id];
     }
   }
   return words;
@@ -48,11 +48,11 @@ static void set_live(Pressure *pressure, const Value *value, bool is_live) {
 
 static int temporaries(const Op *op) {
   int words = 0;
-  for (int i = 0; op->product && op->code == OP_DOT && i < 2; i++) {
-    const MatrixInstruction *instruction = op->product->instruction;
-    int fragments = words_of(&op->product->operands[i].step, instruction->operand);
+  for (int i = 0; op_is(op, WHOLE_DOT) && i < 2; i++) {
+    const MatrixInstruction *instruction = op_product(op)->instruction;
+    int fragments = words_of(&op_product(op)->operands[i].step, instruction->operand);
     // The next fragments are loaded while tensor cores use these.
-    if (op_operand(op, i)->buffer)
+    if (value_is_shared(op_operand(op, i)))
       words += instruction->family == MATRIX_FMA ? fragments : smaller(2 * fragments, 36);
   }
   return words;
@@ -63,8 +63,8 @@ static void measure_block(Pressure *pressure, const Block *block);
 static void measure_regions(Pressure *pressure, const Op *op) {
   // What a region takes from outside is live up to its start, and all through if it is a loop's.
   ValueList taken = {0};
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-    WALK_OPS(inner, op->regions[i]) {
+  FOR_EACH_REGION (region, op) {
+    WALK_OPS(inner, region) {
       for (int j = 0; j < inner->operands.count; j++) {
         Value *value = op_operand(inner, j);
         if (pressure->words[value->id] && !pressure->is_live[value->id] &&
@@ -72,10 +72,11 @@ static void measure_regions(Pressure *pressure, const Op *op) {
           LIST_PUSH(pressure->lowering->arena, &taken, value);
       }
     }
-  for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++) {
+  }
+  FOR_EACH_REGION (region, op) {
     for (int j = 0; j < taken.count; j++)
       set_live(pressure, taken.items[j], op->code == OP_FOR);
-    measure_block(pressure, op->regions[i]);
+    measure_block(pressure, region);
   }
   for (int j = 0; j < taken.count; j++)
     set_live(pressure, taken.items[j], true);
@@ -97,12 +98,13 @@ static void measure_block(Pressure *pressure, const Block *block) {
     measure_regions(pressure, op);
     for (int i = 0; i < op->operands.count; i++)
       set_live(pressure, op_operand(op, i), true);
-    int fresh = op->product && !pressure->words[op_operand(op, 2)->id]
+    int fresh = op_product(op) && !pressure->words[dot_accumulator(op)->id]
                     ? pressure->words[op_result(op)->id]
                     : 0;
     // Outside loops ptxas streams a chain of elementwise ops, so their tiles are never all there.
-    if (op->product || op->code == OP_REDUCE || op->code == OP_YIELD || op->code == OP_DOT_WAIT ||
-        op->code == OP_CONVERT || op_is(op, ACCESS) || op->code == OP_SHARE)
+    if (op_product(op) || op->code == OP_REDUCE || op->code == OP_YIELD ||
+        op->code == OP_DOT_WAIT || op_is(op, CONVERSION) || op_is(op, ACCESS) ||
+        op->code == OP_SHARE)
       pressure->peak = larger(pressure->peak, pressure->live + fresh + temporaries(op));
   }
   for (int i = 0; i < block->arguments.count; i++)

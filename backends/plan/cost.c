@@ -32,7 +32,7 @@ static double held_bytes(const Layout *layout, Element element) {
 }
 
 static void add_product(Clocks *clocks, const Lowering *lowering, const Op *dot, double times) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   const MatrixInstruction *instruction = product->instruction;
   int padding = larger(instruction->m / product->m, 1) * larger(instruction->n / product->n, 1);
   double results =
@@ -52,7 +52,8 @@ static void add_product(Clocks *clocks, const Lowering *lowering, const Op *dot,
     const Operand *operand = &product->operands[i];
     double bytes = multiplies / (i ? instruction->m : product->instruction_n) *
                    element_info[buffer->type.element].bytes;
-    if (dot->code == OP_DOT) { // Lanes that read the same address share the read, at best in pairs.
+    if (op_is(dot,
+              WHOLE_DOT)) { // Lanes that read the same address share the read, at best in pairs.
       bytes = held_bytes(&operand->step, buffer->type.element) * product->k / operand->depth;
       clocks->busy[UNIT_ISSUE] += times * bytes / (WARP_SIZE * WIDEST_ACCESS) / ISSUED_PER_CLOCK;
       if (buffer->type.element != instruction->operand)
@@ -66,30 +67,29 @@ static void add_product(Clocks *clocks, const Lowering *lowering, const Op *dot,
 static void add_access(Clocks *clocks, const Lowering *lowering, const Op *op, double times) {
   Type type = slice_type(lowering->kernel, &op->slice);
   double bytes = tile_bytes(type), rows = larger(type.rows, 1);
-  double share = op->buffer && op->buffer->is_multicast ? 1.0 / lowering->entry.cluster : 1;
+  double share = op_buffer(op) && op_buffer(op)->is_multicast ? 1.0 / lowering->entry.cluster : 1;
   // Short rows waste part of each sector, and of each cache line's tag lookup.
   clocks->busy[UNIT_GLOBAL] +=
       times * share * (fmax(bytes, rows * 32) + rows * 8) / GLOBAL_BYTES_PER_CLOCK;
-  if (op->buffer)
-    clocks->busy[UNIT_SHARED] += times * buffer_slot_bytes(op->buffer) / SHARED_BYTES_PER_CLOCK;
-  if (op->ring && op->ring->kind == RING_PRODUCED)
+  if (op_buffer(op))
+    clocks->busy[UNIT_SHARED] += times * buffer_slot_bytes(op_buffer(op)) / SHARED_BYTES_PER_CLOCK;
+  if (op_ring(op) && op_ring(op)->kind == RING_PRODUCED)
     return;
   double pieces = bytes / (op->slice.width * element_info[type.element].bytes);
   clocks->busy[UNIT_ISSUE] +=
       times * 4 * fmax(pieces / WARP_SIZE, lowering->choices.warps) / ISSUED_PER_CLOCK;
   bool is_awaited =
-      op->code == OP_LOAD ? !op->slice.is_guarded : op->ring && op->ring->kind == RING_SYNC;
+      op->code == OP_LOAD ? !op->slice.is_guarded : op_ring(op) && op_ring(op)->kind == RING_SYNC;
   clocks->stalled += is_awaited ? times * MEMORY_LATENCY : 0;
 }
 
 static double stall_of(const Op *op) {
   switch (op->code) {
   case OP_WAIT: // The deeper the ring, the less often its data is late.
-    return op->ring->kind == RING_SYNC ? 0 : MEMORY_LATENCY / pow(op->ring->slots, 2.5);
+    return op_ring(op)->kind == RING_SYNC ? 0 : MEMORY_LATENCY / pow(op_ring(op)->slots, 2.5);
   case OP_DOT_WAIT:
-    return (op->pending || op->results.count == 0 ? 0.5 : 3) * SYNCHRONISATION_LATENCY;
-  case OP_CONVERT:
-    return op->buffer ? 2 * SYNCHRONISATION_LATENCY << bits_count(op->buffer->rounds) : 0;
+    return (op->dot_wait.pending || op->results.count == 0 ? 0.5 : 3) * SYNCHRONISATION_LATENCY;
+  case OP_EXCHANGE: return 2 * SYNCHRONISATION_LATENCY << bits_count(op->scratch->rounds);
   case OP_REDUCE:
   case OP_BARRIER: return SYNCHRONISATION_LATENCY;
   default: return 0;
@@ -98,11 +98,11 @@ static double stall_of(const Op *op) {
 
 static void add_op(Clocks *clocks, const Lowering *lowering, const Op *op, double times) {
   clocks->stalled += times * stall_of(op);
-  if (op->product) {
+  if (op_product(op)) {
     add_product(clocks, lowering, op, times);
   } else if (op_is(op, ACCESS)) {
     add_access(clocks, lowering, op, times);
-  } else if (op->code != OP_CONSTANT && op->code != OP_BROADCAST && !op->regions[0] &&
+  } else if (op->code != OP_CONSTANT && op->code != OP_BROADCAST && !op_has_regions(op) &&
              op->code != OP_DOT_WAIT && op->code != OP_YIELD) {
     const Value *tile = op->code == OP_REDUCE || op->code == OP_SHARE ? op_operand(op, 0)
                         : op->results.count                           ? op_result(op)
@@ -110,10 +110,18 @@ static void add_op(Clocks *clocks, const Lowering *lowering, const Op *op, doubl
     double count = tile && tile->layout ? layout_size(tile->layout) : 1;
     count *= op_is(op, FUNCTION) ? FUNCTION_INSTRUCTIONS : 1;
     clocks->busy[UNIT_ISSUE] += times * count * lowering->choices.warps / ISSUED_PER_CLOCK;
-    if (tile && tile->layout && (op->buffer || op->code == OP_SHARE || op->code == OP_UNSHARE))
+    if (tile && tile->layout &&
+        (op_buffer(op) || op->code == OP_SHARE || op->code == OP_UNSHARE || op->code == OP_FETCH))
       clocks->busy[UNIT_SHARED] +=
           times * 2 * held_bytes(tile->layout, tile->type.element) / SHARED_BYTES_PER_CLOCK;
   }
+}
+
+// How often each of an op's regions runs.
+static double repeats_of(const Op *op) {
+  if (op->code == OP_FOR)
+    return op->loop.trips;
+  return op->code == OP_IF && !op->branch.is_likely ? 0.5 : 1;
 }
 
 static void add_block(Clocks *clocks, const Lowering *lowering, const Block *block, double times) {
@@ -121,9 +129,10 @@ static void add_block(Clocks *clocks, const Lowering *lowering, const Block *blo
   for (const Op *op = block->first; op; op = op->next) {
     if (!is_producer || op->code == OP_COPY)
       add_op(clocks, lowering, op, times);
-    double repeats = op->trips || op->code == OP_FOR ? op->trips : op->code == OP_IF ? 0.5 : 1;
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      add_block(clocks, lowering, op->regions[i], times * repeats);
+
+    FOR_EACH_REGION (region, op) {
+      add_block(clocks, lowering, region, times * repeats_of(op));
+    }
   }
 }
 

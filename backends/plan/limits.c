@@ -90,16 +90,16 @@ const Op *lowering_unmet_override(const Lowering *lowering) {
   if (!lowering->choices.is_aligned || (matrix_is_met && copy_is_met))
     return NULL;
   WALK_OPS(op, lowering->kernel->top) {
-    dot = !dot && op->product ? op : dot;
+    dot = !dot && op_product(op) ? op : dot;
     copy = !copy && op->code == OP_COPY ? op : copy;
-    matrix_is_met |= op->product && op->product->instruction->family == options->matrix;
-    copy_is_met |= op->code == OP_COPY && op->ring->kind == kinds[options->copy];
+    matrix_is_met |= op_product(op) && op_product(op)->instruction->family == options->matrix;
+    copy_is_met |= op->code == OP_COPY && op_ring(op)->kind == kinds[options->copy];
   }
   return dot && !matrix_is_met ? dot : copy_is_met ? NULL : copy;
 }
 
 static const char *matrix_refusal(const Lowering *lowering, const Op *dot) {
-  MatrixQuery query = dot->product->query;
+  MatrixQuery query = dot->dot.product->query;
   const char *reason = arena_format(lowering->arena, "takes no %s operands on %s",
                                     element_info[query.operand].name, query.platform.target->name);
   for (int i = 0; i < matrix_instruction_count; i++) {
@@ -113,15 +113,15 @@ static const char *matrix_refusal(const Lowering *lowering, const Op *dot) {
 static bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
   const BackendOptions *options = lowering->options;
   const Op *op = lowering_unmet_override(lowering);
-  if (op && op->product)
+  if (op && op_product(op))
     diagnose(diagnostics, SEVERITY_ERROR, op->location,
              "--mma %s cannot serve this dot: it %s; use --mma %s, or leave the choice open",
              matrix_family_names[options->matrix], matrix_refusal(lowering, op),
-             matrix_family_names[op->product->instruction->family]);
+             matrix_family_names[op_product(op)->instruction->family]);
   else if (op)
     diagnose(diagnostics, SEVERITY_ERROR, op->location,
              "--copy %s cannot serve this load: it %s; leave the choice open",
-             copy_method_names[options->copy], op->buffer->objection);
+             copy_method_names[options->copy], op_buffer(op)->objection);
   else if (lowering->choices.is_aligned && options->cluster > lowering->entry.cluster)
     diagnose(diagnostics, SEVERITY_ERROR, lowering->kernel->location,
              "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "

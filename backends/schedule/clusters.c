@@ -19,7 +19,8 @@ static bool is_common(const Lowering *lowering, const Op *copy, int size) {
   for (int i = 0; i < copy->operands.count; i++)
     if (lowering_fact(lowering, op_operand(copy, i)).axes >> fastest_axis(lowering) % 32 & 1)
       return false;
-  return copy->block->owner->code == OP_FOR && copy->buffer->type.rows >= size * LEAST_PART_ROWS;
+  return copy->block->owner->code == OP_FOR &&
+         copy->transfer.buffer->type.rows >= size * LEAST_PART_ROWS;
 }
 
 void form_clusters(Lowering *lowering) {
@@ -32,15 +33,16 @@ void form_clusters(Lowering *lowering) {
   if (size == 1 || !is_wanted || !lowering_is_persistent(lowering))
     return;
   Op *grid = lowering->kernel->top->last;
-  Value *extent = op_operand(grid, fastest_axis(lowering));
+  Value *extent = grid_extent(grid, fastest_axis(lowering));
   if (!lowering->options->cluster && value_is(extent, OP_CONSTANT) &&
       (int)extent->op->number % size)
     return;
-  WALK_OPS(op, grid->regions[0]) {
-    if (op->code != OP_COPY || op->ring->kind != RING_PRODUCED || !is_common(lowering, op, size))
+  WALK_OPS(op, grid_body(grid)) {
+    if (op->code != OP_COPY || op_ring(op)->kind != RING_PRODUCED || !is_common(lowering, op, size))
       continue;
-    op->buffer->box_rows = smaller(op->buffer->box_rows, op->buffer->type.rows / size);
-    op->buffer->is_multicast = op->ring->spans_cluster = true;
+    op->transfer.buffer->box_rows =
+        smaller(op->transfer.buffer->box_rows, op->transfer.buffer->type.rows / size);
+    op->transfer.buffer->is_multicast = op_ring(op)->spans_cluster = true;
     lowering->entry.cluster = size;
     lowering->cluster_extent = extent;
     REMARK(lowering, op->location, "a cluster of %d blocks shares this load, by multicast", size);

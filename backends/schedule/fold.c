@@ -70,7 +70,7 @@ static void fuse_exponent(Kernel *kernel, Op *op, Value *scale) {
       build_like(&at, y, OP_MULTIPLY, shrink, build_like(&at, y, OP_BROADCAST, scale, NULL));
   Value *addend = build_like(&at, y, OP_NEGATE, build_like(&at, y, OP_MULTIPLY, shrink, y), NULL);
   op->code = OP_MULTIPLY_ADD;
-  op->operands.items[1] = build_like(&at, op_result(op), OP_BROADCAST, factor, NULL);
+  op_set_operand(op, 1, build_like(&at, op_result(op), OP_BROADCAST, factor, NULL));
   op_add_operand(kernel, op, build_like(&at, op_result(op), OP_BROADCAST, addend, NULL));
 }
 
@@ -91,7 +91,7 @@ Value *fold_scale(Lowering *lowering, Op *op) {
     return NULL;
   for (Op *user = op->next; user; user = user->next)
     if (op_uses(user, op_result(op))) {
-      user->operands.items[0] = op_operand(op, 1 - side);
+      op_set_operand(user, 0, op_operand(op, 1 - side));
       (is_maximum(user) ? scale_maximum : fuse_exponent)(lowering->kernel, user, scale);
     }
   REMARK(lowering, op->location,

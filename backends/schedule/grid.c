@@ -12,17 +12,17 @@ static uint32_t axes_of_operands(const Lowering *lowering, const Op *op, int fir
 }
 
 void choose_grid_order(Lowering *lowering) {
-  const Op *grid = lowering->kernel->top->last;
-  int count = grid->operands.count;
+  const Op *grid = kernel_grid(lowering->kernel);
+  int count = grid_rank(grid);
   uint32_t last_two = count >= 2 && count <= 32 ? UINT32_C(3) << (count - 2) : 0, alone = 0;
   GridOrder order = {0};
-  WALK_OPS(op, grid->regions[0]) {
+  WALK_OPS(op, grid_body(grid)) {
     if (op->code == OP_FOR) {
       order.is_uneven |= axes_of_operands(lowering, op, 0, 2) != 0;
       order.reversed |=
           axes_of_operands(lowering, op, 1, 1) & ~axes_of_operands(lowering, op, 0, 1);
     }
-    if (op->code == OP_LOAD && op_result(op)->buffer && op->block->owner->code == OP_FOR) {
+    if (op->code == OP_LOAD && value_is_shared(op_result(op)) && op->block->owner->code == OP_FOR) {
       uint32_t axes = axes_of_operands(lowering, op, 0, op->slice.rank) & last_two;
       alone |= bits_count(axes) == 1 ? axes : 0;
     }
@@ -57,36 +57,32 @@ static void take_plane(Builder *at, Value **place, Value *const *extents, bool i
 }
 
 static void replace_indices(Builder *at, const Op *grid, GridOrder order, Value *place) {
-  int count = grid->operands.count, axis = count;
+  int count = grid_rank(grid), axis = count;
   Value **indices = ARENA_ARRAY(at->kernel->arena, Value *, count);
   if (order.is_grouped) {
     axis -= 2;
     take_plane(at, &place, grid->operands.items + axis, axis == 0, indices + axis);
   }
   while (axis--)
-    indices[axis] = take_digit(at, &place, op_operand(grid, axis), axis == 0);
+    indices[axis] = take_digit(at, &place, grid_extent(grid, axis), axis == 0);
   for (axis = 0; axis < count; axis++) {
     if (axis < 32 && order.reversed >> axis & 1) {
       Value *next = build_binary(at, OP_ADD, indices[axis], build_constant(at, ELEMENT_I32, 1));
-      indices[axis] = build_binary(at, OP_SUBTRACT, op_operand(grid, axis), next);
+      indices[axis] = build_binary(at, OP_SUBTRACT, grid_extent(grid, axis), next);
     }
-    value_replace(grid->regions[0]->arguments.items[axis], indices[axis]);
+    value_replace(grid_index(grid, axis), indices[axis]);
   }
 }
 
 // A loop over the points, from this block's on. Returns the builder for its body.
 static Builder build_grid_loop(Builder *at, const Op *grid, Value **place) {
-  Value *points = op_operand(grid, 0);
-  for (int axis = 1; axis < grid->operands.count; axis++)
-    points = build_binary(at, OP_MULTIPLY, points, op_operand(grid, axis));
-  Op *loop = build_op(at, OP_FOR);
-  loop->is_grid_loop = true;
-  loop->trips = 1;
-  op_add_operand(at->kernel, loop, *place);
-  op_add_operand(at->kernel, loop, points);
-  Block *body = op_add_region(at->kernel, loop);
-  *place = block_add_argument(at->kernel, body, type_scalar(ELEMENT_I32));
-  Builder inside = builder_at_end(at->kernel, body);
+  Value *points = grid_extent(grid, 0);
+  for (int axis = 1; axis < grid_rank(grid); axis++)
+    points = build_binary(at, OP_MULTIPLY, points, grid_extent(grid, axis));
+  Op *loop = build_loop(at, *place, points);
+  loop->loop = (LoopAttributes){LOOP_OVER_GRID, .trips = 1};
+  *place = loop_index(loop);
+  Builder inside = builder_at_end(at->kernel, loop_body(loop));
   inside.before = build_op(&inside, OP_YIELD);
   return inside;
 }
@@ -99,7 +95,7 @@ bool lowering_is_persistent(const Lowering *lowering) {
 }
 
 void map_grid(Lowering *lowering) {
-  Op *grid = lowering->kernel->top->last;
+  Op *grid = kernel_grid(lowering->kernel);
   GridOrder order = lowering->order;
   lowering->entry.is_persistent = lowering_is_persistent(lowering);
   lowering->entry.is_persistent |= lowering->platform.target->grid_limit[0] < LAUNCHER_MAX_POINTS;
@@ -108,7 +104,7 @@ void map_grid(Lowering *lowering) {
   if (lowering->entry.is_persistent)
     at = build_grid_loop(&at, grid, &place);
   replace_indices(&at, grid, order, place);
-  FOR_EACH_OP(op, grid->regions[0]) {
+  FOR_EACH_OP(op, grid_body(grid)) {
     if (op->code != OP_YIELD)
       op_move(&at, op);
   }

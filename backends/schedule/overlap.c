@@ -28,10 +28,10 @@ static bool is_late(const Rotation *rotation, const Op *op) {
 // Whether a block does nothing but compute and wait for the producer.
 static bool only_computes(const Block *block, bool is_nested) {
   for (const Op *op = block->first; op; op = op->next) {
-    bool waits = op->code == OP_WAIT && op->ring->kind == RING_PRODUCED && !is_nested;
-    bool branches = op->code == OP_IF && only_computes(op->regions[0], true) &&
-                    only_computes(op->regions[1], true);
-    bool computes = op_is(op, PURE) && !op->buffer && !(is_nested && op->code == OP_DOT);
+    bool waits = op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED && !is_nested;
+    bool branches = op->code == OP_IF && only_computes(branch_then(op), true) &&
+                    only_computes(branch_else(op), true);
+    bool computes = op_is(op, PURE) && !(is_nested && op_is(op, ANY_DOT));
     if (!waits && !branches && !computes && op->code != OP_YIELD && op->code != OP_LOAD)
       return false;
   }
@@ -39,11 +39,11 @@ static bool only_computes(const Block *block, bool is_nested) {
 }
 
 static bool find_products(Rotation *rotation) {
-  const Block *body = rotation->loop->regions[0];
+  const Block *body = loop_body(rotation->loop);
   for (Op *op = body->first; op; op = op->next)
     if (is_async_dot(op))
       *(rotation->first ? &rotation->last : &rotation->first) = op;
-  if (!rotation->last || !only_computes(body, false) || op_operand(rotation->last, 0)->buffer)
+  if (!rotation->last || !only_computes(body, false) || value_is_shared(dot_left(rotation->last)))
     return false;
   for (int i = 0; i < body->last->operands.count; i++)
     if (op_operand(body->last, i) == op_result(rotation->last))
@@ -54,9 +54,13 @@ static bool find_products(Rotation *rotation) {
 // The late ops are the last product, all that depends on its accumulator, and the waits and
 // broadcasts that only those use. False if anything else needs one of them.
 static bool find_late_ops(Rotation *rotation) {
-  const Block *body = rotation->loop->regions[0];
+  const Block *body = loop_body(rotation->loop);
   const Value *accumulator = body->arguments.items[rotation->accumulator + 1];
-  int *uses = ir_count_uses(rotation->kernel);
+  int *uses = ARENA_ARRAY(rotation->kernel->arena, int, rotation->kernel->value_count);
+  WALK_OPS(op, body) {
+    for (int i = 0; i < op->operands.count; i++)
+      uses[op_operand(op, i)->id]++;
+  }
   if (uses[op_result(rotation->last)->id] != 1)
     return false;
   rotation->is_late[accumulator->id] = true;
@@ -81,14 +85,14 @@ static bool find_late_ops(Rotation *rotation) {
 }
 
 static bool find_crossing(Rotation *rotation) {
-  const Block *body = rotation->loop->regions[0];
+  const Block *body = loop_body(rotation->loop);
   bool *is_listed = ARENA_ARRAY(rotation->kernel->arena, bool, rotation->kernel->value_count);
   for (const Op *op = body->first; op; op = op->next)
     for (int i = 0; is_late(rotation, op) && i < op->operands.count; i++) {
       Value *value = op_operand(op, i);
       if (value_block(value) != body || rotation->is_late[value->id] || is_listed[value->id])
         continue;
-      if (value->buffer)
+      if (value_is_shared(value))
         return false;
       is_listed[value->id] = true;
       LIST_PUSH(rotation->kernel->arena, &rotation->crossing, value);
@@ -98,7 +102,7 @@ static bool find_crossing(Rotation *rotation) {
 
 // The state between iterations is the loop's carried values, then the crossing ones.
 static void copy_late(const Rotation *rotation, Builder *builder, Value **state) {
-  const Block *body = rotation->loop->regions[0];
+  const Block *body = loop_body(rotation->loop);
   ValueMap map = {.arena = rotation->kernel->arena};
   value_map_set(&map, body->arguments.items[rotation->accumulator + 1],
                 state[rotation->accumulator]);
@@ -112,7 +116,7 @@ static void copy_late(const Rotation *rotation, Builder *builder, Value **state)
 
 static void copy_iteration(const Rotation *rotation, Builder *builder, Value *index, Value **state,
                            bool has_previous) {
-  const Block *body = rotation->loop->regions[0];
+  const Block *body = loop_body(rotation->loop);
   int carried = rotation->loop->results.count;
   ValueMap map = {.arena = rotation->kernel->arena};
   for (int i = 0; i <= carried; i++)
@@ -138,12 +142,12 @@ static void copy_iteration(const Rotation *rotation, Builder *builder, Value *in
 static void build_steady_loop(const Rotation *rotation, Builder *builder, Value **state,
                               int count) {
   Kernel *kernel = rotation->kernel;
-  Value *second = build_binary(builder, OP_ADD, op_operand(rotation->loop, 0),
+  Value *second = build_binary(builder, OP_ADD, loop_from(rotation->loop),
                                build_constant(builder, ELEMENT_I32, 1));
   Op *loop = build_op(builder, OP_FOR);
-  loop->trips = rotation->loop->trips - 1;
+  loop->loop.trips = rotation->loop->loop.trips - 1;
   op_add_operand(kernel, loop, second);
-  op_add_operand(kernel, loop, op_operand(rotation->loop, 1));
+  op_add_operand(kernel, loop, loop_to(rotation->loop));
   Block *body = op_add_region(kernel, loop);
   Value *index = block_add_argument(kernel, body, second->type);
   for (int i = 0; i < count; i++) {
@@ -167,31 +171,31 @@ static void rotate(const Rotation *rotation) {
   Op *loop = rotation->loop;
   int carried = loop->results.count, count = carried + rotation->crossing.count;
   Builder builder = builder_before(kernel, loop);
-  Op *guard =
-      build_if(&builder, build_binary(&builder, OP_LESS, op_operand(loop, 0), op_operand(loop, 1)));
-  guard->trips = 1;
+  Op *guard = build_if(&builder, build_binary(&builder, OP_LESS, loop_from(loop), loop_to(loop)));
+  guard->branch.is_likely = true;
   Value **state = ARENA_ARRAY(kernel->arena, Value *, count);
   for (int i = 0; i < carried; i++)
-    state[i] = op_operand(loop, i + 2);
-  builder = builder_at_start(kernel, guard->regions[0]);
-  copy_iteration(rotation, &builder, op_operand(loop, 0), state, false);
+    state[i] = loop_carried(loop, i).initial;
+  builder = builder_at_start(kernel, branch_then(guard));
+  copy_iteration(rotation, &builder, loop_from(loop), state, false);
   build_steady_loop(rotation, &builder, state, count);
   copy_late(rotation, &builder, state);
   guard->results = loop->results;
   for (int i = 0; i < carried; i++) {
     guard->results.items[i]->op = guard;
-    op_add_operand(kernel, guard->regions[0]->last, state[i]);
-    op_add_operand(kernel, guard->regions[1]->last, op_operand(loop, i + 2));
+    op_add_operand(kernel, branch_then(guard)->last, state[i]);
+    op_add_operand(kernel, branch_else(guard)->last, loop_carried(loop, i).initial);
   }
   op_remove(loop);
 }
 
 static void overlap_in(Lowering *lowering, Block *block) {
   FOR_EACH_OP(op, block) {
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      overlap_in(lowering, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      overlap_in(lowering, region);
+    }
     Rotation rotation = {.kernel = lowering->kernel, .loop = op, .accumulator = -1};
-    if (!op_loop_body(op) || !find_products(&rotation))
+    if (op->code != OP_FOR || !find_products(&rotation))
       continue;
     rotation.is_late = ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count);
     if (!find_late_ops(&rotation) || !find_crossing(&rotation))

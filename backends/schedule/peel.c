@@ -41,12 +41,12 @@ static int rise_of(const Peeler *peeler, const Value *value) {
   int64_t slope = 0;
   int steps = 0;
   bool is_known = value->type.element == ELEMENT_I32 &&
-                  find_slope(peeler->loop->regions[0], value, &slope, &steps);
+                  find_slope(loop_body(peeler->loop), value, &slope, &steps);
   return is_known && slope >= 0 ? (int)slope : -1;
 }
 
 static Value *first_value(Peeler *peeler, Value *value) {
-  return build_copy_of_value(&peeler->before, peeler->loop->regions[0], value, &peeler->at_start);
+  return build_copy_of_value(&peeler->before, loop_body(peeler->loop), value, &peeler->at_start);
 }
 
 static Value *number(Peeler *peeler, int value) {
@@ -84,7 +84,7 @@ static int early_region(const Peeler *peeler, const Op *test, int *rising) {
 static int assume_skipped(Peeler *peeler, const Op *branch) {
   const Op *test = op_operand(branch, 0)->op;
   int rising = 0, region = early_region(peeler, test, &rising);
-  if (region < 0 || branch->regions[region]->first->code != OP_YIELD)
+  if (region < 0 || op_region(branch, region)->first->code != OP_YIELD)
     return -1;
   bool holds_if_equal = test->code == OP_LESS_EQUAL || test->code == OP_GREATER_EQUAL;
   assume_below(peeler, op_operand(test, rising), -(holds_if_equal == (region == 0)),
@@ -94,13 +94,13 @@ static int assume_skipped(Peeler *peeler, const Op *branch) {
 
 // Makes `steady`, the copy of a read that runs ahead, rely on staying in range.
 static void assume_inside(Peeler *peeler, const Lowering *lowering, const Op *read, Op *steady) {
-  const Op *guard = op_last_operand(read)->op;
+  const Op *guard = read_guard(read)->op;
   if (!guard || guard->code != OP_LESS || rise_of(peeler, op_operand(guard, 0)) <= 0)
     return;
   assume_below(peeler, op_operand(guard, 0), 0, op_operand(guard, 1));
   steady->slice.is_guarded = false;
-  steady->operands.items[steady->operands.count - 1] = steady->block->arguments.items[0];
-  op_add_operand(peeler->kernel, steady, op_operand(peeler->loop, 0));
+  op_set_operand(steady, slice_operand_count(steady), steady->block->arguments.items[0]);
+  op_add_operand(peeler->kernel, steady, loop_from(peeler->loop));
   for (int axis = 0; axis < read->slice.rank; axis++) {
     Value *start = slice_start(read, axis), *extent = lowering_tensor(lowering, read)->shape[axis];
     if (rise_of(peeler, start) <= 0 || rise_of(peeler, slice_limit(read, axis)) != 0)
@@ -113,7 +113,7 @@ static void assume_inside(Peeler *peeler, const Lowering *lowering, const Op *re
                         number(peeler, 0)),
            peeler->trips);
     steady->slice.steps[axis] = rise_of(peeler, start);
-    steady->operands.items[axis] = first_value(peeler, start);
+    op_set_operand(steady, axis, first_value(peeler, start));
   }
 }
 
@@ -121,10 +121,10 @@ static void simplify_steady_op(Peeler *peeler, const Lowering *lowering, const O
                                Op *op) {
   int region = op->code == OP_IF ? assume_skipped(peeler, original) : -1;
   for (int i = 0; region >= 0 && i < op->results.count; i++)
-    value_replace(op->results.items[i], op_operand(op->regions[region]->last, i));
+    value_replace(op->results.items[i], op_operand(op_region(op, region)->last, i));
   if (region >= 0)
     op_remove(op);
-  if (op->slice.is_guarded)
+  if (op_is(op, ACCESS) && op->slice.is_guarded)
     assume_inside(peeler, lowering, original, op);
 }
 
@@ -140,17 +140,21 @@ static void fold_scales(Peeler *peeler, Lowering *lowering, Block *body) {
   }
 }
 
+static Buffer *copy_buffer(Lowering *lowering, const Buffer *buffer) {
+  Buffer *copy = lowering_add_buffer(lowering, buffer->type);
+  int id = copy->id;
+  *copy = *buffer;
+  copy->id = id;
+  return copy;
+}
+
 // A buffer that lives within one iteration would otherwise live from one loop to the other.
 static void renew_buffers(Lowering *lowering, Block *body) {
   WALK_OPS(op, body) {
-    Buffer **buffer = op->code == OP_SHARE ? &op_result(op)->buffer : &op->buffer;
-    if (op->ring || !*buffer)
-      continue;
-    Buffer *copy = lowering_add_buffer(lowering, (*buffer)->type);
-    int id = copy->id;
-    *copy = **buffer;
-    copy->id = id;
-    *buffer = copy;
+    if (op->code == OP_SHARE)
+      value_set_buffer(op_result(op), copy_buffer(lowering, op_result(op)->buffer));
+    else if (op_buffer(op) && !op_ring(op))
+      op_set_buffer(op, copy_buffer(lowering, op_buffer(op)));
   }
 }
 
@@ -159,10 +163,10 @@ static void peel(Lowering *lowering, Op *loop) {
   Builder at = builder_before(kernel, loop);
   Op *steady = build_copy(&at, loop, &(ValueMap){.arena = kernel->arena});
   Peeler peeler = {kernel, loop, builder_before(kernel, steady), {.arena = kernel->arena}, NULL};
-  Value *from = op_operand(loop, 0), *to = op_operand(loop, 1);
-  value_map_set(&peeler.at_start, loop->regions[0]->arguments.items[0], from);
-  const Op *original = loop->regions[0]->first;
-  FOR_EACH_OP(op, steady->regions[0]) {
+  Value *from = loop_from(loop), *to = loop_to(loop);
+  value_map_set(&peeler.at_start, loop_index(loop), from);
+  const Op *original = loop_body(loop)->first;
+  FOR_EACH_OP(op, loop_body(steady)) {
     simplify_steady_op(&peeler, lowering, original, op);
     original = original->next;
   }
@@ -170,31 +174,33 @@ static void peel(Lowering *lowering, Op *loop) {
     op_remove(steady);
     return;
   }
-  renew_buffers(lowering, steady->regions[0]);
+  renew_buffers(lowering, loop_body(steady));
   if (lowering_uses(lowering, SCHEDULE_FOLD))
-    fold_scales(&peeler, lowering, steady->regions[0]);
+    fold_scales(&peeler, lowering, loop_body(steady));
   at = peeler.before;
   Value *trips =
       build_binary(&at, OP_MINIMUM, peeler.trips,
                    build_binary(&at, OP_SUBTRACT, build_binary(&at, OP_MAXIMUM, to, from), from));
   Value *split =
       build_binary(&at, OP_ADD, from, build_binary(&at, OP_MAXIMUM, trips, number(&peeler, 0)));
-  steady->operands.items[1] = loop->operands.items[0] = split;
-  steady->is_steady = true;
-  loop->trips = 0;
+  op_set_operand(steady, LOOP_TO, split);
+  op_set_operand(loop, LOOP_FROM, split);
+  steady->loop.kind = LOOP_STEADY;
+  loop->loop.trips = 0;
   for (int i = 0; i < loop->results.count; i++)
-    loop->operands.items[i + 2] = steady->results.items[i];
+    loop_set_initial(loop, i, steady->results.items[i]);
   REMARK(lowering, loop->location,
          "loop: its steady state is split off, free of masks and of the bounds checks that change");
 }
 
 static bool can_peel(const Op *loop) {
   bool has_product = false;
-  WALK_OPS(op, loop->regions[0]) {
+  WALK_OPS(op, loop_body(loop)) {
     // A ring that lives within one iteration would come to live from one loop to the other.
-    if (op->code == OP_FOR || (op->ring && (op->ring->slots == 1 || op->ring->is_released_late)))
+    if (op->code == OP_FOR ||
+        (op_ring(op) && (op_ring(op)->slots == 1 || op_ring(op)->is_released_late)))
       return false;
-    has_product |= op->product != NULL;
+    has_product |= op_product(op) != NULL;
   }
   return has_product;
 }
@@ -204,7 +210,7 @@ void peel_loops(Lowering *lowering) {
     return;
   Block *root = consumer_block(lowering);
   WALK_OPS(op, root) {
-    if (op->code == OP_FOR && !op->is_grid_loop && can_peel(op))
+    if (op->code == OP_FOR && !op_is_grid_loop(op) && can_peel(op))
       peel(lowering, op);
   }
   ir_remove_dead(lowering->kernel);

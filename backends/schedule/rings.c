@@ -30,12 +30,6 @@ static const bool *find_foreseeable(const Lowering *lowering, const Block *body)
   return is_foreseeable;
 }
 
-static Op *build_ring_op(Builder *builder, Opcode code, Ring *ring) {
-  Op *op = build_op(builder, code);
-  op->ring = ring;
-  return op;
-}
-
 // A `copy` of the load's slice, or a `load` of it into registers, as `map` has its operands.
 static Op *build_read(Builder *builder, Opcode code, const Op *load, ValueMap *map, Value *guard) {
   for (int i = 0; guard && i < load->operands.count; i++)
@@ -48,10 +42,8 @@ static Op *build_read(Builder *builder, Opcode code, const Op *load, ValueMap *m
     op_add_operand(builder->kernel, read, value_map_get(map, op_operand(load, i)));
   if (guard)
     op_add_operand(builder->kernel, read, guard);
-  if (code == OP_COPY) {
-    read->buffer = op_result(load)->buffer;
-    read->ring = read->buffer->ring;
-  }
+  if (code == OP_COPY)
+    read->transfer.buffer = op_result(load)->buffer;
   return read;
 }
 
@@ -101,8 +93,8 @@ static Value *look_ahead(Builder *builder, const Op *loop, Value *index, int dis
   Value *later =
       build_binary(builder, OP_ADD, index, build_constant(builder, ELEMENT_I32, distance));
   *map = (ValueMap){.arena = builder->kernel->arena};
-  value_map_set(map, loop->regions[0]->arguments.items[0], later);
-  return build_binary(builder, OP_LESS, later, op_operand(loop, 1));
+  value_map_set(map, loop_index(loop), later);
+  return build_binary(builder, OP_LESS, later, loop_to(loop));
 }
 
 static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Value *index,
@@ -143,9 +135,9 @@ static void fill_through_registers(Lowering *lowering, Builder *top, const Loads
     Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, &map, guard),
                                 op_result(load)->type);
     tile->layout = lowering_keep_layout(lowering, copy_layout(lowering, load));
-    Op *put = build_ring_op(&end, OP_PUT, ring);
+    Op *put = build_op(&end, OP_PUT);
     put->location = load->location;
-    put->buffer = op_result(load)->buffer;
+    put->put.buffer = op_result(load)->buffer;
     op_add_operand(lowering->kernel, put, tile);
   }
   build_ring_op(&end, OP_COMMIT, ring);
@@ -158,7 +150,7 @@ static void schedule_ahead(Lowering *lowering, const Loads *loads, Ring *ring) {
   Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);
   build_ring_op(&before, OP_OPEN, ring);
   for (int distance = 0; distance < ring->slots - 1; distance++)
-    fill_ahead(&before, loads, ring, op_operand(loop, 0), distance);
+    fill_ahead(&before, loads, ring, loop_from(loop), distance);
   build_ring_op(&after, OP_CLOSE, ring);
 
   Builder top = builder_at_start(kernel, body);
@@ -172,7 +164,7 @@ static void schedule_ahead(Lowering *lowering, const Loads *loads, Ring *ring) {
   else
     fill_ahead(&top, loads, ring, body->arguments.items[0], ring->slots - 1);
   top.before = above ? above->next : body->first;
-  replace_by_wait(&top, loads, ring)->pending = ring->slots - 2;
+  replace_by_wait(&top, loads, ring)->wait.pending = ring->slots - 2;
   REMARK(lowering, loop->location, "loop: %d load%s run%s ahead, through %sa ring of %d stages",
          loads->count, loads->count > 1 ? "s" : "", loads->count > 1 ? "" : "s",
          prefetches ? "registers and " : "", ring->slots);
@@ -233,10 +225,10 @@ static bool share_ring(const Pending *a, const Pending *b) {
 // Copies finish in the order of their commits, so a wait may leave those committed after its own.
 static void count_later_groups(Block *block) {
   for (Op *wait = block->first; wait; wait = wait->next) {
-    if (wait->code != OP_WAIT || wait->ring->kind != RING_ASYNC || wait->ring->slots > 1)
+    if (wait->code != OP_WAIT || op_ring(wait)->kind != RING_ASYNC || op_ring(wait)->slots > 1)
       continue;
-    for (const Op *op = wait->previous; op->ring != wait->ring; op = op->previous)
-      wait->pending += op->code == OP_COMMIT && ring_has_groups(op->ring);
+    for (const Op *op = wait->previous; op_ring(op) != op_ring(wait); op = op->previous)
+      wait->wait.pending += op->code == OP_COMMIT && ring_has_groups(op_ring(op));
   }
 }
 
@@ -246,30 +238,31 @@ static void leave_to_loop(Kernel *kernel, Op *wait) {
   Op *loop = wait->next;
   while (loop->code == OP_WAIT)
     loop = loop->next;
-  const Op *first = loop->code == OP_FOR ? loop->regions[0]->first : NULL;
-  if (!first || first->code != OP_WAIT || first->ring->kind != wait->ring->kind ||
+  const Op *first = loop->code == OP_FOR ? loop_body(loop)->first : NULL;
+  if (!first || first->code != OP_WAIT || op_ring(first)->kind != op_ring(wait)->kind ||
       op_result(first)->buffer->feeds_async < op_result(wait)->buffer->feeds_async)
     return;
   for (const Op *op = loop->next; op; op = op->next)
     if (op_uses(op, op_result(wait)))
       return;
-  wait->ring->is_covered = true;
+  op_ring(wait)->is_covered = true;
   Builder after = builder_after(kernel, loop);
   while (after.before->code == OP_CLOSE)
     after.before = after.before->next;
-  build_ring_op(&after, OP_CLOSE, wait->ring);
+  build_ring_op(&after, OP_CLOSE, op_ring(wait));
 }
 
 static void form_rings_in(Lowering *lowering, Block *block) {
   LIST(Pending) all = {0};
   FOR_EACH_OP(op, block) {
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      form_rings_in(lowering, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      form_rings_in(lowering, region);
+    }
   }
   bool may_run_ahead = block->owner && block->owner->code == OP_FOR && lowering->choices.stages > 1;
   const bool *is_foreseeable = may_run_ahead ? find_foreseeable(lowering, block) : NULL;
   FOR_EACH_OP(op, block) {
-    if (op->code == OP_LOAD && op_result(op)->buffer)
+    if (op->code == OP_LOAD && value_is_shared(op_result(op)))
       LIST_PUSH(lowering->arena, &all, examine(lowering, op, is_foreseeable));
   }
   for (int i = 0; i < all.count; i++) {
@@ -283,7 +276,7 @@ static void form_rings_in(Lowering *lowering, Block *block) {
       schedule(lowering, &loads, &all.items[i]);
   }
   FOR_EACH_OP(op, block) {
-    if (op->code == OP_WAIT && op->ring->kind != RING_PRODUCED && op->ring->slots == 1)
+    if (op->code == OP_WAIT && op_ring(op)->kind != RING_PRODUCED && op_ring(op)->slots == 1)
       leave_to_loop(lowering->kernel, op);
   }
   count_later_groups(block);

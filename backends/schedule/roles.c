@@ -4,13 +4,14 @@
 
 static bool is_producer_work(const Op *op) {
   return (op->code == OP_ACQUIRE || op->code == OP_COPY || op->code == OP_COMMIT) &&
-         op->ring->kind == RING_PRODUCED;
+         op_ring(op)->kind == RING_PRODUCED;
 }
 
 static void keep_work_of(int role, Block *block) {
   FOR_EACH_OP(op, block) {
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      keep_work_of(role, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      keep_work_of(role, region);
+    }
     if (op_is(op, EFFECT) && is_producer_work(op) != (role == ROLE_PRODUCER))
       op_remove(op);
   }

@@ -7,7 +7,7 @@ enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32, MOST_BOX_ROWS = 32, ROOM_FOR_TH
 // Nothing orders two TMA stores, so this must be the point's only write to its tensor.
 static bool is_only_write(const Lowering *lowering, const Op *store) {
   for (const Op *owner = store->block->owner; owner; owner = owner->block->owner)
-    if (owner->code == OP_FOR && !owner->is_grid_loop)
+    if (owner->code == OP_FOR && !op_is_grid_loop(owner))
       return false;
   WALK_OPS(op, lowering->kernel->top) {
     if (op != store && op_is(op, ACCESS) && op->slice.parameter == store->slice.parameter)
@@ -30,7 +30,7 @@ static Type box_of(const Value *tile) {
 // not at all, and can be skipped.
 static bool can_take(const Lowering *lowering, const Op *store, Type box) {
   const Parameter *tensor = lowering_tensor(lowering, store);
-  const Layout *layout = op_last_operand(store)->layout;
+  const Layout *layout = stored_value(store)->layout;
   int bytes = element_info[box.element].bytes, row_axis = slice_axis(&store->slice, 0);
   if (store->slice.width * bytes < WIDEST_ACCESS || box.rows < LEAST_BOX_ROWS ||
       box.columns * bytes < LEAST_BOX_BYTES || linear_ignored(&layout->threads) ||
@@ -53,7 +53,7 @@ static int free_bytes(const Lowering *lowering) {
 }
 
 static void stage_store(Lowering *lowering, Op *store) {
-  const Value *tile = op_last_operand(store);
+  const Value *tile = stored_value(store);
   Type box = box_of(tile);
   if (!can_take(lowering, store, box))
     return;
@@ -63,10 +63,12 @@ static void stage_store(Lowering *lowering, Op *store) {
   int slots = smaller(boxes, (int)bits_highest(free_bytes(lowering) / (warps * box_bytes)));
   if (slots < smaller(boxes, 2))
     return;
-  store->buffer =
+  Buffer *buffer =
       lowering_add_buffer(lowering, (Type){box.element, box.rows * slots * warps, box.columns});
-  store->buffer->box_rows = box.rows;
-  buffer_arrange(store->buffer, true);
+  buffer->box_rows = box.rows;
+  buffer_arrange(buffer, true);
+  store->code = OP_TENSOR_STORE;
+  store->transfer.buffer = buffer;
   REMARK(lowering, store->location,
          "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
          lowering_tensor(lowering, store)->name, slots, boxes);
@@ -78,7 +80,7 @@ void stage_stores(Lowering *lowering) {
     return;
   Block *root = consumer_block(lowering);
   WALK_OPS(op, root) {
-    if (op->code == OP_STORE && op_last_operand(op)->layout)
+    if (op->code == OP_STORE && stored_value(op)->layout)
       stage_store(lowering, op);
   }
 }

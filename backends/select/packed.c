@@ -55,8 +55,8 @@ static Value *load_bytes(const Unpacker *unpacker, Op *load, int ahead) {
               ? in_bytes(&at, limit, tensor->element)
               : tensor->shape[last];
   Op *bytes = build_copy(&at, load, &(ValueMap){.arena = kernel->arena});
-  bytes->operands.items[last] = start;
-  bytes->operands.items[tensor->rank + last] = limit;
+  op_set_operand(bytes, last, start);
+  op_set_operand(bytes, tensor->rank + last, limit);
   int packing = element_packing(tensor->element);
   bytes->slice.extents[last] = round_up(load->slice.extents[last], packing) / packing;
   op_result(bytes)->type = slice_type(kernel, &bytes->slice);
@@ -181,8 +181,8 @@ static void pack_operands(const Unpacker *unpacker, Op *dot) {
     return;
   }
   Builder at = builder_before(lowering->kernel, dot);
-  dot->operands.items[0] = pack(unpacker, op_operand(dot, 0), false);
-  dot->operands.items[1] = build_transpose(&at, pack(unpacker, op_operand(dot, 1), true));
+  op_set_operand(dot, DOT_LEFT, pack(unpacker, dot_left(dot), false));
+  op_set_operand(dot, DOT_RIGHT, build_transpose(&at, pack(unpacker, dot_right(dot), true)));
 }
 
 static void count_in_bytes(Unpacker *unpacker, int index) {
@@ -234,7 +234,7 @@ void unpack_types(Lowering *lowering) {
       value_replace(op_result(op), narrow(kernel, op));
     widen_values(&unpacker, &op->results);
     if (op->code == OP_FOR)
-      widen_values(&unpacker, &op->regions[0]->arguments);
+      widen_values(&unpacker, &loop_body(op)->arguments);
   }
   ir_simplify(kernel);
 }

@@ -31,7 +31,7 @@ static void widen_accumulator(Lowering *lowering, Op *dot, Element wide) {
   result->type.element = wide;
   Builder before = builder_before(lowering->kernel, dot),
           after = builder_after(lowering->kernel, dot);
-  dot->operands.items[2] = build_cast(&before, op_operand(dot, 2), wide);
+  op_set_operand(dot, DOT_ACCUMULATOR, build_cast(&before, dot_accumulator(dot), wide));
   value_replace(result, build_cast(&after, result, narrow.element));
 }
 
@@ -46,20 +46,21 @@ static Value *widen_operand(Kernel *kernel, Value *tile, Element wide) {
 
 // The instruction sums only this dot's products; plain adds keep the long sum.
 static void promote(Lowering *lowering, Op *dot) {
-  Value *result = op_result(dot), *accumulator = op_operand(dot, 2);
+  Value *result = op_result(dot), *accumulator = dot_accumulator(dot);
   REMARK(
       lowering, dot->location,
       "  its own sums are short of bits, so they are promoted into f32 registers every %d products",
-      dot->product->k);
+      dot->dot.product->k);
   Builder before = builder_before(lowering->kernel, dot),
           after = builder_after(lowering->kernel, dot);
-  dot->operands.items[2] = build_number(&before, result->type, 0);
+  op_set_operand(dot, DOT_ACCUMULATOR, build_number(&before, result->type, 0));
   value_replace(result, build_binary(&after, OP_ADD, accumulator, result));
 }
 
 static void take_sparse_operand(Kernel *kernel, Op *dot) {
-  const Op *expansion = op_operand(dot, 0)->op;
-  dot->operands.items[0] = op_operand(expansion, 0);
+  const Op *expansion = dot_left(dot)->op;
+  dot->code = OP_SPARSE_DOT;
+  op_set_operand(dot, DOT_LEFT, op_operand(expansion, 0));
   op_add_operand(kernel, dot, op_operand(expansion, 1));
 }
 
@@ -94,7 +95,8 @@ static void explain(Lowering *lowering, const Op *dot, const MatrixQuery *query,
   const Target *target = query->platform.target;
   REMARK(lowering, dot->location, "dot of %s and %s: chose %s",
          ir_type_name(lowering->arena, (Type){query->operand, query->m, query->k}),
-         ir_type_name(lowering->arena, (Type){query->operand, query->k, query->n}), dot->text);
+         ir_type_name(lowering->arena, (Type){query->operand, query->k, query->n}),
+         dot->dot.spelling);
   if (target_has(target_of_capability(target->major, target->minor), FEATURE_TCGEN05))
     REMARK(lowering, dot->location, "  this GPU's tcgen05 goes unused: tilec cannot write it");
   if (chosen->operand != query->operand)
@@ -106,7 +108,7 @@ static void explain(Lowering *lowering, const Op *dot, const MatrixQuery *query,
 }
 
 MatrixQuery product_query(const Lowering *lowering, const Op *dot) {
-  const Value *a = op_operand(dot, 0), *b = op_operand(dot, 1);
+  const Value *a = dot_left(dot), *b = dot_right(dot);
   Type result = op_result(dot)->type;
   return (MatrixQuery){.platform = lowering->platform,
                        .newest = lowering->options->matrix,
@@ -142,19 +144,19 @@ static void select_product(Lowering *lowering, Op *dot, bool keeps_rows) {
   for (int i = 0; i < 2; i++) {
     arrangement.transposes[i] = value_is(op_operand(dot, i), OP_TRANSPOSE);
     if (row->family != MATRIX_FMA && row->operand != query.operand)
-      dot->operands.items[i] = widen_operand(lowering->kernel, op_operand(dot, i), row->operand);
+      op_set_operand(dot, i, widen_operand(lowering->kernel, op_operand(dot, i), row->operand));
   }
   product_family(product)->arrange(product, &arrangement);
   if (product_relabel(lowering->arena, product, dot))
     product_family(product)->arrange(product, &arrangement);
-  dot->product = product;
-  dot->text = product->spelling =
+  dot->dot.product = product;
+  dot->dot.spelling = product->spelling =
       matrix_spell(lowering->arena, row, product->instruction_n, arrangement.transposes);
   if (lowering->remarks)
     explain(lowering, dot, &query, row);
   if (op_result(dot)->type.element != row->accumulator)
     widen_accumulator(lowering, dot, row->accumulator);
-  else if (row->is_imprecise && !value_is_number(op_operand(dot, 2), 0))
+  else if (row->is_imprecise && !value_is_number(dot_accumulator(dot), 0))
     promote(lowering, dot);
 }
 
@@ -163,7 +165,7 @@ void select_products(Lowering *lowering) {
   WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_DOT) {
       select_product(lowering, op, keeps_rows);
-      has_promoted |= op->product->instruction->is_imprecise;
+      has_promoted |= op_product(op)->instruction->is_imprecise;
     }
   }
   if (has_promoted)

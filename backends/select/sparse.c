@@ -34,8 +34,7 @@ Value *build_columns(Builder *at, Type type) {
 Value *build_pick(Builder *at, Value *tile, int columns, int group, int index) {
   Value *picked =
       build(at, OP_PICK, (Type){tile->type.element, tile->type.rows, columns}, tile, NULL, NULL);
-  picked->op->number = group;
-  picked->op->index = index;
+  picked->op->pick = (Pick){.group_columns = group, .column = index};
   return picked;
 }
 

@@ -14,17 +14,18 @@ typedef struct Stager {
 enum { LEAST_PREFETCHED_ELEMENTS = 512 };
 
 static Value *add_buffer(Lowering *lowering, Value *tile, Element element) {
-  if (!value_is(tile, OP_LOAD) || tile->buffer) {
+  if (!value_is(tile, OP_LOAD) || value_is_shared(tile)) {
     Builder builder = builder_after_value(lowering->kernel, tile);
     tile = build(&builder, OP_SHARE, tile->type, tile, NULL, NULL);
   }
-  tile->buffer = lowering_add_buffer(lowering, type_with(tile->type, element));
+  value_set_buffer(tile, lowering_add_buffer(lowering, type_with(tile->type, element)));
   return tile;
 }
 
 static Value *stage(Stager *stager, Value *tile, Element element, int panel) {
   Value *shared = value_map_get(&stager->shared, tile);
-  if (shared->buffer && shared->buffer->type.element == element && shared->buffer->panel == panel)
+  if (value_is_shared(shared) && shared->buffer->type.element == element &&
+      shared->buffer->panel == panel)
     return shared;
   shared = add_buffer(stager->lowering, tile, element);
   shared->buffer->panel = panel;
@@ -48,7 +49,7 @@ static Layout turning_layout(const Lowering *lowering, const Product *product, T
 
 // Shares a tile's transpose, with k in the order that the instruction sums it.
 static Value *stage_turned(Lowering *lowering, const Op *dot, Value *tile) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   Builder builder = builder_after_value(lowering->kernel, tile);
   Value *turned = build_transpose(&builder, tile);
   if (value_is(tile, OP_LOAD))
@@ -66,7 +67,7 @@ static Value *stage_turned(Lowering *lowering, const Op *dot, Value *tile) {
 }
 
 static void stage_operand(Stager *stager, Op *dot, int index) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   const Operand *wanted = &product->operands[index];
   Value *operand = op_operand(dot, index), *shared;
   bool transposes = value_is(operand, OP_TRANSPOSE);
@@ -84,8 +85,8 @@ static void stage_operand(Stager *stager, Op *dot, int index) {
       buffer_arrange(shared->buffer, true);
   }
   shared->buffer->feeds_async |= product_family(product)->is_async;
-  dot->operands.items[index] = shared;
-  dot->transposes[index] = transposes;
+  op_set_operand(dot, index, shared);
+  dot->dot.transposes[index] = transposes;
 }
 
 // Returns whether it was seen before. What staging made leads straight to older values.
@@ -107,7 +108,7 @@ static void stage_sources(Stager *stager, const Op *dot, Value *operand) {
     const Op *op = value->op;
     if (!op || op->block != dot->block || mark_seen(stager, value))
       continue;
-    if (op->code == OP_LOAD && !value->buffer &&
+    if (op->code == OP_LOAD && !value_is_shared(value) &&
         value->type.rows * value->type.columns >= LEAST_PREFETCHED_ELEMENTS &&
         op->slice.width * element_info[value->type.element].bytes >=
             copy_instructions[COPY_ASYNC].least_bytes)
@@ -122,11 +123,11 @@ static void stage_sources(Stager *stager, const Op *dot, Value *operand) {
 // Whatever else uses a tile that is now loaded into shared memory reads it from there.
 static void unshare_other_uses(Kernel *kernel) {
   WALK_OPS(op, kernel->top) {
-    for (int i = op->code == OP_DOT ? 2 : 0; i < op->operands.count; i++) {
+    for (int i = op_is(op, ANY_DOT) ? DOT_ACCUMULATOR : 0; i < op->operands.count; i++) {
       Value *value = op_operand(op, i);
       Builder builder = builder_before(kernel, op);
-      if (value->buffer)
-        op->operands.items[i] = build(&builder, OP_UNSHARE, value->type, value, NULL, NULL);
+      if (value_is_shared(value))
+        op_set_operand(op, i, build(&builder, OP_UNSHARE, value->type, value, NULL, NULL));
     }
   }
 }
@@ -138,14 +139,14 @@ void stage_operands(Lowering *lowering) {
                    ARENA_ARRAY(lowering->arena, bool, kernel->value_count),
                    kernel->value_count};
   WALK_OPS(op, kernel->top) {
-    for (int i = 0; op->code == OP_DOT && i < 2; i++)
+    for (int i = 0; op_is(op, ANY_DOT) && i < 2; i++)
       stage_operand(&stager, op, i);
   }
   WALK_OPS(op, kernel->top) {
-    if (op->code == OP_DOT && op->block->owner->code == OP_FOR &&
+    if (op_is(op, ANY_DOT) && op->block->owner->code == OP_FOR &&
         lowering->choices.copy >= COPY_ASYNC && lowering->choices.stages > 1)
       for (int i = 0; i < op->operands.count; i++)
-        if (i != 2)
+        if (i != DOT_ACCUMULATOR)
           stage_sources(&stager, op, op_operand(op, i));
   }
   ir_remove_dead(kernel);

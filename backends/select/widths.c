@@ -22,7 +22,7 @@ static int width_of(const Lowering *lowering, const Op *access) {
 }
 
 void choose_widths(Lowering *lowering) {
-  bool has_dot = lowering_has(lowering, OP_DOT);
+  bool has_dot = lowering_has(lowering, OP_DOT) || lowering_has(lowering, OP_SPARSE_DOT);
   WALK_OPS(op, lowering->kernel->top) {
     if (!op_is(op, ACCESS))
       continue;

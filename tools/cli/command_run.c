@@ -60,8 +60,8 @@ static void read_dimensions(const Kernel *kernel, const NpyArray *arrays, bool f
       continue;
     for (int axis = 0; axis < parameter->rank; axis++) {
       const Value *extent = parameter->shape[axis];
-      if (value_is(extent, OP_DIMENSION) && isnan(sizes[extent->op->index]))
-        sizes[extent->op->index] = fmin((double)arrays[i].shape[axis], INT32_MAX);
+      if (value_is(extent, OP_DIMENSION) && isnan(sizes[extent->op->dimension]))
+        sizes[extent->op->dimension] = fmin((double)arrays[i].shape[axis], INT32_MAX);
     }
   }
 }
@@ -84,7 +84,8 @@ static const char *describe_shape(Arena *arena, const Parameter *parameter, cons
   for (int axis = 0; axis < parameter->rank; axis++) {
     text_append(&text, axis ? ", " : "");
     if (has_names && value_is(parameter->shape[axis], OP_DIMENSION))
-      text_format(&text, "%s=", kernel->dimensions.items[parameter->shape[axis]->op->index].name);
+      text_format(&text,
+                  "%s=", kernel->dimensions.items[parameter->shape[axis]->op->dimension].name);
     text_format(&text, "%lld", (long long)shape[axis]);
   }
   return text_string(&text);

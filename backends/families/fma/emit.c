@@ -27,7 +27,7 @@ static void multiply(Emitter *emitter, Atom *atom) {
 }
 
 static void emit(Emitter *emitter, const Op *dot) {
-  bool is_packed = element_info[dot->product->instruction->operand].bytes < 4;
+  bool is_packed = element_info[dot->dot.product->instruction->operand].bytes < 4;
   emit_register_product(emitter, dot, is_packed ? multiply_packed : multiply);
 }
 

@@ -21,17 +21,17 @@ typedef struct Described {
 } Described;
 
 static bool is_k_major(const Op *dot, int index) {
-  return dot->transposes[index] == (index == 1);
+  return dot->dot.transposes[index] == (index == 1);
 }
 
 static Described describe(Emitter *emitter, const Op *dot, int index) {
   const Value *operand = op_operand(dot, index);
   const Buffer *buffer = operand->buffer;
-  Described described = {.offsets = buffer_view(buffer, dot->transposes[index])};
+  Described described = {.offsets = buffer_view(buffer, dot->dot.transposes[index])};
   LinearMap warps = {0};
-  const LinearMap *threads = &dot->product->result.threads;
+  const LinearMap *threads = &dot->dot.product->result.threads;
   for (int i = LANE_BITS; i < threads->count; i++) {
-    bool is_within_group = i < dot->product->instruction->c.threads.count;
+    bool is_within_group = i < dot->dot.product->instruction->c.threads.count;
     linear_append(&warps, is_within_group
                               ? 0
                               : linear_apply(&described.offsets,
@@ -67,13 +67,13 @@ static Ref descriptor_at(Emitter *emitter, const Described *described, Coordinat
 // Whether a tile may still be in the registers that a product accumulated it in. If one of those is
 // an operand, ptxas serialises the products, so it gets a copy that it cannot see through.
 static bool is_accumulator(const Value *tile) {
-  while (!tile->op || tile->op->regions[0]) { // Follows what a region carries.
+  while (!tile->op || op_has_regions(tile->op)) { // Follows what a region carries.
     const Op *owner = tile->op ? tile->op : tile->block->owner;
-    Value *const *values = tile->op ? owner->results.items : tile->block->arguments.items + 1;
+    Value *const *values = tile->op ? owner->results.items : loop_current_values(owner);
     int index = 0;
     while (values[index] != tile)
       index++;
-    const Value *yielded = op_operand(owner->regions[0]->last, index);
+    const Value *yielded = op_operand(op_region(owner, 0)->last, index);
     if (!yielded->op)
       return false;
     tile = yielded;
@@ -90,14 +90,14 @@ static Ref hidden_zero(Emitter *emitter, int number) {
 
 static void gather_left_words(Emitter *emitter, const Op *dot, Coordinate origin,
                               Ref words[FRAGMENT_WORDS]) {
-  const MatrixInstruction *instruction = dot->product->instruction;
-  const Value *operand = op_operand(dot, 0);
+  const MatrixInstruction *instruction = dot->dot.product->instruction;
+  const Value *operand = dot_left(dot);
   Piece piece = piece_of(emitter, instruction->operand, 1 << instruction->a.registers.count);
   Ref elements[WIDEST_ACCESS];
   gather_fragment(operand->layout, registers_of(emitter, operand), &instruction->a.registers,
                   origin, elements);
   piece_pack(emitter, &piece, elements, words);
-  bool needs_hiding = is_accumulator(operand) || operand == op_operand(dot, 2);
+  bool needs_hiding = is_accumulator(operand) || operand == dot_accumulator(dot);
   for (int i = 0; needs_hiding && i < FRAGMENT_WORDS; i++)
     words[i] = emit_pure(emitter, emitter->i32, PTX_MULTIPLY_PAIR, "%v, %v;", words[i],
                          emit_int(emitter, HALF_ONES));
@@ -121,7 +121,7 @@ static int left_register(const Product *product, int k, Coordinate at) {
 // may share them, so the instructions get registers of their own. ptxas removes the moves.
 static void copy_left_operand(Assembly *assembly, const Op *dot) {
   Emitter *emitter = assembly->emitter;
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   assembly_append(assembly, "\n\t.reg .b32 left<%d>;", left_register(product, product->k, 0));
   for (int k = 0; k < product->k; k += product->instruction->k)
     for (int block = 0; block < 1 << bits_count(row_blocks(product)); block++) {
@@ -156,11 +156,11 @@ static LinearMap accumulator_order(const Product *product, int *per_instruction)
 // Whether to add to the accumulator; for floats, the operands' signs; for 16-bit ones, which of
 // those in shared memory are transposed.
 static void append_modes(Assembly *assembly, const Op *dot, bool adds) {
-  const MatrixInstruction *instruction = dot->product->instruction;
+  const MatrixInstruction *instruction = dot->dot.product->instruction;
   assembly_append(assembly, ", %d%s", adds,
                   element_info[instruction->operand].is_float ? ", 1, 1" : "");
   for (int i = 0; i < 2 && !instruction->needs_k_major; i++)
-    if (op_operand(dot, i)->buffer)
+    if (value_is_shared(op_operand(dot, i)))
       assembly_append(assembly, ", %d", !is_k_major(dot, i));
   assembly_append(assembly, ";");
 }
@@ -168,8 +168,8 @@ static void append_modes(Assembly *assembly, const Op *dot, bool adds) {
 static void add_instructions(Assembly *assembly, const Op *dot, const LinearMap *order,
                              int per_instruction) {
   Emitter *emitter = assembly->emitter;
-  const Product *product = dot->product;
-  bool is_shared = op_operand(dot, 0)->buffer != NULL;
+  const Product *product = dot->dot.product;
+  bool is_shared = value_is_shared(dot_left(dot));
   Described a = is_shared ? describe(emitter, dot, 0) : (Described){0},
             b = describe(emitter, dot, 1);
   int per_word = layout_size(&product->result) / assembly->result_count;
@@ -191,8 +191,8 @@ static void add_instructions(Assembly *assembly, const Op *dot, const LinearMap 
 }
 
 static void emit(Emitter *emitter, const Op *dot) {
-  const Product *product = dot->product;
-  const Value *accumulator = op_operand(dot, 2);
+  const Product *product = dot->dot.product;
+  const Value *accumulator = dot_accumulator(dot);
   int per_instruction = 0;
   LinearMap order = accumulator_order(product, &per_instruction);
   Piece all = piece_of(emitter, accumulator->type.element, layout_size(&product->result));
@@ -202,7 +202,7 @@ static void emit(Emitter *emitter, const Op *dot) {
   piece_pack(emitter, &all, sums, words);
   Assembly assembly = assembly_begin(emitter, all.word, all.word_count,
                                      value_is_number(accumulator, 0) ? NULL : words);
-  bool has_left_registers = !op_operand(dot, 0)->buffer;
+  bool has_left_registers = !value_is_shared(dot_left(dot));
   if (has_left_registers) {
     assembly_append(&assembly, "{");
     copy_left_operand(&assembly, dot);
@@ -261,10 +261,10 @@ void emit_duplicate(Emitter *emitter, const Op *op) {
 // above it. They cannot pass through the wait itself: LLVM may copy what assembly changes, and puts
 // those copies just before it.
 void emit_product_wait(Emitter *emitter, const Op *op) {
-  if (op->follows_work)
+  if (op->dot_wait.follows_work)
     end_basic_block(emitter);
   Assembly wait = assembly_begin(emitter, NULL, 0, NULL);
-  assembly_add(&wait, NULL, PTX_WGMMA_WAIT, " %d;", op->pending);
+  assembly_add(&wait, NULL, PTX_WGMMA_WAIT, " %d;", op->dot_wait.pending);
   assembly_finish(&wait, NULL);
   Words landed = {0};
   for (int i = 0; i < op->results.count; i++)

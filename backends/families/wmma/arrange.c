@@ -13,53 +13,58 @@ void wmma_arrange(Product *product, const Arrangement *arrangement) {
   }
 }
 
-static Value *refragment(Lowering *lowering, Builder *builder, Value *tile, bool is_inward) {
-  if (is_inward && value_is(tile, OP_REFRAGMENT))
+static Value *refragment(Lowering *lowering, Builder *builder, const Product *product, Value *tile,
+                         bool is_inward) {
+  if (is_inward && value_is(tile, OP_FROM_ACCUMULATOR))
     return op_operand(tile->op, 0);
   if (value_is(tile, OP_BROADCAST) && !type_is_tile(op_operand(tile->op, 0)->type))
     return tile;
-  Value *result = build(builder, OP_REFRAGMENT, tile->type, tile, NULL, NULL);
+  Value *result = build(builder, is_inward ? OP_TO_ACCUMULATOR : OP_FROM_ACCUMULATOR, tile->type,
+                        tile, NULL, NULL);
   result->layout = tile->layout;
-  result->op->index = is_inward;
-  result->op->buffer = lowering_add_buffer(
+  Buffer *scratch = lowering_add_buffer(
       lowering, (Type){tile->type.element, WMMA_SIDE * lowering->choices.warps, WMMA_SIDE});
-  buffer_arrange(result->op->buffer, false);
+  buffer_arrange(scratch, false);
+  result->op->accumulator_move = (AccumulatorMove){product, scratch};
   return result;
 }
 
 // Makes `op` take one operand, and give one result, as fragments.
-static void wrap(Lowering *lowering, Op *op, int operand, Value *result) {
+static void wrap(Lowering *lowering, const Product *product, Op *op, int operand, Value *result) {
   Builder before = builder_before(lowering->kernel, op),
           after = builder_after(lowering->kernel, op);
-  op->operands.items[operand] = refragment(lowering, &before, op_operand(op, operand), true);
-  value_replace(result, refragment(lowering, &after, result, false));
+  op_set_operand(op, operand,
+                 refragment(lowering, &before, product, op_operand(op, operand), true));
+  value_replace(result, refragment(lowering, &after, product, result, false));
 }
 
 static void hoist(Lowering *lowering, Op *loop, int index) {
-  Block *body = loop->regions[0];
-  Value *carried = body->arguments.items[index + 1], **next = &body->last->operands.items[index];
+  Block *body = loop_body(loop);
+  Value *carried = loop_carried(loop, index).current, *next = loop_carried(loop, index).next;
   Op *inward = body->first;
   while (inward && !op_uses(inward, carried))
     inward = inward->next;
-  if (!inward || inward->code != OP_REFRAGMENT || !value_is(*next, OP_REFRAGMENT) ||
-      ir_count_uses(lowering->kernel)[carried->id] != 1)
+  if (!inward || inward->code != OP_TO_ACCUMULATOR || !value_is(next, OP_FROM_ACCUMULATOR) ||
+      carried->use_count != 1)
     return;
   value_replace(op_result(inward), carried);
-  *next = op_operand((*next)->op, 0);
-  wrap(lowering, loop, index + 2, loop->results.items[index]);
+  loop_set_next(loop, index, op_operand(next->op, 0));
+  wrap(lowering, inward->accumulator_move.product, loop, LOOP_FIRST_INITIAL + index,
+       loop->results.items[index]);
 }
 
 static bool wrap_in(Lowering *lowering, Block *block) {
   bool has_any = false;
   FOR_EACH_OP(op, block) {
     bool has_inside = false;
-    for (int i = 0; i < COUNT_OF(op->regions) && op->regions[i]; i++)
-      has_inside |= wrap_in(lowering, op->regions[i]);
+    FOR_EACH_REGION (region, op) {
+      has_inside |= wrap_in(lowering, region);
+    }
     for (int i = 0; has_inside && op->code == OP_FOR && i < op->results.count; i++)
       hoist(lowering, op, i);
-    bool is_opaque = op->code == OP_DOT && op->product->instruction->family == MATRIX_WMMA;
+    bool is_opaque = op->code == OP_DOT && op_product(op)->instruction->family == MATRIX_WMMA;
     if (is_opaque)
-      wrap(lowering, op, 2, op_result(op));
+      wrap(lowering, op_product(op), op, DOT_ACCUMULATOR, op_result(op));
     has_any |= has_inside || is_opaque;
   }
   return has_any;

@@ -32,11 +32,11 @@ static Holder warp_of(Holder holder) {
 
 // This warp's blocks of an operand at one step of k, by their place along the result's axis.
 static Words *load_operand(Emitter *emitter, const Op *dot, int index, int k) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   const MatrixInstruction *instruction = product->instruction;
   const Value *value = op_operand(dot, index);
   SharedTile tile = {.address = scalar_of(emitter, value),
-                     .offsets = buffer_view(value->buffer, dot->transposes[index])};
+                     .offsets = buffer_view(value->buffer, dot->dot.transposes[index])};
   Holder holder = warp_of((Holder){product->operands[index].step, emitter->thread});
   Piece piece = piece_of(emitter, instruction->operand, 1 << instruction->a.registers.count);
   int extent = index ? product->n : product->m;
@@ -45,18 +45,18 @@ static Words *load_operand(Emitter *emitter, const Op *dot, int index, int k) {
     Coordinate at = index ? COLUMN(place) : ROW(place);
     if (!(at & ~product->result.registers))
       blocks[place / WMMA_SIDE] = load_block(
-          emitter, index ? "b" : "a", dot->transposes[index], piece,
+          emitter, index ? "b" : "a", dot->dot.transposes[index], piece,
           shared_address(emitter, &tile, &holder, at | product_depth(product, index, k)));
   }
   return blocks;
 }
 
 static void emit(Emitter *emitter, const Op *dot) {
-  const Product *product = dot->product;
+  const Product *product = dot->dot.product;
   const Layout *result = &product->result;
   LinearMap within = linear_spread(linear_reach(&product->instruction->c.registers));
   const LinearMap *fragment = &within; // The order of a refragment.
-  Ref *sums = arena_copy(emitter->arena, registers_of(emitter, op_operand(dot, 2)),
+  Ref *sums = arena_copy(emitter->arena, registers_of(emitter, dot_accumulator(dot)),
                          sizeof *sums * layout_size(result));
   for (int k = 0; k < product->k; k += WMMA_SIDE) {
     const Words *rows = load_operand(emitter, dot, 0, k),
@@ -81,19 +81,19 @@ static void emit(Emitter *emitter, const Op *dot) {
 
 // One block goes through the warp's own part of the buffer.
 static void refragment_block(Emitter *emitter, const Op *op, const Holder *holder, Ref *block) {
-  Element element = op->buffer->type.element;
-  SharedTile tile =
-      shared_tile(op->buffer, emit_add(emitter, emitter->shared, op->buffer->address), element);
+  Element element = op_buffer(op)->type.element;
+  SharedTile tile = shared_tile(
+      op_buffer(op), emit_add(emitter, emitter->shared, op_buffer(op)->address), element);
   Holder warp = warp_of(*holder);
   SharedAddress address = shared_address(emitter, &tile, &warp, 0);
-  if (op->index)
+  if (op->code == OP_TO_ACCUMULATOR)
     shared_write(emitter, &tile, holder, NULL, block);
   else
     emit_instruction(emitter, NULL, PTX_WMMA_STORE,
                      ".d.sync.aligned.row.m16n16k16.shared.%s [%v], %l, %d;",
                      matrix_type_name(element), address.base, block, SUMS, WMMA_SIDE);
   emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
-  if (op->index) {
+  if (op->code == OP_TO_ACCUMULATOR) {
     Words words = load_block(emitter, "c", false, piece_of(emitter, element, SUMS), address);
     memcpy(block, words.items, sizeof words.items);
   } else {
@@ -105,11 +105,11 @@ static void refragment_block(Emitter *emitter, const Op *op, const Holder *holde
 void emit_refragment(Emitter *emitter, const Op *op) {
   const Layout *layout = op_result(op)->layout;
   emit_comment(emitter, "%s wmma's fragments, through shared memory",
-               op->index ? "into" : "out of");
+               op->code == OP_TO_ACCUMULATOR ? "into" : "out of");
   LinearMap threads = layout->threads;
   for (int i = LANE_BITS; i < threads.count; i++)
     threads.images[i] = ROW(WMMA_SIDE << (i - LANE_BITS));
-  Holder holder = {layout_of(threads, op->buffer->type), emitter->thread};
+  Holder holder = {layout_of(threads, op_buffer(op)->type), emitter->thread};
   LinearMap within = linear_spread(holder.layout.registers);
   Ref *values = define_registers(emitter, op_result(op)), block[SUMS];
   for (int i = 0; i < layout_size(layout); i++) {

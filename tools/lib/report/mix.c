@@ -166,7 +166,7 @@ static json_t *loop_record(const Lowering *lowering, const double counts[MIX_COU
     total += counts[kind];
   }
   const Op *loop = main_loop(lowering);
-  Work work = block_work(lowering, loop ? loop->regions[0] : consumer_block(lowering));
+  Work work = block_work(lowering, loop ? loop_body(loop) : consumer_block(lowering));
   double flop = work.product_flop ? work.product_flop : work.other_flop;
   return json_pack("{so so so so so so so}", "line",
                    loop ? json_integer(loop->location.line) : json_null(), "instructions",

@@ -38,12 +38,18 @@ static const struct {
     [OP_LOAD] = {"global", "load"},
     [OP_COPY] = {"global", "copy"},
     [OP_STORE] = {"global", "store"},
+    [OP_TENSOR_STORE] = {"global", "store"},
     [OP_ATOMIC_ADD] = {"global", "add to"},
     [OP_PUT] = {"shared", "stage"},
     [OP_SHARE] = {"shared", "write shared"},
     [OP_UNSHARE] = {"shared", "read shared"},
-    [OP_REFRAGMENT] = {"shared", "refragment"},
-    [OP_CONVERT] = {"move", "change layout"},
+    [OP_FETCH] = {"shared", "read shared"},
+    [OP_TO_ACCUMULATOR] = {"shared", "refragment"},
+    [OP_FROM_ACCUMULATOR] = {"shared", "refragment"},
+    [OP_SHUFFLE] = {"move", "change layout"},
+    [OP_EXCHANGE] = {"move", "change layout"},
+    [OP_SPARSE_DOT] = {"matrix", "dot"},
+    [OP_SPARSE_DOT_START] = {"matrix", "start dot"},
     [OP_DOT] = {"matrix", "dot"},
     [OP_DOT_START] = {"matrix", "start dot"},
     [OP_DOT_WAIT] = {"control", "await dot"},
@@ -61,10 +67,10 @@ static const char *step_text(Arena *arena, const Lowering *lowering, const Op *o
   if (op_is(op, ACCESS))
     text_format(&text, " %s", lowering_tensor(lowering, op)->name);
   else if (op->code == OP_PUT)
-    text_format(&text, " %s", tensor_of(lowering, op->buffer));
+    text_format(&text, " %s", tensor_of(lowering, op_buffer(op)));
   else
-    for (int i = 0; op->ring && i < op->ring->buffers.count; i++)
-      text_format(&text, " %s", tensor_of(lowering, op->ring->buffers.items[i]));
+    for (int i = 0; op_ring(op) && i < op_ring(op)->buffers.count; i++)
+      text_format(&text, " %s", tensor_of(lowering, op_ring(op)->buffers.items[i]));
   return text_string(&text);
 }
 
@@ -80,9 +86,9 @@ static json_t *list_steps(Arena *arena, const Lowering *lowering, const Block *b
       continue;
     const char *kind = steps[op->code].kind ? steps[op->code].kind : "float";
     const char *text = steps[op->code].kind ? step_text(arena, lowering, op) : "arithmetic";
-    if (op->product && op->product->instruction->family == MATRIX_FMA)
-      kind = element_info[op->product->instruction->operand].is_float ? "float" : "integer";
-    if (op->product || strcmp(document_text(last, "text"), text) != 0) {
+    if (op_product(op) && op_product(op)->instruction->family == MATRIX_FMA)
+      kind = element_info[op_product(op)->instruction->operand].is_float ? "float" : "integer";
+    if (op_product(op) || strcmp(document_text(last, "text"), text) != 0) {
       last = json_pack("{ss ss s[]}", "kind", kind, "text", text, "lines");
       json_array_append(list, last);
     }
@@ -93,11 +99,11 @@ static json_t *list_steps(Arena *arena, const Lowering *lowering, const Block *b
 
 // The producer's twin of the main loop, or all its work if it has none.
 static const Block *producer_body(const Lowering *lowering, const Op *loop) {
-  const Block *region = lowering->kernel->top->last->regions[ROLE_PRODUCER];
+  const Block *region = op_region(lowering->kernel->top->last, ROLE_PRODUCER);
   WALK_OPS(op, region) {
     if (loop && op->code == OP_FOR && op->location.line == loop->location.line &&
         op->location.column == loop->location.column)
-      return op->regions[0];
+      return loop_body(op);
   }
   return region;
 }
@@ -106,7 +112,7 @@ static json_t *list_roles(Arena *arena, const Lowering *lowering) {
   const Op *loop = main_loop(lowering);
   json_t *roles =
       json_pack("{so}", "compute",
-                list_steps(arena, lowering, loop ? loop->regions[0] : consumer_block(lowering)));
+                list_steps(arena, lowering, loop ? loop_body(loop) : consumer_block(lowering)));
   if (lowering->has_producer)
     json_object_set(roles, "producer", list_steps(arena, lowering, producer_body(lowering, loop)));
   return roles;
@@ -141,7 +147,7 @@ static void add_layout(Sheet sheet, const char *what, const Layout *layout, cons
 
 static void add_product_layouts(Sheet sheet) {
   static const char *const names[] = {"first operand of dot", "second operand of dot"};
-  const Product *product = sheet.op->product;
+  const Product *product = op_product(sheet.op);
   bool is_opaque = product->instruction->family == MATRIX_WMMA;
   const char *unknown = "wmma does not publish which thread holds which element.";
   add_layout(sheet, "result of dot", is_opaque ? NULL : &product->result,
@@ -162,7 +168,7 @@ static void add_product_layouts(Sheet sheet) {
 static json_t *list_layouts(Arena *arena, const Lowering *lowering) {
   json_t *layouts = json_array();
   WALK_OPS(op, lowering->kernel->top) {
-    if (op->product)
+    if (op_product(op))
       add_product_layouts((Sheet){layouts, op});
   }
   WALK_OPS(op, lowering->kernel->top) {

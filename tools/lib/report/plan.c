@@ -22,7 +22,7 @@ const char *short_spelling(Arena *arena, const char *spelling) {
 static json_t *list_products(Arena *arena, const Lowering *lowering) {
   json_t *products = json_array();
   WALK_OPS(op, lowering->kernel->top) {
-    const Product *product = op->product;
+    const Product *product = op_product(op);
     if (!product)
       continue;
     const MatrixInstruction *row = product->instruction;
@@ -40,7 +40,7 @@ static json_t *list_products(Arena *arena, const Lowering *lowering) {
 
 const Op *buffer_source(const Lowering *lowering, const Buffer *buffer) {
   WALK_OPS(op, lowering->kernel->top) {
-    if (op->buffer == buffer && op->code == OP_COPY)
+    if (op_buffer(op) == buffer && op->code == OP_COPY)
       return op;
   }
   return NULL;
@@ -55,9 +55,9 @@ const char *ring_method(const Ring *ring) {
 static const char *access_method(const Op *access) {
   if (access->code == OP_ATOMIC_ADD)
     return "atomic";
-  if (access->ring)
-    return ring_method(access->ring);
-  return access->buffer ? copy_method_names[COPY_TMA] : "direct";
+  if (op_ring(access))
+    return ring_method(op_ring(access));
+  return op_buffer(access) ? copy_method_names[COPY_TMA] : "direct";
 }
 
 bool is_prefetch(const Op *load) {
@@ -76,10 +76,11 @@ static json_t *list_accesses(const Lowering *lowering, bool are_loads) {
     Type type = slice_type(lowering->kernel, &op->slice);
     if (are_loads && (!type_is_tile(type) || is_prefetch(op)))
       continue;
-    document_add_once(accesses, json_pack("{si ss s[ii] ss sb}", "line", op->location.line,
-                                          "tensor", tensor->name, "tile", larger(type.rows, 1),
-                                          larger(type.columns, 1), "method", access_method(op),
-                                          "multicast", op->buffer && op->buffer->is_multicast));
+    document_add_once(accesses,
+                      json_pack("{si ss s[ii] ss sb}", "line", op->location.line, "tensor",
+                                tensor->name, "tile", larger(type.rows, 1), larger(type.columns, 1),
+                                "method", access_method(op), "multicast",
+                                op_buffer(op) && op_buffer(op)->is_multicast));
   }
   return accesses;
 }

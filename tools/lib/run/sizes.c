@@ -80,9 +80,9 @@ double *sizes_given(Arena *arena, const Kernel *kernel, const Options *options) 
 void sizes_evaluate(const Kernel *kernel, const double *sizes, double *values) {
   for (const Op *op = kernel->top->first; op->code != OP_GRID; op = op->next)
     if (op->code == OP_DIMENSION)
-      values[op_result(op)->id] = sizes[op->index];
+      values[op_result(op)->id] = sizes[op->dimension];
     else if (op->code == OP_PARAMETER)
-      values[op_result(op)->id] = sizes[sizes_of_scalar(kernel, op->index)];
+      values[op_result(op)->id] = sizes[sizes_of_scalar(kernel, op->parameter)];
     else if (op->code != OP_REQUIRE)
       values[op_result(op)->id] = evaluate_scalar(op, values);
 }

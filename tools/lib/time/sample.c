@@ -15,9 +15,12 @@ static const Kernel *sample_grid(const Workload *workload, const double *sizes, 
   double *values = ARENA_ARRAY(workload->arena, double, kernel->value_count);
   sizes_evaluate(kernel, sizes, values);
   Op *grid = kernel->top->last;
-  Block *body = grid->regions[0];
-  ValueList extents = grid->operands, indices = body->arguments;
-  grid->operands = body->arguments = (ValueList){0};
+  Block *body = grid_body(grid);
+  int rank = grid_rank(grid);
+  Value **extents = arena_copy(kernel->arena, grid->operands.items, sizeof *extents * rank);
+  ValueList indices = body->arguments;
+  op_drop_operands(grid, 0);
+  body->arguments = (ValueList){0};
   Builder builder = builder_before(kernel, grid);
   op_add_operand(kernel, grid, build_constant(&builder, ELEMENT_I32, SAMPLED_POINTS));
 
@@ -28,8 +31,8 @@ static const Kernel *sample_grid(const Workload *workload, const double *sizes, 
                              build_constant(&builder, ELEMENT_I32, (double)step));
   Value *point = build_binary(&builder, OP_SUBTRACT,
                               build_constant(&builder, ELEMENT_I32, (double)(points - 1)), back);
-  for (int axis = extents.count - 1; axis >= 0; axis--) {
-    Value *extent = build_constant(&builder, ELEMENT_I32, values[extents.items[axis]->id]);
+  for (int axis = rank - 1; axis >= 0; axis--) {
+    Value *extent = build_constant(&builder, ELEMENT_I32, values[extents[axis]->id]);
     value_replace(indices.items[axis], build_binary(&builder, OP_REMAINDER, point, extent));
     point = build_binary(&builder, OP_DIVIDE, point, extent);
   }

@@ -133,11 +133,11 @@ static bool take_shape(const Kernel *kernel, const Parameter *parameter, const c
     if (value_is(extent, OP_CONSTANT)) {
       wanted = extent->op->number;
     } else if (value_is(extent, OP_DIMENSION)) {
-      double *settled = &sizes[extent->op->index];
+      double *settled = &sizes[extent->op->dimension];
       if (isnan(*settled))
-        *settled = range_clamp(ranges[extent->op->index], fmin(size, MAX_DIMENSION));
+        *settled = range_clamp(ranges[extent->op->dimension], fmin(size, MAX_DIMENSION));
       wanted = *settled;
-      name = kernel->dimensions.items[extent->op->index].name;
+      name = kernel->dimensions.items[extent->op->dimension].name;
     }
     if (size != wanted)
       return cli_error("%s has %.0f along axis %d of '%s', but %s is %.0f", path, size, axis,

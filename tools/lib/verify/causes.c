@@ -26,7 +26,7 @@ Causes causes_of_op(const Analysis *analysis, const Op *op) {
   Causes causes = {0};
   int count = op->operands.count;
   if (op_is(op, ACCESS)) {
-    count = 2 * op->slice.rank;
+    count = slice_operand_count(op);
     const Parameter *tensor = &analysis->kernel->parameters.items[op->slice.parameter];
     for (int axis = 0; axis < tensor->rank; axis++)
       causes = causes_joined(causes, analysis->causes[tensor->shape[axis]->id]);
@@ -39,17 +39,20 @@ Causes causes_of_op(const Analysis *analysis, const Op *op) {
 }
 
 static void pass_through_regions(Analysis *analysis, const Op *op, Causes own) {
-  const Block *body = op_loop_body(op);
-  own.has_index |= body != NULL;
-  if (body)
-    add_causes(analysis, body->arguments.items[0], own);
+  bool is_loop = op->code == OP_FOR;
+  own.has_index |= is_loop;
+  if (is_loop)
+    add_causes(analysis, loop_index(op), own);
   for (int i = 0; i < op->results.count; i++) {
-    Causes causes = causes_joined(own, analysis->causes[op_operand(op->regions[0]->last, i)->id]);
-    const Value *other = body ? op_operand(op, 2 + i) : op_operand(op->regions[1]->last, i);
-    causes = causes_joined(causes, analysis->causes[other->id]);
+    Causes causes = own;
+    FOR_EACH_REGION (region, op) {
+      causes = causes_joined(causes, analysis->causes[region_yielded(region, i)->id]);
+    }
+    if (is_loop) {
+      causes = causes_joined(causes, analysis->causes[loop_carried(op, i).initial->id]);
+      add_causes(analysis, loop_carried(op, i).current, causes);
+    }
     add_causes(analysis, op->results.items[i], causes);
-    if (body)
-      add_causes(analysis, body->arguments.items[1 + i], causes);
   }
 }
 
@@ -58,17 +61,17 @@ static void pass_causes(Analysis *analysis, const Op *op) {
   if (op->code == OP_GRID) {
     for (int axis = 0; axis < op->operands.count; axis++)
       add_causes(
-          analysis, op->regions[0]->arguments.items[axis],
+          analysis, grid_index(op, axis),
           causes_joined(analysis->causes[op_operand(op, axis)->id], (Causes){.has_index = true}));
-  } else if (op->regions[0]) {
+  } else if (op_has_regions(op)) {
     pass_through_regions(analysis, op, causes);
   } else if (op->results.count) {
     for (int i = 0; i < op->operands.count; i++)
       causes = causes_joined(causes, analysis->causes[op_operand(op, i)->id]);
     if (op->code == OP_DIMENSION)
-      causes.dimensions |= causes_bit(op->index);
+      causes.dimensions |= causes_bit(op->dimension);
     if (op->code == OP_PARAMETER || op->code == OP_LOAD)
-      causes.parameters |= causes_bit(op->code == OP_LOAD ? op->slice.parameter : op->index);
+      causes.parameters |= causes_bit(op->code == OP_LOAD ? op->slice.parameter : op->parameter);
     add_causes(analysis, op_result(op), causes);
   }
 }
@@ -103,5 +106,5 @@ bool causes_rule_out(const Analysis *analysis, const Block *region) {
   double first = analysis->constants[op_operand(op, 0)->id];
   if (op->code == OP_FOR)
     return first >= analysis->constants[op_operand(op, 1)->id];
-  return !isnan(first) && (first != 0) != (region == op->regions[0]);
+  return !isnan(first) && (first != 0) != (region == branch_then(op));
 }

@@ -166,7 +166,7 @@ static bool happens_in_tile(const Goal *goal, ValueArrays values) {
 
 Goal goal_of_region(const Block *region) {
   const Op *op = region->owner;
-  Event side = region == op->regions[0] ? EVENT_TRUE : EVENT_FALSE;
+  Event side = region == op_region(op, 0) ? EVENT_TRUE : EVENT_FALSE;
   return (Goal){.op = op, .event = op->code == OP_IF ? side : EVENT_RUNS};
 }
 
@@ -279,7 +279,7 @@ static void add_goals(Arena *arena, Coverage *coverage, const Analysis *analysis
     events[count++] = EVENT_FALSE;
     required = count;
   } else if (op_is(op, ACCESS) ||
-             (op->code == OP_FOR && !causes_rule_out(analysis, op->regions[0]))) {
+             (op->code == OP_FOR && !causes_rule_out(analysis, loop_body(op)))) {
     events[count++] = EVENT_RUNS;
     required = count;
     if (op_is(op, ACCESS) && own.parameters)
@@ -302,11 +302,11 @@ static void add_goals(Arena *arena, Coverage *coverage, const Analysis *analysis
 // Schedules reorder the last two axes, which are the rows and columns of a product's tiles.
 static void add_grid_goals(Arena *arena, Coverage *coverage, const Analysis *analysis) {
   const Op *grid = analysis->kernel->top->last;
-  for (int axis = 0; axis < grid->operands.count; axis++) {
-    Causes causes = analysis->causes[op_operand(grid, axis)->id];
+  for (int axis = 0; axis < grid_rank(grid); axis++) {
+    Causes causes = analysis->causes[grid_extent(grid, axis)->id];
     coverage->grid_causes = causes_joined(coverage->grid_causes, causes);
     LIST_PUSH(arena, &coverage->goals, (Goal){grid, EVENT_SPREADS, axis, .causes = causes});
-    if (axis == grid->operands.count - 2)
+    if (axis == grid_rank(grid) - 2)
       LIST_PUSH(arena, &coverage->goals, (Goal){grid, EVENT_STRETCHES, axis, .causes = causes});
   }
 }
@@ -340,7 +340,7 @@ Coverage coverage_new(Arena *arena, const Kernel *kernel) {
   Analysis analysis = causes_analyse(arena, kernel);
   Coverage coverage = {.steering_causes = find_steering_causes(&analysis),
                        .output_causes = find_output_causes(arena, &analysis)};
-  const Block *body = kernel->top->last->regions[0];
+  const Block *body = grid_body(kernel_grid(kernel));
   WALK_OPS(op, body) {
     Causes around = {0};
     const Block *block = op->block;
@@ -387,7 +387,7 @@ bool goal_is_companion(const Coverage *coverage, int index) {
 bool goal_needs_output(const Goal *goal) {
   if (goal->op->code != OP_IF)
     return goal->is_required || (goal->is_far && goal->event != EVENT_CUTS);
-  const Block *side = goal->op->regions[goal->event == EVENT_FALSE];
+  const Block *side = op_region(goal->op, goal->event == EVENT_FALSE);
   return side->first != side->last;
 }
 

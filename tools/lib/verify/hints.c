@@ -13,7 +13,7 @@ static double *find_numbers(Arena *arena, const Kernel *kernel, const Argument *
     for (int i = 0; i < op->operands.count; i++)
       is_known = is_known && !isnan(numbers[op_operand(op, i)->id]);
     if (op->code == OP_PARAMETER)
-      numbers[op_result(op)->id] = arguments ? arguments[op->index].number : 1;
+      numbers[op_result(op)->id] = arguments ? arguments[op->parameter].number : 1;
     else if (op->code == OP_BROADCAST)
       numbers[op_result(op)->id] = numbers[op_operand(op, 0)->id];
     else if (is_known && (op->code == OP_CONSTANT || op_is(op, ELEMENTWISE)))
@@ -31,7 +31,7 @@ NumberList hints_find(Arena *arena, const Kernel *kernel, const Argument *argume
   const double *numbers = find_numbers(arena, kernel, arguments);
   bool *is_loaded = ARENA_ARRAY(arena, bool, kernel->value_count);
   WALK_OPS(op, kernel->top) {
-    bool has_loaded = op->code == OP_LOAD || op->regions[0];
+    bool has_loaded = op->code == OP_LOAD || op_has_regions(op);
     for (int i = 0; i < op->operands.count; i++)
       has_loaded |= is_loaded[op_operand(op, i)->id] ||
                     (!op_operand(op, i)->op && type_is_tile(op_operand(op, i)->type));

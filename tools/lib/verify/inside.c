@@ -68,18 +68,20 @@ static Inside of_pure(const Inside *insides, const Op *op) {
 
 // Hands `values` to the results of a loop or a branch, and to a loop's next trip.
 static void carry(Inside *insides, const Op *owner, Value *const *values) {
-  const Block *body = op_loop_body(owner);
+
   for (int i = 0; i < owner->results.count; i++)
     insides[owner->results.items[i]->id] = insides[values[i]->id];
-  for (int i = 0; body && i < owner->results.count; i++)
-    insides[body->arguments.items[1 + i]->id] = insides[owner->results.items[i]->id];
+  if (owner->code != OP_FOR)
+    return;
+  for (int i = 0; i < owner->results.count; i++)
+    insides[loop_carried(owner, i).current->id] = insides[owner->results.items[i]->id];
 }
 
 void insides_follow(Inside *insides, const Op *op, const Argument *arguments, ValueArrays values) {
   if (op->code == OP_LOAD)
     insides[op_result(op)->id] = of_load(op, arguments, values);
   else if (op->code == OP_FOR)
-    carry(insides, op, op->operands.items + 2);
+    carry(insides, op, loop_initial_values(op));
   else if (op->code == OP_YIELD)
     carry(insides, op->block->owner, op->operands.items);
   else if (op_is(op, PURE) && op->operands.count)

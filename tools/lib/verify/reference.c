@@ -48,7 +48,7 @@ static void follow_access(const Run *run, const Op *op, ValueArrays values) {
 }
 
 static bool is_undecided(const Op *op, ValueArrays values) {
-  int deciding = op_is(op, ACCESS) ? 2 * op->slice.rank : 0;
+  int deciding = op_is(op, ACCESS) ? slice_operand_count(op) : 0;
   if (op->code == OP_FOR || op->code == OP_IF)
     deciding = op->code == OP_FOR ? 2 : 1;
   for (int i = 0; i < deciding; i++)

@@ -50,14 +50,14 @@ static uint64_t *find_dependences(Arena *arena, const Kernel *kernel) {
     // A loop with constant bounds, as over a filter's taps, is no longer for a larger tensor.
     bool is_open_loop = op->code == OP_FOR && !(value_is(op_operand(op, 0), OP_CONSTANT) &&
                                                 value_is(op_operand(op, 1), OP_CONSTANT));
-    uint64_t motion = is_open_loop ? on_loop : on_grid, bits = op->regions[0] ? motion : 0;
-    if (op->code == OP_DIMENSION && op->index < TRACKED_DIMENSIONS)
-      bits = UINT64_C(1) << op->index;
+    uint64_t motion = is_open_loop ? on_loop : on_grid, bits = op_has_regions(op) ? motion : 0;
+    if (op->code == OP_DIMENSION && op->dimension < TRACKED_DIMENSIONS)
+      bits = UINT64_C(1) << op->dimension;
     for (int i = 0; i < op->operands.count; i++)
       bits |= dependences[op_operand(op, i)->id];
     mark(dependences, &op->results, op->code == OP_LOAD ? on_load : bits);
-    if (op->regions[0])
-      mark(dependences, &op->regions[0]->arguments, motion);
+    if (op_has_regions(op))
+      mark(dependences, &op_region(op, 0)->arguments, motion);
   }
   return dependences;
 }

@@ -79,7 +79,7 @@ static void see(void *context, const Op *op, ValueArrays values) {
   for (int i = 0; op->code == OP_LOAD && i < climb->loads.count; i++)
     if (op == climb->loads.items[i])
       climb->loaded[i] = evaluate_window(op, arguments, values, &window) ? window.origin : -1;
-  int steps = op->regions[0] ? climb->steps.count : 1;
+  int steps = op_has_regions(op) ? climb->steps.count : 1;
   for (int i = 0; i < steps; i++) {
     if (op != climb->steps.items[i].op)
       continue;

@@ -152,9 +152,9 @@ static void walk_pure(Walk *walk, const Op *op) {
   } else if (type_is_tile(result->type)) {
     walk->survey->cost += op->code == OP_BROADCAST ? 0 : elements;
   } else if (op->code == OP_PARAMETER) {
-    set_number(walk, result, arguments[op->index].number);
+    set_number(walk, result, arguments[op->parameter].number);
   } else if (op->code == OP_DIMENSION) {
-    const Dimension *dimension = &walk->workload->kernel->dimensions.items[op->index];
+    const Dimension *dimension = &walk->workload->kernel->dimensions.items[op->dimension];
     set_number(walk, result, (double)arguments[dimension->parameter].shape[dimension->axis]);
   } else {
     set_number(walk, result, evaluate_scalar(op, walk->numbers));
@@ -278,18 +278,18 @@ static void assign(Walk *walk, Value *const *to, Value *const *from, int count) 
 
 // The loop's results hold the carried values between trips, so that a yield may swap them.
 static void walk_for(Walk *walk, const Op *op) {
-  const Block *body = op->regions[0];
-  const Value *index = body->arguments.items[0];
+  const Block *body = loop_body(op);
+  const Value *index = loop_index(op);
   int64_t from = (int64_t)number_of(walk, op_operand(op, 0));
   int64_t to = (int64_t)number_of(walk, op_operand(op, 1));
   note_use(walk, op_operand(op, 1), (Role){.span = LOADED_TRIPS});
   if (to - from > walk->survey->longest_loop)
     walk->survey->longest_loop = to - from;
-  assign(walk, op->results.items, op->operands.items + 2, op->results.count);
+  assign(walk, op->results.items, loop_initial_values(op), op->results.count);
   *fact_of(walk, index) = *fact_of(walk, op_operand(op, 0));
   for (int64_t trip = from; trip < to && !is_over(walk); trip++) {
     set_number(walk, index, (double)trip);
-    assign(walk, body->arguments.items + 1, op->results.items, op->results.count);
+    assign(walk, loop_current_values(op), op->results.items, op->results.count);
     double before = walk->survey->multiply_adds;
     walk_block(walk, body);
     assign(walk, op->results.items, body->last->operands.items, op->results.count);
@@ -304,7 +304,7 @@ static void walk_for(Walk *walk, const Op *op) {
 static void walk_grid(Walk *walk, const Op *op, int axis) {
   if (axis == op->operands.count) {
     walk->survey->points++;
-    walk_block(walk, op->regions[0]);
+    walk_block(walk, grid_body(op));
     return;
   }
   for (int inner = axis; inner < op->operands.count; inner++)
@@ -312,7 +312,7 @@ static void walk_grid(Walk *walk, const Op *op, int axis) {
       return;
   int64_t extent = (int64_t)number_of(walk, op_operand(op, axis));
   for (int64_t index = 0; index < extent && !is_over(walk); index++) {
-    set_number(walk, op->regions[0]->arguments.items[axis], (double)index);
+    set_number(walk, grid_index(op, axis), (double)index);
     walk_grid(walk, op, axis + 1);
   }
 }
@@ -330,7 +330,7 @@ static void walk_block(Walk *walk, const Block *block) {
     } else if (op->code == OP_FOR) {
       walk_for(walk, op);
     } else if (op->code == OP_IF) {
-      const Block *taken = op->regions[number_of(walk, op_operand(op, 0)) == 0];
+      const Block *taken = op_region(op, number_of(walk, op_operand(op, 0)) == 0);
       walk_block(walk, taken);
       assign(walk, op->results.items, taken->last->operands.items, op->results.count);
     } else if (op_is(op, ACCESS)) {
@@ -345,7 +345,7 @@ static void walk_block(Walk *walk, const Block *block) {
 
 // Whether each trip has the same dots, hands no scalar on, and can be in no conflict.
 static bool has_even_trips(const Walk *walk, const Op *loop) {
-  const Block *body = loop->regions[0];
+  const Block *body = loop_body(loop);
   for (int i = 0; i < loop->results.count; i++)
     if (!type_is_tile(loop->results.items[i]->type))
       return false;
@@ -385,7 +385,7 @@ void survey_run(Survey *survey, const Workload *workload) {
       walk.visitors[i] = ARENA_ARRAY(arena, Visitors, watched_count(&walk, i));
   WALK_OPS(op, kernel->top) {
     if (survey->skims && op->code == OP_FOR)
-      walk.has_even_trips[op->regions[0]->arguments.items[0]->id] = has_even_trips(&walk, op);
+      walk.has_even_trips[loop_index(op)->id] = has_even_trips(&walk, op);
   }
   walk_block(&walk, kernel->top);
 }

@@ -1,0 +1,111 @@
+// What an op holds beside its operands. Each op has at most one of these, which ops.def names.
+#ifndef IR_ATTRIBUTES_H
+#define IR_ATTRIBUTES_H
+
+#include "ir/opcode.h"
+
+#include <stdbool.h>
+
+enum { MAX_RANK = 5 };
+
+struct Buffer;
+struct Ring;
+struct Product; // The back end's choice of an instruction for a dot.
+
+// A part of a tensor. The op's first `rank` operands are the starts, and the next `rank` the
+// limits: position x of an axis is in range when 0 <= x < the tensor's extent and x < limit. An
+// axis with no `limit` has the parameter's own shape value there.
+typedef struct Slice {
+  int parameter, rank;
+  int extents[MAX_RANK]; // 0 for a plain index. The last range gives the tile's columns.
+
+  // The rest is set by lowering.
+  int width;       // How many neighbouring elements one instruction may move.
+  bool is_guarded; // A read has one more operand, a bool; if that is false, all is out of range.
+  // For a read in a steady state: along axes with a step, all is in range, and the start moves on
+  // by that step with each iteration. The loop's index and its first value are then operands.
+  int steps[MAX_RANK];
+} Slice;
+
+typedef struct Reduction {
+  Opcode combine; // OP_ADD, OP_MAXIMUM or OP_MINIMUM.
+  int axis;
+  // Set by lowering: lane bits that a sum in a loop leaves out, and a second one adds up after it.
+  unsigned late_lanes;
+} Reduction;
+
+// All is null or false until an instruction is selected.
+typedef struct DotAttributes {
+  const struct Product *product;
+  const char *spelling;
+  bool transposes[2]; // It reads that operand from shared memory with its axes swapped.
+} DotAttributes;
+
+typedef enum LoopKind {
+  LOOP_PLAIN,
+  LOOP_STEADY,   // It holds the bulk of a longer loop's iterations.
+  LOOP_OVER_GRID // Its index is a grid point, and steps by the number of blocks.
+} LoopKind;
+
+typedef struct LoopAttributes {
+  LoopKind kind;
+  double trips; // A guess, for costs.
+} LoopAttributes;
+
+typedef struct BranchAttributes {
+  bool is_likely; // Costs take it that the condition holds.
+} BranchAttributes;
+
+// The result's columns fall into groups, and the operand's into as many. Each group of the result
+// repeats one column of the operand's matching group.
+typedef struct Pick {
+  int group_columns; // Of the result.
+  int column;        // Within the operand's group.
+} Pick;
+
+// In each of these, a fence orders plain accesses to shared memory with those of TMA and wgmma.
+typedef struct ShareAttributes {
+  bool has_fence;
+} ShareAttributes;
+
+typedef struct Fetch {
+  const struct Product *product;
+  int operand;     // Of the product: DOT_LEFT or DOT_RIGHT.
+  int k;           // Where the step starts.
+  bool transposes; // It reads the buffer with its axes swapped.
+} Fetch;
+
+typedef struct AccumulatorMove {
+  const struct Product *product;
+  struct Buffer *scratch;
+} AccumulatorMove;
+
+// An access that passes through a buffer. It begins with the slice, so `op->slice` is that too.
+typedef struct Transfer {
+  Slice slice;
+  struct Buffer *buffer;
+} Transfer;
+
+typedef struct DotWait {
+  const struct Product *product; // One of those that it waits for.
+  int pending;                   // It leaves this many of the newest unfinished.
+  bool follows_work;             // It comes after arithmetic that the products should hide.
+} DotWait;
+
+typedef struct Put {
+  struct Buffer *buffer;
+} Put;
+
+typedef struct RingWait {
+  struct Ring *ring;
+  int pending; // It leaves this many of the newest groups of copies unfinished.
+  bool has_fence;
+} RingWait;
+
+typedef struct RingRelease {
+  struct Ring *ring;
+  bool frees_older; // Not the last slot that was taken, but the one before.
+  bool has_fence;
+} RingRelease;
+
+#endif

@@ -1,0 +1,130 @@
+// Layouts in shared memory.
+#include "ir/lowered.h"
+
+enum { PIECE = 16, BANK_BYTES = 4, ALL_BANKS = 128 };
+
+void value_set_buffer(Value *tile, Buffer *buffer) {
+  tile->storage = STORAGE_SHARED;
+  tile->buffer = buffer;
+}
+
+int buffer_slot_bytes(const Buffer *buffer) {
+  return element_info[buffer->type.element].bytes
+         << bits_count(type_bits(buffer->type) & ~buffer->rounds);
+}
+
+int buffer_bytes(const Buffer *buffer) {
+  return buffer_slot_bytes(buffer) * (buffer->ring ? buffer->ring->slots : 1);
+}
+
+bool buffer_overlaps(const Buffer *buffer, int address, int bytes) {
+  return address < buffer->address + buffer_bytes(buffer) && buffer->address < address + bytes;
+}
+
+// Gives the coordinate bits of `bits`, lowest first, the next offsets from *offset on.
+static void assign(LinearMap *offsets, Coordinate bits, uint32_t *offset) {
+  for (; bits; bits &= bits - 1, *offset *= 2)
+    offsets->images[bits_log2(bits)] = *offset;
+}
+
+void buffer_arrange(Buffer *buffer, bool is_swizzled) {
+  int bytes = element_info[buffer->type.element].bytes, row_bytes = buffer->type.columns * bytes;
+  buffer->span = is_swizzled && row_bytes > PIECE ? smaller(row_bytes, ALL_BANKS) : 0;
+  Coordinate bits = type_bits(buffer->type);
+  Coordinate panel = buffer->span    ? COLUMN(buffer->span / bytes - 1)
+                     : buffer->panel ? COLUMN(buffer->panel - 1)
+                                     : bits & ALL_COLUMNS;
+  LinearMap *offsets = &buffer->offsets;
+  *offsets = (LinearMap){.count = COUNT_OF(offsets->images)};
+  uint32_t offset = (uint32_t)bytes;
+  assign(offsets, panel, &offset);
+  assign(offsets, bits & ALL_ROWS, &offset);
+  assign(offsets, bits & ALL_COLUMNS & ~panel, &offset);
+  for (int i = 0; buffer->span && i < offsets->count; i++)
+    offsets->images[i] ^= offsets->images[i] / ALL_BANKS % (buffer->span / PIECE) * PIECE;
+}
+
+LinearMap buffer_vector(const LinearMap *offsets, const Layout *layout, int element_bytes) {
+  LinearMap vector = {0};
+  for (uint32_t step = (uint32_t)element_bytes; step < PIECE; step *= 2) {
+    int bit = linear_find(offsets, step), users = 0;
+    for (int i = 0; i < offsets->count; i++)
+      users += (offsets->images[i] & step) != 0;
+    if (bit < 0 || users > 1 || !(layout->registers >> bit & 1))
+      break;
+    linear_append(&vector, UINT32_C(1) << bit);
+  }
+  return vector;
+}
+
+LinearMap buffer_view(const Buffer *buffer, bool is_transposed) {
+  LinearMap view = buffer->offsets;
+  for (int i = 0; is_transposed && i < view.count; i++)
+    view.images[i] = linear_apply(&buffer->offsets, coordinate_transpose(UINT32_C(1) << i));
+  return view;
+}
+
+// Reduces `banks` by the vectors of `span`, which are indexed by their highest bit.
+static uint32_t beyond_span(const uint32_t *span, uint32_t banks) {
+  while (banks && span[bits_log2(bits_highest(banks))])
+    banks ^= span[bits_log2(bits_highest(banks))];
+  return banks;
+}
+
+// The lanes that access memory together must differ in their banks. Where a lane bit only leads to
+// banks that the others reach, on another 128-byte line, it also flips one of `free_banks`.
+static void spread_lanes(LinearMap *offsets, const Layout *layout, int access_bytes,
+                         uint32_t free_banks) {
+  int unit = larger(access_bytes, BANK_BYTES), lanes = LANE_BITS - bits_log2(unit / BANK_BYTES);
+  uint32_t span[8] = {0}, bank_bits = (ALL_BANKS - 1) & -(uint32_t)unit;
+  for (int pass = 0; pass < 2; pass++)
+    for (int i = 0; i < lanes; i++) {
+      Coordinate bit = layout->threads.images[i];
+      uint32_t offset = linear_apply(offsets, bit), added = 0;
+      if (!offset || (offset >= ALL_BANKS) != pass) // Those within a line first: they cannot move.
+        continue;
+      for (uint32_t left = free_banks;
+           pass && left && !beyond_span(span, (offset ^ added) & bank_bits); left &= left - 1)
+        added = bits_lowest(left);
+      offsets->images[bits_log2(bit)] ^= added;
+      uint32_t banks = beyond_span(span, (offset ^ added) & bank_bits);
+      if (banks)
+        span[bits_log2(bits_highest(banks))] = banks;
+    }
+}
+
+void buffer_suit_writer(Buffer *buffer, const Layout *layout) {
+  if (buffer->panel)
+    return;
+  int bytes = element_info[buffer->type.element].bytes;
+  spread_lanes(&buffer->offsets, layout,
+               bytes << buffer_vector(&buffer->offsets, layout, bytes).count, ALL_BANKS - PIECE);
+}
+
+// Rounds cost least along bits that both sides hold in registers: no thread then sits one out.
+static Coordinate choose_rounds(const Layout *from, const Layout *to, Coordinate bits, int count) {
+  Coordinate rounds = 0;
+  while (count--) {
+    Coordinate common = from->registers & to->registers & ~rounds & ~COLUMN(7) & ~ROW(7);
+    rounds |= bits_highest(common ? common : bits & ~rounds);
+  }
+  return rounds;
+}
+
+void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to, int round_bits) {
+  int bytes = element_info[buffer->type.element].bytes;
+  buffer->rounds = choose_rounds(from, to, type_bits(buffer->type), round_bits);
+  Coordinate bits = type_bits(buffer->type) & ~buffer->rounds;
+  Coordinate along = coordinate_axis(from->registers & COLUMN(1) || !(from->registers & ROW(1)));
+  LinearMap *offsets = &buffer->offsets;
+  *offsets = (LinearMap){.count = COUNT_OF(offsets->images)};
+  uint32_t offset = (uint32_t)bytes;
+  assign(offsets, bits & along, &offset);
+  assign(offsets, bits & ~along, &offset);
+
+  int written = bytes << buffer_vector(offsets, from, bytes).count;
+  int read = bytes << buffer_vector(offsets, to, bytes).count;
+  uint32_t banks = (ALL_BANKS - 1) & -(uint32_t)larger(larger(written, read), BANK_BYTES);
+  spread_lanes(offsets, from, written, banks);
+  spread_lanes(offsets, to, read, banks);
+}

@@ -1,0 +1,48 @@
+// A buffer is the memory that holds a tile outside the registers, and the order of its bytes.
+#ifndef IR_BUFFER_H
+#define IR_BUFFER_H
+
+#include "ir/layout.h"
+
+typedef struct Buffer {
+  int id;
+  Type type;         // As stored, which may be wider than the tile's own type.
+  LinearMap offsets; // From a coordinate's bits to bytes within a slot.
+  int span;          // The bytes of a row that are swizzled together; 0 if rows lie whole.
+  int panel;         // If not 0, it is never swizzled, and lies in panels of this many columns.
+  Coordinate rounds; // A conversion's scratch holds one value of these bits at a time.
+  int box_rows;      // How many rows one TMA instruction moves.
+  bool is_multicast; // The blocks of a cluster fetch a part each, for all.
+  bool feeds_async;  // An asynchronous product reads it.
+  struct Ring *ring;
+  const char *objection; // Why its load could not take the method that was asked for.
+  int address;           // Of the first slot.
+} Buffer;
+
+// From now on the tile lives in this buffer.
+void value_set_buffer(Value *tile, Buffer *buffer);
+
+int buffer_slot_bytes(const Buffer *buffer);
+int buffer_bytes(const Buffer *buffer);
+bool buffer_overlaps(const Buffer *buffer, int address, int bytes);
+
+// Lays a buffer out row by row. If swizzled, rows are cut into panels of up to 128 bytes whose
+// 16-byte pieces trade places by row: the layout that TMA writes and wgmma reads, and in which
+// ldmatrix meets no bank conflict.
+void buffer_arrange(Buffer *buffer, bool is_swizzled);
+
+// Bends the swizzle so that this writer meets no bank conflict. TMA and wgmma cannot follow that.
+void buffer_suit_writer(Buffer *buffer, const Layout *layout);
+
+// Lays out the scratch of a conversion, in 2^`round_bits` rounds, so that both sides move wide
+// pieces and spread over the banks.
+void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to, int round_bits);
+
+// The register bits, in order, that step through neighbouring elements of one aligned access of
+// at most 16 bytes.
+LinearMap buffer_vector(const LinearMap *offsets, const Layout *layout, int element_bytes);
+
+// The buffer's offsets, for a reader that sees it transposed.
+LinearMap buffer_view(const Buffer *buffer, bool is_transposed);
+
+#endif
