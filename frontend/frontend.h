@@ -24,6 +24,13 @@ int frontend_kernel_count(const Program *program);
 const char *frontend_kernel_name(const Program *program, int kernel);
 Location frontend_kernel_location(const Program *program, int kernel);
 
+// A parameter as its kernel's heading writes it: `T[M, K / 2]` has "T", "M" and "K / 2".
+typedef struct ParameterSpelling {
+  const char *type, *const *extents;
+} ParameterSpelling;
+
+ParameterSpelling frontend_parameter_spelling(const Program *program, int kernel, int parameter);
+
 // The names that `-D` can set in a kernel: its constants and dimensions.
 const char **frontend_definable_names(Arena *arena, const Program *program, int kernel, int *count);
 

@@ -253,8 +253,11 @@ static ParameterSyntax parse_parameter(Parser *parser) {
     return parameter;
   if (parser_sees(parser, "]"))
     parser_fail(parser, "a shape needs an extent; a scalar has no brackets");
-  while (parser_next_item(parser, parameter.shape.count, "]"))
+  while (parser_next_item(parser, parameter.shape.count, "]")) {
+    const Token *first = parser->token;
     LIST_PUSH(parser->arena, &parameter.shape, parse_expression(parser));
+    LIST_PUSH(parser->arena, &parameter.shape_texts, text_since(parser, first));
+  }
   return parameter;
 }
 
@@ -396,6 +399,11 @@ int frontend_kernel_count(const Program *program) {
 
 const char *frontend_kernel_name(const Program *program, int kernel) {
   return program->kernels.items[kernel].name.text;
+}
+
+ParameterSpelling frontend_parameter_spelling(const Program *program, int kernel, int parameter) {
+  const ParameterSyntax *syntax = &program->kernels.items[kernel].parameters.items[parameter];
+  return (ParameterSpelling){syntax->type->text, syntax->shape_texts.items};
 }
 
 Location frontend_kernel_location(const Program *program, int kernel) {

@@ -72,6 +72,7 @@ typedef struct ParameterSyntax {
   Direction direction;
   Expression *type;
   ExpressionList shape;
+  LIST(const char *) shape_texts;
 } ParameterSyntax;
 
 typedef struct KernelSyntax {

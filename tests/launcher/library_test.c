@@ -139,6 +139,125 @@ UNIT_TEST(a_kernel_launches_and_is_a_function) {
   tilec_program_free(program);
 }
 
+// Its first output comes before the input that gives N, and nothing but the second has L.
+static const char headings[] =
+    "kernel idle(out y: f32[1]) grid (i < 1) { y[0] = 0.0 }\n"
+    "kernel k<T = f16, W = 4, B = auto>(out y: T[N, cdiv(K, 2), W], x: i4[N, K], s: f32,\n"
+    "                                   inout z: bf16[F], out w: f32[L])\n"
+    "grid (i < N) {\n"
+    "  require K != 13\n"
+    "  w[0 +: B] = f32(z[0 +: B]) * s\n"
+    "}\n";
+
+static tilec_kernel *compile_headings(const char *emit, const char *targets,
+                                      tilec_program **program) {
+  tilec_options *options = tilec_options_new();
+  assert_int_equal(tilec_options_set(options, "emit", emit), TILEC_OK);
+  assert_int_equal(tilec_options_set(options, "define", "F=7"), TILEC_OK);
+  assert_int_equal(tilec_options_set(options, "define", "T=f64"), TILEC_OK);
+  if (targets)
+    assert_int_equal(tilec_options_set(options, "target", targets), TILEC_OK);
+  assert_int_equal(tilec_compile(options, "k", headings, strlen(headings), program), TILEC_OK);
+  tilec_options_free(options);
+  return tilec_kernel_at(*program, 1);
+}
+
+static void assert_extent(tilec_extent extent, const char *spelling, int dimension, int size) {
+  assert_string_equal(extent.spelling, spelling);
+  assert_int_equal(extent.dimension, dimension);
+  assert_int_equal(extent.size, size);
+}
+
+UNIT_TEST(a_kernel_describes_its_heading) {
+  tilec_program *program = NULL;
+  const tilec_kernel *kernel = compile_headings("ptx", "sm_61,sm_80", &program);
+  assert_string_equal(tilec_kernel_name(kernel), "k");
+  assert_null(tilec_kernel_at(program, 2));
+
+  const tilec_parameter *y = tilec_kernel_parameter_at(kernel, 0);
+  assert_string_equal(y->name, "y");
+  assert_string_equal(y->type, "f64");
+  assert_string_equal(y->type_spelling, "T");
+  assert_true(y->direction == TILEC_OUT && y->rank == 3 && y->bits == 64);
+  assert_extent(y->shape[0], "N", 0, -1);
+  assert_extent(y->shape[1], "cdiv(K, 2)", -1, -1);
+  assert_extent(y->shape[2], "W", -1, 4);
+  const tilec_parameter *x = tilec_kernel_parameter_at(kernel, 1);
+  assert_true(x->direction == TILEC_IN && x->bits == 4);
+  assert_extent(x->shape[1], "K", 1, -1);
+  assert_int_equal(tilec_kernel_parameter_at(kernel, 2)->rank, 0);
+  assert_int_equal(tilec_kernel_parameter_at(kernel, 3)->direction, TILEC_INOUT);
+  assert_extent(tilec_kernel_parameter_at(kernel, 3)->shape[0], "F", -1, 7);
+  assert_null(tilec_kernel_parameter_at(kernel, 5));
+
+  assert_string_equal(tilec_kernel_dimension_at(kernel, 1)->name, "K");
+  assert_int_equal(tilec_kernel_dimension_at(kernel, 1)->size, -1);
+  assert_int_equal(tilec_kernel_dimension_at(kernel, 2)->size, 7);
+  assert_null(tilec_kernel_dimension_at(kernel, 4));
+
+  const tilec_constant *type = tilec_kernel_constant_at(kernel, 1, 0);
+  assert_true(!strcmp(type->name, "T") && !strcmp(type->value, "f64") && !type->is_auto);
+  assert_true(tilec_kernel_constant_at(kernel, 1, 2)->is_auto);
+  assert_null(tilec_kernel_constant_at(kernel, 1, 3));
+  assert_null(tilec_kernel_constant_at(kernel, 2, 0));
+  tilec_program_free(program);
+}
+
+UNIT_TEST(outputs_get_their_shapes_with_no_target) {
+  tilec_program *program = NULL;
+  tilec_kernel *kernel = compile_headings("ir", NULL, &program);
+  tilec_argument arguments[5] = {
+      [1].tensor = {NULL, {3, 9}, {10, 1}}, [3].tensor = {NULL, {7}, {1}}};
+  assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 5), TILEC_ERROR_ARGUMENT);
+  assert_string_equal(tilec_error(), "no tensor gives the dimension `L` of `w`");
+
+  float w[2];
+  arguments[4].tensor = (tilec_tensor){w, {2}, {1}};
+  assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 5), TILEC_OK);
+  const tilec_tensor y = {NULL, {3, 5, 4}, {20, 4, 1}};
+  assert_memory_equal(&arguments[0].tensor, &y, sizeof y);
+  assert_int_equal(tilec_kernel_launch(kernel, NULL, arguments, 5), TILEC_ERROR_USAGE);
+  assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 4), TILEC_ERROR_ARGUMENT);
+
+  arguments[1].tensor.shape[1] = 13;
+  assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 5), TILEC_ERROR_ARGUMENT);
+  assert_non_null(strstr(tilec_error(), "`K != 13` does not hold"));
+  arguments[3].tensor.shape[0] = 8;
+  assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 5), TILEC_ERROR_ARGUMENT);
+  assert_string_equal(tilec_error(), "axis 0 of `z` has 8 elements, but the kernel needs 7");
+  tilec_program_free(program);
+}
+
+UNIT_TEST(a_result_outlives_its_program) {
+  tilec_program *program = NULL;
+  tilec_result *result = NULL;
+  compile_headings("c", "sm_80", &program);
+  assert_int_equal(tilec_emit(NULL, program, &result), TILEC_OK);
+  tilec_program_free(program);
+  const tilec_file *header = tilec_result_file_at(result, 1);
+  assert_string_equal(header->name, "header");
+  assert_non_null(strstr(header->bytes, "int k_load(void);"));
+  assert_null(tilec_result_file_at(result, 2));
+  tilec_result_free(result);
+}
+
+UNIT_TEST(a_result_that_failed_says_why) {
+  static const char ptx[] = ".version 6.0\n.target sm_80\n.address_size 64\n";
+  tilec_result *result = NULL;
+  assert_int_equal(tilec_check_ptx(NULL, "k.ptx", ptx, strlen(ptx), &result), TILEC_ERROR_SOURCE);
+  assert_non_null(strstr(tilec_error(), "k.ptx:2:"));
+  assert_int_equal(tilec_result_diagnostic_at(result, 0)->line, 2);
+  assert_non_null(strstr(tilec_result_json(result), "\"ok\": false"));
+  tilec_result_free(result);
+
+  assert_int_equal(tilec_describe_targets("sm_81", &result), TILEC_ERROR_USAGE);
+  assert_string_equal(tilec_result_diagnostic_at(result, 0)->message, tilec_error());
+  assert_null(tilec_result_text(result));
+  tilec_result_free(result);
+  assert_int_equal(tilec_emit(NULL, NULL, &result), TILEC_ERROR_ARGUMENT);
+  tilec_result_free(result);
+}
+
 typedef struct Work {
   tilec_program *shared;
   tilec_tensor x, y;
@@ -203,6 +322,10 @@ int main(void) {
       cmocka_unit_test(errors_are_returned),
       cmocka_unit_test(every_cut_of_a_source_compiles_or_is_refused),
       cmocka_unit_test(a_kernel_launches_and_is_a_function),
+      cmocka_unit_test(a_kernel_describes_its_heading),
+      cmocka_unit_test(outputs_get_their_shapes_with_no_target),
+      cmocka_unit_test(a_result_outlives_its_program),
+      cmocka_unit_test(a_result_that_failed_says_why),
       cmocka_unit_test(threads_share_a_program_and_make_their_own),
       cmocka_unit_test(a_thousand_compiles_leak_nothing),
   };

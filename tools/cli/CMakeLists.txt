@@ -10,7 +10,6 @@ add_library(tilec_cli STATIC
   command_sim.c
   command_targets.c
   command_verify.c
-  cubin.c
   files.c
   forecast_report.c
   memory.c

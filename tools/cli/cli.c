@@ -57,6 +57,13 @@ Status cli_report_result(int status, const tilec_result *result) {
   return status == TILEC_ERROR_MEMORY ? cli_status(status) : exit_status(status);
 }
 
+bool cli_choose_json(const Options *options, bool *wants_json) {
+  static const char *const formats[] = {"text", "json"};
+  const char *format = options->format ? options->format : "text";
+  *wants_json = !strcmp(format, "json");
+  return cli_choose("format", format, formats, LENGTH_OF(formats)) >= 0;
+}
+
 bool cli_check_targets(const Options *options, bool allows_several) {
   int count = 0;
   while (tilec_options_target(options->settings, count))

@@ -29,6 +29,9 @@ Status cli_status(int status);
 // The same after one that has: it prints the result's messages.
 Status cli_report_result(int status, const tilec_result *result);
 
+// Reads a --format that is text or json.
+bool cli_choose_json(const Options *options, bool *wants_json);
+
 // Whether there is a target, and no second one unless `allows_several`.
 bool cli_check_targets(const Options *options, bool allows_several);
 

@@ -1,30 +1,25 @@
 // tilec compile: a source to one output for each target, or to one C launcher for all.
-#include "backends/host/c_source.h"
-#include "backends/host/fallback.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/cubin.h"
-#include "tools/cli/files.h"
 
 #include <string.h>
 #include <strings.h>
 
+// A value of --emit, and an extension that implies it.
 typedef struct Kind {
   const char *name, *extension, *contents;
-  Artifact artifact;
-  bool is_assembled, is_launcher;
 } Kind;
 
 static const Kind kinds[] = {
-    {"ptx", ".ptx", "PTX", .artifact = ARTIFACT_PTX},
-    {"json", ".json", "a launch plan", .artifact = ARTIFACT_JSON},
-    {"c", ".c", "C source", ARTIFACT_PTX, .is_launcher = true},
-    {NULL, ".cc", "C source", ARTIFACT_PTX, .is_launcher = true},
-    {NULL, ".cpp", "C source", ARTIFACT_PTX, .is_launcher = true},
-    {"cubin", ".cubin", "a cubin", ARTIFACT_PTX, .is_assembled = true},
-    {"ir", ".ir", "tile IR", .artifact = ARTIFACT_IR},
-    {"lowered", ".lowered", "lowered tile IR", .artifact = ARTIFACT_LOWERED},
-    {"llvm", ".ll", "LLVM IR", .artifact = ARTIFACT_LLVM},
+    {"ptx", ".ptx", "PTX"},     {"json", ".json", "a launch plan"},
+    {"c", ".c", "C source"},    {"c", ".cc", "C source"},
+    {"c", ".cpp", "C source"},  {"cubin", ".cubin", "a cubin"},
+    {"ir", ".ir", "tile IR"},   {"lowered", ".lowered", "lowered tile IR"},
+    {"llvm", ".ll", "LLVM IR"},
 };
+
+static bool is_kind(const Kind *kind, const char *name) {
+  return !strcmp(kind->name, name);
+}
 
 // The end of a path from its extension's dot on; empty if it has none.
 static const char *extension_of(const char *path) {
@@ -33,18 +28,28 @@ static const char *extension_of(const char *path) {
   return dot && dot != name ? dot : name + strlen(name);
 }
 
-// Null after reporting an unknown one.
-static const Kind *choose_kind(const Options *options) {
-  const char *extension = options->output ? extension_of(options->output) : "";
-  const char *names[COUNT_OF(kinds)];
-  for (int i = 0; i < COUNT_OF(kinds); i++) {
-    names[i] = kinds[i].name;
-    if (!options->emit && !strcmp(extension, kinds[i].extension))
+// The first row with this name, which ends at any colon; or else PTX's.
+static const Kind *kind_named(const char *emit) {
+  const char *name = cli_format("%.*s", (int)strcspn(emit, ":"), emit);
+  for (int i = 0; i < LENGTH_OF(kinds); i++)
+    if (is_kind(&kinds[i], name))
       return &kinds[i];
-  }
-  int index = options_choose(options->arena, "--emit kind", options->emit ? options->emit : "ptx",
-                             names, COUNT_OF(names));
-  return index < 0 ? NULL : &kinds[index];
+  return &kinds[0];
+}
+
+// What --emit says, or else the output's extension.
+static const Kind *choose_kind(const Options *options) {
+  if (options->emit)
+    return kind_named(options->emit);
+  const char *extension = options->output ? extension_of(options->output) : "";
+  for (int i = 0; i < LENGTH_OF(kinds); i++)
+    if (!strcmp(extension, kinds[i].extension))
+      return &kinds[i];
+  return &kinds[0];
+}
+
+static bool has_several_targets(const Options *options) {
+  return tilec_options_target(options->settings, 1);
 }
 
 static bool is_streamed(const Options *options) {
@@ -52,92 +57,82 @@ static bool is_streamed(const Options *options) {
 }
 
 // With several targets, k.ptx stands for k.sm_80.ptx, k.sm_90a.ptx and so on.
-static const char *output_path(const Options *options, const Target *target) {
+static const char *module_path(const Options *options, const char *target) {
   const char *path = options->output ? options->output : "-", *extension = extension_of(path);
-  if (options->request.targets.count == 1 || is_streamed(options))
+  if (!has_several_targets(options) || is_streamed(options))
     return path;
-  return arena_format(options->arena, "%.*s.%s%s", (int)(extension - path), path, target->name,
-                      extension);
-}
-
-// The driver compiles PTX for any later GPU, which may only emulate some of it.
-static void note_emulations(Arena *arena, const Compilation *compilation) {
-  ModulePlans plans = {0};
-  for (int i = 0; i < compilation->modules.count; i++)
-    LIST_PUSH(arena, &plans, &compilation->modules.items[i].plan);
-  Diagnostics notes = {.arena = arena, .source = &compilation->source};
-  fallback_note_emulations(plans, &notes);
-  cli_report(arena, &notes);
-}
-
-static Status write_outputs(const Options *options, const Compilation *compilation) {
-  const Kind *kind = choose_kind(options);
-  if (kind && !kind->is_assembled &&
-      (kind->artifact == ARTIFACT_PTX || kind->artifact == ARTIFACT_JSON))
-    note_emulations(options->arena, compilation);
-  int count = compilation->modules.count;
-  OutputFile *files = ARENA_ARRAY(options->arena, OutputFile, count);
-  for (int i = 0; i < count; i++) {
-    const Module *module = &compilation->modules.items[i];
-    files[i] =
-        (OutputFile){output_path(options, module->options.target), {.arena = options->arena}};
-    if (!kind || !kind->is_assembled)
-      text_append(&files[i].contents, module->text);
-    else if (!cubin_assemble(options->arena, module, false, &files[i].contents))
-      return STATUS_FAULT;
-  }
-  return files_replace(options->arena, files, count) ? STATUS_OK : STATUS_FAULT;
+  return cli_format("%.*s.%s%s", (int)(extension - path), path, target, extension);
 }
 
 static const char *header_path(const Options *options) {
   const char *path = options->output;
-  return arena_format(options->arena, "%.*s.h", (int)(extension_of(path) - path), path);
+  return cli_format("%.*s.h", (int)(extension_of(path) - path), path);
 }
 
-static Status write_launcher(const Options *options, const Compilation *compilation) {
-  Arena *arena = options->arena;
-  ModulePlans modules = {0};
-  for (int i = 0; i < compilation->modules.count; i++) {
-    const Module *module = &compilation->modules.items[i];
-    ModulePlan *plan = arena_copy(arena, &module->plan, sizeof *plan);
-    plan->cubin.arena = arena;
-    if (options->wants_cubins && !cubin_assemble(arena, module, true, &plan->cubin))
-      return STATUS_FAULT;
-    LIST_PUSH(arena, &modules, plan);
+static bool write_modules(const Options *options, const tilec_result *result) {
+  int count = 0;
+  while (tilec_result_file_at(result, count))
+    count++;
+  Output *outputs = cli_allocate((size_t)count, sizeof *outputs);
+  for (int i = 0; i < count; i++) {
+    const tilec_file *file = tilec_result_file_at(result, i);
+    outputs[i] = (Output){module_path(options, file->name), file->bytes, file->size};
   }
-  note_emulations(arena, compilation);
-  LauncherFiles launcher;
-  Diagnostics diagnostics = {.arena = arena, .source = &compilation->source};
-  if (!c_source_write(modules, options->prefix ? options->prefix : "", &launcher, &diagnostics)) {
-    cli_report(arena, &diagnostics);
-    return STATUS_FAULT;
+  return outputs_write(outputs, count);
+}
+
+// A stream takes the source alone, which does not need its header.
+static bool write_launcher(const Options *options, const tilec_result *result) {
+  const tilec_file *source = tilec_result_file_at(result, 0);
+  const tilec_file *header = tilec_result_file_at(result, 1);
+  Output outputs[2] = {{options->output ? options->output : "-", source->bytes, source->size}};
+  if (is_streamed(options))
+    return outputs_write(outputs, 1);
+  outputs[1] = (Output){header_path(options), header->bytes, header->size};
+  return outputs_write(outputs, 2);
+}
+
+static Status emit(const Options *options, tilec_program *program) {
+  tilec_result *result = NULL;
+  int outcome = tilec_emit(options->settings, program, &result);
+  Status status = cli_report_result(outcome, result);
+  if (status == STATUS_OK) {
+    bool is_written = is_kind(choose_kind(options), "c") ? write_launcher(options, result)
+                                                         : write_modules(options, result);
+    status = is_written ? STATUS_OK : STATUS_FAULT;
   }
-  OutputFile files[2] = {{options->output ? options->output : "-", launcher.source}};
-  if (!is_streamed(options))
-    files[1] = (OutputFile){header_path(options), launcher.header};
-  return files_replace(arena, files, is_streamed(options) ? 1 : 2) ? STATUS_OK : STATUS_FAULT;
+  tilec_result_free(result);
+  return status;
+}
+
+// Two targets may have one name, such as sm_75 with and without tensor cores.
+static bool check_module_paths(const Options *options) {
+  for (int i = 0; tilec_options_target(options->settings, i); i++) {
+    const char *target = tilec_options_target(options->settings, i);
+    for (int j = 0; j < i; j++)
+      if (!strcmp(target, tilec_options_target(options->settings, j)))
+        return cli_error("two of the targets would both be written to %s; compile them apart",
+                         module_path(options, target));
+  }
+  return true;
 }
 
 static bool check_outputs(const Options *options, const Kind *kind) {
-  if (!kind->is_launcher &&
-      (options->prefix || options->wants_cubins || options->refuses_fallbacks))
+  bool is_launcher = is_kind(kind, "c");
+  if (!is_launcher && (options->prefix || options->wants_cubins || options->refuses_fallbacks))
     return cli_error(
         "--prefix, --embed-cubins and --no-fallback are for a C launcher, as in -o k.c");
-  if (kind->is_assembled && options->request.targets.count > 1 && is_streamed(options))
+  if (is_kind(kind, "cubin") && has_several_targets(options) && is_streamed(options))
     return cli_error("several cubins cannot share a stream; name a file with -o");
   if (is_streamed(options))
     return true;
-  const Target *const *chosen = options->request.targets.items;
-  for (int i = 0; i < options->request.targets.count && !kind->is_launcher; i++)
-    for (int j = 0; j < i; j++)
-      if (!strcmp(chosen[i]->name, chosen[j]->name))
-        return cli_error("two of the targets would both be written to %s; compile them apart",
-                         output_path(options, chosen[i]));
-  if (!strcmp(extension_of(options->output), ".h") && (kind->is_launcher || !options->emit))
+  if (!is_launcher && !check_module_paths(options))
+    return false;
+  if (!strcmp(extension_of(options->output), ".h") && (is_launcher || !options->emit))
     return cli_error(
         "name the launcher's source with -o, as in k.c; its header is written beside it");
   return cli_spares_source(options, options->output) &&
-         (!kind->is_launcher || cli_spares_source(options, header_path(options)));
+         (!is_launcher || cli_spares_source(options, header_path(options)));
 }
 
 // Whether the output's name promises something that `kind` is not.
@@ -149,13 +144,13 @@ static bool misleads(const char *path, const Kind *kind) {
       ".mlir", ".tile",  ".h",     ".hpp",    ".cuh",  ".npy", ".html",  ".md"};
   static const char *const sources[] = {".cu", ".cxx", ".c++"}; // A launcher compiles as these.
   const char *extension = extension_of(path);
-  for (int i = 0; i < COUNT_OF(kinds); i++)
+  for (int i = 0; i < LENGTH_OF(kinds); i++)
     if (!strcasecmp(extension, kinds[i].extension))
-      return &kinds[i] != kind && !(kinds[i].is_launcher && kind->is_launcher);
-  for (int i = 0; i < COUNT_OF(sources); i++)
+      return !is_kind(&kinds[i], kind->name);
+  for (int i = 0; i < LENGTH_OF(sources); i++)
     if (!strcasecmp(extension, sources[i]))
-      return !kind->is_launcher;
-  for (int i = 0; i < COUNT_OF(foreign); i++)
+      return !is_kind(kind, "c");
+  for (int i = 0; i < LENGTH_OF(foreign); i++)
     if (!strcasecmp(extension, foreign[i]))
       return true;
   const char *version = strstr(path, ".so."); // As in libk.so.1.2.
@@ -165,23 +160,23 @@ static bool misleads(const char *path, const Kind *kind) {
 static void warn_of_extension(const Options *options, const Kind *kind) {
   if (is_streamed(options) || !misleads(options->output, kind))
     return;
-  Text all = {.arena = options->arena};
-  for (int i = 0; i < COUNT_OF(kinds); i++)
-    if (kinds[i].name)
-      text_format(&all, "%s%s (%s)", i ? ", " : "", kinds[i].name, kinds[i].extension);
+  const char *all = "";
+  for (int i = 0; i < LENGTH_OF(kinds); i++)
+    if (kind_named(kinds[i].name) == &kinds[i])
+      all = cli_format("%s%s%s (%s)", all, i ? ", " : "", kinds[i].name, kinds[i].extension);
   fprintf(stderr, "tilec: warning: %s will hold %s, not what its name promises; tilec writes %s\n",
-          options->output, kind->contents, text_string(&all));
+          options->output, kind->contents, all);
 }
 
 static Status compile(const Options *options) {
   const Kind *kind = choose_kind(options);
-  if (!kind || !cli_check_targets(options, true) || !check_outputs(options, kind))
+  bool wants_fallbacks = is_kind(kind, "c") && !options->refuses_fallbacks;
+  if (!cli_set(options, "emit", options->emit ? options->emit : kind->name) ||
+      !cli_set(options, "fallback", wants_fallbacks ? "true" : "false") ||
+      !cli_check_targets(options, true) || !check_outputs(options, kind))
     return STATUS_USAGE;
   warn_of_extension(options, kind);
-  Options settled = *options;
-  settled.request.wants_fallbacks = kind->is_launcher && !options->refuses_fallbacks;
-  return cli_with_compilation(&settled, kind->artifact,
-                              kind->is_launcher ? write_launcher : write_outputs);
+  return cli_with_program(options, emit);
 }
 
 const Command command_compile = {

@@ -11,10 +11,8 @@ static bool is_well(const char *fault) {
 }
 
 int cli_choose(const char *what, const char *word, const char *const *choices, int count) {
-  Arena arena = {0};
-  int index = options_choose(&arena, what, word, choices, count);
-  arena_free(&arena);
-  return index;
+  int index = 0;
+  return cli_status(tilec_choose(what, word, choices, count, &index)) == STATUS_OK ? index : -1;
 }
 
 int options_choose(Arena *arena, const char *what, const char *word, const char *const *choices,
@@ -130,10 +128,10 @@ static bool parse_option(Options *options, unsigned groups, char ***cursor) {
   const char *names[COUNT_OF(table)];
   for (int i = 0; i < COUNT_OF(table); i++)
     names[i] = is_taken(&table[i], groups) ? table[i].name : NULL;
-  const char *name = arena_string(options->arena, word, length);
+  const char *name = cli_format("%.*s", (int)length, word);
   if (!is_long && !strchr("oD", word[1]))
     name = word;
-  int index = options_choose(options->arena, "option", name, names, COUNT_OF(table));
+  int index = cli_choose("option", name, names, COUNT_OF(table));
   if (index < 0)
     return false;
 
@@ -150,7 +148,7 @@ static bool parse_option(Options *options, unsigned groups, char ***cursor) {
 }
 
 static const char *hint_for_stray(const char *word) {
-  if (target_find(word) || strstr(word, "arch="))
+  if (tilec_target_name(word) || strstr(word, "arch="))
     return "; put a list of targets in quotes";
   return strchr(word, '=') ? "; -D sets a constant" : "";
 }

@@ -101,15 +101,15 @@ static bool collect_diagnostics(Compilation *compilation) {
 }
 
 static bool run_pipeline(Compilation *compilation, const Request *request) {
-  ChosenKernels chosen = {0};
+  ChosenKernels *chosen = &compilation->chosen;
   const Program *program = frontend_parse(&compilation->arena, &compilation->diagnostics);
-  if (!program || !choose_kernels(&compilation->diagnostics, request, program, &chosen))
+  if (!program || !choose_kernels(&compilation->diagnostics, request, program, chosen))
     return false;
   list_modules(compilation, request);
-  compile_modules(compilation, &chosen, request->artifact); // Plans, then emits each.
+  compile_modules(compilation, chosen, request->artifact); // Plans, then emits each.
   if (!collect_diagnostics(compilation))
     return false;
-  return !request->wants_fallbacks || add_fallbacks(compilation, request, &chosen);
+  return !request->wants_fallbacks || add_fallbacks(compilation, request, chosen);
 }
 
 typedef struct Job {

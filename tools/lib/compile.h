@@ -9,6 +9,7 @@ typedef struct Compilation {
   Arena arena;
   Source source;
   Diagnostics diagnostics;
+  ChosenKernels chosen;  // Their defines are the request's, and may be gone.
   LIST(Module) modules;  // The targets', then fallbacks. After errors, one may have no text.
   ArenaBudget budget;    // Of all the modules together.
   bool is_out_of_memory; // Then the diagnostics may be incomplete.

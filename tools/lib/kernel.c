@@ -1,4 +1,4 @@
-// The kernels of tilec.h: launches through the launcher, and libffi closures over those.
+// The kernels of tilec.h: their headings, launches through the launcher, and libffi closures.
 #include "tools/lib/program.h"
 
 #include "backends/host/scalar.h"
@@ -17,13 +17,34 @@ typedef struct Closure {
   ffi_type tensor, *members[TENSOR_MEMBERS + 1], *parameters[1 + MAX_LIST_LENGTH];
 } Closure;
 
-// All modules have the same parameters.
 static const LauncherKernel *tables_of(const tilec_kernel *kernel) {
-  return &kernel->program->launcher.modules[0].kernels[kernel->index];
+  return &kernel->heading.tables;
 }
 
 static int refuse_null(void) {
   return launcher_fail(TILEC_ERROR_ARGUMENT, "the kernel is NULL");
+}
+
+static int check_loadable(const tilec_kernel *kernel) {
+  if (!kernel)
+    return refuse_null();
+  if (!kernel->program->launcher.module_count)
+    return launcher_fail(TILEC_ERROR_USAGE, "the option 'emit' has left the program with no PTX");
+  return TILEC_OK;
+}
+
+static int check_count(const tilec_kernel *kernel, const tilec_argument *arguments, int count) {
+  if (!kernel)
+    return refuse_null();
+  const LauncherKernel *tables = tables_of(kernel);
+  if (!arguments || count != tables->parameter_count)
+    return launcher_fail(TILEC_ERROR_ARGUMENT, "%s takes %d arguments, not %d", tables->name,
+                         tables->parameter_count, arguments ? count : 0);
+  return TILEC_OK;
+}
+
+tilec_kernel *tilec_kernel_at(tilec_program *program, int index) {
+  return program ? ITEM_OR_NULL(program->kernels, index) : NULL;
 }
 
 tilec_kernel *tilec_find_kernel(tilec_program *program, const char *name) {
@@ -34,9 +55,32 @@ tilec_kernel *tilec_find_kernel(tilec_program *program, const char *name) {
   return NULL;
 }
 
+const char *tilec_kernel_name(const tilec_kernel *kernel) {
+  return kernel ? tables_of(kernel)->name : NULL;
+}
+
+const tilec_parameter *tilec_kernel_parameter_at(const tilec_kernel *kernel, int index) {
+  return kernel ? ITEM_OR_NULL(kernel->heading.parameters, index) : NULL;
+}
+
+const tilec_dimension *tilec_kernel_dimension_at(const tilec_kernel *kernel, int index) {
+  return kernel ? ITEM_OR_NULL(kernel->heading.dimensions, index) : NULL;
+}
+
+const tilec_constant *tilec_kernel_constant_at(const tilec_kernel *kernel, int module, int index) {
+  const ConstantList *constants = kernel ? ITEM_OR_NULL(kernel->heading.constants, module) : NULL;
+  return constants ? ITEM_OR_NULL(*constants, index) : NULL;
+}
+
+int tilec_kernel_infer_shapes(const tilec_kernel *kernel, tilec_argument *arguments, int count) {
+  int status = check_count(kernel, arguments, count);
+  return status ? status : heading_infer_shapes(&kernel->heading, arguments);
+}
+
 int tilec_kernel_load(tilec_kernel *kernel) {
   LauncherLoaded loaded;
-  return kernel ? launcher_load(&kernel->program->launcher, kernel->index, &loaded) : refuse_null();
+  int status = check_loadable(kernel);
+  return status ? status : launcher_load(&kernel->program->launcher, kernel->index, &loaded);
 }
 
 int tilec_kernel_unload(tilec_kernel *kernel) {
@@ -45,12 +89,11 @@ int tilec_kernel_unload(tilec_kernel *kernel) {
 
 int tilec_kernel_launch(tilec_kernel *kernel, const tilec_launch *launch,
                         const tilec_argument *arguments, int count) {
-  if (!kernel)
-    return refuse_null();
-  const LauncherKernel *tables = tables_of(kernel);
-  if (!arguments || count != tables->parameter_count)
-    return launcher_fail(TILEC_ERROR_ARGUMENT, "%s takes %d arguments, not %d", tables->name,
-                         tables->parameter_count, arguments ? count : 0);
+  int status = check_count(kernel, arguments, count);
+  if (status == TILEC_OK)
+    status = check_loadable(kernel);
+  if (status != TILEC_OK)
+    return status;
   LauncherCall call = {.arguments = arguments};
   return launcher_run(&kernel->program->launcher, kernel->index, launch, &call);
 }

@@ -97,10 +97,19 @@ static void add_target_names(tilec_options *options, const char *names) {
 }
 
 static const char *set_any(tilec_options *options, const char *name, const char *value) {
+  NameList names = {0};
   for (int i = 0; i < COUNT_OF(table); i++)
-    if (!strcmp(name, table[i].name))
-      return set_own(options, &table[i], value);
-  const char *fault = request_set(options->arena, &options->request, name, value);
+    LIST_PUSH(options->arena, &names, table[i].name);
+  for (int i = 0; request_option_name(i); i++)
+    LIST_PUSH(options->arena, &names, request_option_name(i));
+  int index = 0;
+  const char *fault =
+      request_choose(options->arena, "option", name, names.items, names.count, &index);
+  if (fault)
+    return fault;
+  if (index < COUNT_OF(table))
+    return set_own(options, &table[index], value);
+  fault = request_set(options->arena, &options->request, name, value);
   if (!fault && !strcmp(name, "target"))
     add_target_names(options, value);
   return fault;

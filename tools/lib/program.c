@@ -13,6 +13,10 @@ const char *tilec_version(void) {
   return TILEC_VERSION;
 }
 
+const char *tilec_llvm_version(void) {
+  return backend_llvm_version();
+}
+
 const char *tilec_error(void) {
   return launcher_message();
 }
@@ -61,6 +65,13 @@ static void render_reports(tilec_program *program) {
   program->remarks = text_string(&remarks);
 }
 
+static void list_kernels(tilec_program *program) {
+  Compilation *compilation = &program->compilation;
+  for (int i = 0; i < compilation->chosen.count; i++)
+    LIST_PUSH(&compilation->arena, &program->kernels,
+              (tilec_kernel){program, i, heading_describe(compilation, i), NULL});
+}
+
 static void prepare_launches(tilec_program *program) {
   Compilation *compilation = &program->compilation;
   Arena *arena = &compilation->arena;
@@ -68,11 +79,9 @@ static void prepare_launches(tilec_program *program) {
   program->launcher.module_count = compilation->modules.count;
   for (int i = 0; i < compilation->modules.count; i++)
     LIST_PUSH(arena, &program->plans, NULL);
-  for (int i = 0; i < compilation->modules.items[0].kernels.count; i++)
-    LIST_PUSH(arena, &program->kernels, (tilec_kernel){program, i, NULL});
 }
 
-static int finish(tilec_program *program, bool is_compiled, Artifact artifact) {
+static int finish(tilec_program *program, bool is_compiled) {
   Arena *arena = &program->compilation.arena;
   jmp_buf on_exhaustion;
   arena->on_exhaustion = &on_exhaustion;
@@ -80,7 +89,9 @@ static int finish(tilec_program *program, bool is_compiled, Artifact artifact) {
     program->compilation.is_out_of_memory = true;
   } else {
     render_reports(program);
-    if (is_compiled && artifact == ARTIFACT_PTX)
+    if (is_compiled)
+      list_kernels(program);
+    if (is_compiled && program->artifact == ARTIFACT_PTX)
       prepare_launches(program);
   }
   arena->on_exhaustion = NULL;
@@ -112,6 +123,9 @@ int program_compile(const Request *given, tilec_program **program) {
   made->lock = (LauncherLock)LAUNCHER_UNLOCKED;
   made->launcher = (LauncherProgram){.state = &made->state, .lock = &made->lock};
 
+  made->artifact = given->artifact;
+  made->packaging = given->packaging;
+
   Request request = *given;
   const Target *native = NULL;
   if (!request.targets.count && request.artifact != ARTIFACT_IR) {
@@ -121,7 +135,7 @@ int program_compile(const Request *given, tilec_program **program) {
     request.targets.items = &native;
     request.targets.count = 1;
   }
-  return finish(made, compilation_run(&made->compilation, &request), request.artifact);
+  return finish(made, compilation_run(&made->compilation, &request));
 }
 
 int tilec_compile(const tilec_options *options, const char *name, const char *source, size_t length,
@@ -160,8 +174,7 @@ void tilec_program_free(tilec_program *program) {
 }
 
 const tilec_diagnostic *tilec_diagnostic_at(const tilec_program *program, int index) {
-  bool exists = program && index >= 0 && index < program->diagnostics.count;
-  return exists ? &program->diagnostics.items[index] : NULL;
+  return program ? ITEM_OR_NULL(program->diagnostics, index) : NULL;
 }
 
 const char *tilec_messages(const tilec_program *program) {

@@ -5,12 +5,13 @@
 #include "tools/lib/tilec.h"
 
 #include "backends/host/launcher/launcher.h"
-#include "tools/lib/compile.h"
+#include "tools/lib/heading.h"
 #include "tools/lib/task.h"
 
 struct tilec_kernel {
   tilec_program *program;
   int index;
+  KernelHeading heading;
   struct Closure *closure; // Made when first asked for.
 };
 
@@ -19,9 +20,10 @@ struct tilec_program {
   LIST(tilec_diagnostic) diagnostics;
   const char *messages, *remarks;
 
-  // Empty unless the source compiled.
-  LIST(const char *) plans; // By module; each is null until it is asked for.
-  LIST(tilec_kernel) kernels;
+  Artifact artifact;
+  Packaging packaging;
+  LIST(tilec_kernel) kernels; // Empty unless the source compiled.
+  LIST(const char *) plans;   // One for each module that has PTX; null until it is asked for.
 
   LauncherLock lock; // Of all that changes after compiling.
   LauncherState state;

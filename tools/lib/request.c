@@ -99,15 +99,26 @@ static const char *set_without(Arena *arena, Request *request, const char *value
 }
 
 static const char *set_emit(Arena *arena, Request *request, const char *value) {
-  static const char *const names[] = {[ARTIFACT_PTX] = "ptx",
-                                      [ARTIFACT_JSON] = "json",
-                                      [ARTIFACT_IR] = "ir",
-                                      [ARTIFACT_LOWERED] = "lowered",
-                                      [ARTIFACT_LLVM] = "llvm"};
+  static const struct {
+    const char *name;
+    Artifact artifact;
+    Packaging packaging;
+  } kinds[] = {
+      {"ptx", ARTIFACT_PTX, PACKAGING_NONE},   {"json", ARTIFACT_JSON, PACKAGING_NONE},
+      {"c", ARTIFACT_PTX, PACKAGING_LAUNCHER}, {"cubin", ARTIFACT_PTX, PACKAGING_CUBIN},
+      {"ir", ARTIFACT_IR, PACKAGING_NONE},     {"lowered", ARTIFACT_LOWERED, PACKAGING_NONE},
+      {"llvm", ARTIFACT_LLVM, PACKAGING_NONE},
+  };
+  const char *names[COUNT_OF(kinds)];
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    names[i] = kinds[i].name;
   int index = 0;
   const char *fault = request_choose(arena, "--emit kind", value, names, COUNT_OF(names), &index);
-  request->artifact = (Artifact)index;
-  return fault;
+  if (fault)
+    return fault;
+  request->artifact = kinds[index].artifact;
+  request->packaging = kinds[index].packaging;
+  return NULL;
 }
 
 static const char *set_ptx_version(Arena *arena, Request *request, const char *value) {
@@ -146,6 +157,10 @@ static const Option table[] = {
     {"line-info", FORM_SWITCH, NULL, offsetof(Request, overrides.has_line_info)},
     {"fallback", FORM_SWITCH, NULL, offsetof(Request, wants_fallbacks)},
 };
+
+const char *request_option_name(int index) {
+  return index < COUNT_OF(table) ? table[index].name : NULL;
+}
 
 static const char *set_list(Arena *arena, Request *request, const Option *option,
                             const char *value) {

@@ -13,6 +13,9 @@ typedef enum Artifact {
   ARTIFACT_LLVM,
 } Artifact;
 
+// What tilec_emit makes of the modules' PTX.
+typedef enum Packaging { PACKAGING_NONE, PACKAGING_CUBIN, PACKAGING_LAUNCHER } Packaging;
+
 typedef LIST(Define) DefineList;
 
 // A copy shares nothing that a later request_set changes.
@@ -25,7 +28,11 @@ typedef struct Request {
   BackendOptions overrides; // Its target is passed over.
   bool wants_fallbacks;     // More modules, so that every later GPU can run one.
   Artifact artifact;
+  Packaging packaging;
 } Request;
+
+// The names that request_set takes; null past the last.
+const char *request_option_name(int index);
 
 bool request_read_number(const char *word, uint64_t *number);
 

@@ -59,6 +59,10 @@ void task_hold(Task *task, void (*release)(void *thing), void *thing) {
   reserve_holding(task);
 }
 
+void task_add_file(Task *task, const char *name, const Text *contents) {
+  LIST_PUSH(task->arena, &task->files, (tilec_file){name, text_string(contents), contents->length});
+}
+
 const void *task_data(const tilec_result *result, TaskWork *work) {
   return result && result->work == work ? result->data : NULL;
 }
@@ -68,6 +72,7 @@ static void mark_exhausted(Task *task) {
   task->errors = (Text){.bytes = "out of memory\n", .length = sizeof "out of memory"};
   task->text = task->json = NULL;
   task->data = NULL;
+  task->files.count = 0;
 }
 
 bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, void *context) {
@@ -147,11 +152,14 @@ const char *tilec_result_json(const tilec_result *result) {
   return result ? result->json : NULL;
 }
 
+const tilec_file *tilec_result_file_at(const tilec_result *result, int index) {
+  return result ? ITEM_OR_NULL(result->files, index) : NULL;
+}
+
 const char *tilec_result_messages(const tilec_result *result) {
   return result ? text_string(&result->messages) : "";
 }
 
 const tilec_diagnostic *tilec_result_diagnostic_at(const tilec_result *result, int index) {
-  bool exists = result && index >= 0 && index < result->diagnostics.count;
-  return exists ? &result->diagnostics.items[index] : NULL;
+  return result ? ITEM_OR_NULL(result->diagnostics, index) : NULL;
 }

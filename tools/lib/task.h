@@ -33,7 +33,8 @@ struct tilec_result {
 
   // What the work leaves for the caller.
   const char *text, *json; // For tilec_result_text and tilec_result_json.
-  const void *data;        // For the accessors of one kind of result; see task_data.
+  LIST(tilec_file) files;
+  const void *data; // For the accessors of one kind of result; see task_data.
 
   int status;    // Of the first failure, or of a later one that was wrong usage.
   Text errors;   // The message of each failure, on a line of its own.
@@ -67,8 +68,15 @@ void task_report(Task *task, const Diagnostics *diagnostics);
 // Has `release(thing)` called when the task is freed, the last first, even if memory runs out.
 void task_hold(Task *task, void (*release)(void *thing), void *thing);
 
+// For tilec_result_file_at. The name and the contents must last as long as the task.
+void task_add_file(Task *task, const char *name, const Text *contents);
+
 // The result's `data` if `work` made it, and else null.
 const void *task_data(const tilec_result *result, TaskWork *work);
+
+// What the functions of tilec.h that end in `_at` give, for a LIST.
+#define ITEM_OR_NULL(list, index)                                                                  \
+  ((index) >= 0 && (index) < (list).count ? &(list).items[index] : NULL)
 
 // Sets tilec_error, outside a task, and gives TILEC_ERROR_MEMORY.
 int fail_for_memory(void);

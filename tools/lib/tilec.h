@@ -69,6 +69,7 @@ enum {
 
 // Such as "0.1.0".
 const char *tilec_version(void);
+const char *tilec_llvm_version(void);
 
 // The message of the calling thread's last failure.
 const char *tilec_error(void);
@@ -90,6 +91,14 @@ int tilec_options_set(tilec_options *options, const char *name, const char *valu
 
 // The names of the targets that are set, such as "sm_90a" for "h100". NULL past the last.
 const char *tilec_options_target(const tilec_options *options, int index);
+
+// The target that one name stands for, such as "sm_90a" for "h100"; NULL if it is unknown.
+const char *tilec_target_name(const char *spelling);
+
+// Finds a user's word among `choices`, which may hold NULLs. If it is not there, the message is
+// worded as the options' are: "unknown `what` 'jsno'; did you mean 'json'?".
+int tilec_choose(const char *what, const char *word, const char *const *choices, int count,
+                 int *index);
 
 // ---- Compiling
 
@@ -139,10 +148,81 @@ const char *tilec_result_json(const tilec_result *result);
 const tilec_diagnostic *tilec_result_diagnostic_at(const tilec_result *result, int index);
 const char *tilec_result_messages(const tilec_result *result);
 
-// ---- Launching, in the thread's current context, or else in the primary one of device 0
+typedef struct {
+  const char *name;
+  const void *bytes; // With a zero after them.
+  size_t size;
+} tilec_file;
+
+// The files that it made. NULL past the last.
+const tilec_file *tilec_result_file_at(const tilec_result *result, int index);
+
+// ---- Emitting, and inspecting
+
+// The files of `tilec compile`, of the kind that "emit" named when the program was compiled. Each
+// module gives one, named for its target; but the kind "c" gives a "source" and its "header" for
+// them all, and reads the options "prefix" and "embed-cubins".
+int tilec_emit(const tilec_options *options, const tilec_program *program, tilec_result **result);
+
+enum { TILEC_MOST_PTX_BYTES = 32 << 20 };
+
+// `tilec check`: judges any PTX, and with a "target" whether that GPU loads it. If it has errors,
+// the status is TILEC_ERROR_SOURCE, and the result has its text and JSON all the same.
+int tilec_check_ptx(const tilec_options *options, const char *name, const char *ptx, size_t length,
+                    tilec_result **result);
+
+// `tilec targets`: describes what a name or a list stands for, or with NULL all targets.
+int tilec_describe_targets(const char *names, tilec_result **result);
+
+// ---- Kernels, and their headings. Those that take an index give NULL past the last.
+
+tilec_kernel *tilec_kernel_at(tilec_program *program, int index);
 
 // A NULL name gives the first kernel. NULL if there is no such kernel.
 tilec_kernel *tilec_find_kernel(tilec_program *program, const char *name);
+
+const char *tilec_kernel_name(const tilec_kernel *kernel);
+
+// One axis of a tensor. If it has neither a dimension nor a size, it is an expression.
+typedef struct {
+  const char *spelling; // As in the heading: "M", "64" or "cdiv(K, 2)".
+  int dimension;        // The index of the dimension that it is, or -1.
+  int64_t size;         // If it was settled at compile time; else -1.
+} tilec_extent;
+
+enum { TILEC_IN, TILEC_OUT, TILEC_INOUT };
+
+typedef struct {
+  const char *name;
+  int direction;
+  const char *type;          // Of its elements, such as "bf16".
+  const char *type_spelling; // As in the heading: the same, or a constant that "define" can set.
+  int bits;                  // Of an element, in memory.
+  int rank;                  // 0 for a scalar.
+  tilec_extent shape[5];
+} tilec_parameter;
+
+// A size that each launch reads off its tensors.
+typedef struct {
+  const char *name;
+  int64_t size; // If "define" fixed it; else -1.
+} tilec_dimension;
+
+typedef struct {
+  const char *name, *value; // As "define" would take them.
+  bool is_auto;             // The compiler chose it, so it may differ between modules.
+} tilec_constant;
+
+const tilec_parameter *tilec_kernel_parameter_at(const tilec_kernel *kernel, int index);
+const tilec_dimension *tilec_kernel_dimension_at(const tilec_kernel *kernel, int index);
+const tilec_constant *tilec_kernel_constant_at(const tilec_kernel *kernel, int module, int index);
+
+// Gives each `out` tensor whose data is NULL its shape and dense strides, from the other arguments.
+// It then checks shapes, strides and `require`s as a launch does. It needs no GPU, and reads no
+// data.
+int tilec_kernel_infer_shapes(const tilec_kernel *kernel, tilec_argument *arguments, int count);
+
+// ---- Launching, in the thread's current context, or else in the primary one of device 0
 
 // Loads the best module for the GPU. A first launch does so too, so call this before a capture.
 int tilec_kernel_load(tilec_kernel *kernel);
