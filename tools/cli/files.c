@@ -12,18 +12,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_stream(FILE *stream, size_t limit, Input *input) {
-  size_t capacity = 1 << 16, length = 0;
+// Enough for all of a regular file, and for the read that finds its end.
+static size_t first_capacity(FILE *stream, size_t limit) {
+  enum { SPARE_BYTES = 1 << 16 };
   struct stat status;
-  if (!fstat(fileno(stream), &status) && S_ISREG(status.st_mode) && (size_t)status.st_size <= limit)
-    capacity += (size_t)status.st_size;
+  bool is_regular = !fstat(fileno(stream), &status) && S_ISREG(status.st_mode);
+  return is_regular && (size_t)status.st_size <= limit ? (size_t)status.st_size + SPARE_BYTES
+                                                       : SPARE_BYTES;
+}
+
+static bool read_stream(FILE *stream, size_t limit, Input *input) {
+  size_t length = 0;
   char *bytes = NULL;
-  do {
+  for (size_t capacity = first_capacity(stream, limit);; capacity *= 2) {
     char *larger = realloc(bytes, capacity + 1);
-    bytes = larger ? larger : cli_keep(NULL);
+    if (!larger)
+      cli_exit_for_memory();
+    bytes = larger;
     length += fread(bytes + length, 1, capacity - length, stream);
-    capacity *= 2;
-  } while (!feof(stream) && !ferror(stream) && length <= limit);
+    if (length < capacity || length > limit)
+      break;
+  }
   bytes[length] = '\0';
   input->bytes = cli_keep(bytes);
   input->length = length;
@@ -133,20 +142,26 @@ static bool cannot_write(const Output *file) {
   return cli_error("cannot write %s: %s", file->path, strerror(errno));
 }
 
-static bool replace_by_drafts(const Output *files, Draft *drafts, int count) {
-  bool is_well = true;
-  for (int i = 0; i < count && is_well; i++)
-    if (drafts[i].path)
-      is_well = write_draft(&drafts[i], &files[i]) || cannot_write(&files[i]);
+static bool write_drafts(const Output *files, Draft *drafts, int count) {
+  for (int i = 0; i < count; i++)
+    if (drafts[i].path && !write_draft(&drafts[i], &files[i]))
+      return cannot_write(&files[i]);
+  return true;
+}
+
+static bool rename_drafts(const Output *files, Draft *drafts, int count) {
   for (int i = 0; i < count; i++) {
-    if (!drafts[i].path || !drafts[i].exists)
-      continue;
-    is_well =
-        is_well && (!rename(drafts[i].path, drafts[i].destination) || cannot_write(&files[i]));
-    if (!is_well)
-      unlink(drafts[i].path);
+    if (drafts[i].exists && rename(drafts[i].path, drafts[i].destination))
+      return cannot_write(&files[i]);
+    drafts[i].exists = false;
   }
-  return is_well;
+  return true;
+}
+
+static void remove_drafts(const Draft *drafts, int count) {
+  for (int i = 0; i < count; i++)
+    if (drafts[i].exists)
+      unlink(drafts[i].path);
 }
 
 bool outputs_write(const Output *files, int count) {
@@ -161,7 +176,8 @@ bool outputs_write(const Output *files, int count) {
   sigset_t all, held_before;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &held_before);
-  bool is_well = replace_by_drafts(files, drafts, count);
+  bool is_well = write_drafts(files, drafts, count) && rename_drafts(files, drafts, count);
+  remove_drafts(drafts, count);
   signal(SIGXFSZ, signal(SIGXFSZ, SIG_IGN)); // Drops one that is pending.
   pthread_sigmask(SIG_SETMASK, &held_before, NULL);
   return is_well;

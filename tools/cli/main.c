@@ -56,7 +56,7 @@ static Status dispatch(Arena *arena, char **arguments) {
   const Command *command = commands[index];
   Options options = {.arena = arena, .settings = tilec_options_new(), .wants_help = wants_help};
   if (!options.settings)
-    return cli_status(TILEC_ERROR_MEMORY);
+    cli_exit_for_memory();
   Status status = options_parse(&options, command->groups, arguments) ? STATUS_OK : STATUS_USAGE;
   if (status == STATUS_OK && options.wants_help)
     print_help(command);

@@ -12,12 +12,15 @@ typedef struct Kept {
 
 static Kept *volatile all_kept;
 
+void cli_exit_for_memory(void) {
+  fputs("tilec: error: out of memory\n", stderr);
+  exit(EXIT_FAILURE);
+}
+
 void *cli_keep(void *block) {
   Kept *kept = malloc(sizeof *kept);
-  if (!block || !kept) {
-    fputs("tilec: error: out of memory\n", stderr);
-    exit(EXIT_FAILURE);
-  }
+  if (!block || !kept)
+    cli_exit_for_memory();
   *kept = (Kept){block, all_kept};
   all_kept = kept;
   return block;

@@ -14,4 +14,6 @@ FORMATS_LIKE_PRINTF char *cli_format(const char *format, ...);
 // Takes over a block from malloc, or the null of its failure.
 __attribute__((returns_nonnull)) void *cli_keep(void *block);
 
+_Noreturn void cli_exit_for_memory(void);
+
 #endif

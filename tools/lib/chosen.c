@@ -1,3 +1,4 @@
+// Picks the kernels that --kernel names, and checks that each -D means something in one of them.
 #include "tools/lib/chosen.h"
 
 #include <string.h>

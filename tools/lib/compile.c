@@ -33,9 +33,11 @@ typedef struct Queue {
 static void *serve_queue(void *context) {
   Queue *queue = context;
   Compilation *compilation = queue->compilation;
-  for (int i = queue->next++; i < compilation->modules.count && !queue->is_over_budget;
-       i = queue->next++) {
-    Module *module = &compilation->modules.items[i];
+  while (!queue->is_over_budget) {
+    int taken = queue->next++;
+    if (taken >= compilation->modules.count)
+      break;
+    Module *module = &compilation->modules.items[taken];
     module_compile(module, queue->chosen, queue->artifact, &compilation->budget);
     if (module->is_too_large)
       queue->is_over_budget = true;
@@ -109,7 +111,7 @@ static bool run_pipeline(Compilation *compilation, const Request *request) {
   compile_modules(compilation, chosen, request->artifact); // Plans, then emits each.
   if (!collect_diagnostics(compilation))
     return false;
-  return !request->wants_fallbacks || add_fallbacks(compilation, request, chosen);
+  return !request->wants_fallbacks || add_fallbacks(compilation, request);
 }
 
 typedef struct Job {

@@ -5,6 +5,6 @@
 #include "tools/lib/compile.h"
 
 // Appends them to the modules, which must have room. False if memory runs out.
-bool add_fallbacks(Compilation *compilation, const Request *request, const ChosenKernels *chosen);
+bool add_fallbacks(Compilation *compilation, const Request *request);
 
 #endif

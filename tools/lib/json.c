@@ -1,3 +1,4 @@
+// Dumps a jansson document into a task's arena.
 #include "tools/lib/json.h"
 
 void task_set_json(Task *task, json_t *document) {

@@ -1,3 +1,4 @@
+// One target's part of a compilation: plan each kernel, then emit them together.
 #include "tools/lib/module.h"
 
 #include "backends/host/json.h"
@@ -50,7 +51,9 @@ static PlannedKernel *plan_kernel(Module *module, ChosenKernel *chosen) {
 // After a kernel fails, the others are still heard, for as long as that is quick.
 static bool plan_module(Module *module, const ChosenKernels *chosen) {
   bool is_well = true;
-  for (int i = 0; i < chosen->count && (is_well || module->arena.work < MOST_PLANNING_WORK); i++) {
+  for (int i = 0; i < chosen->count; i++) {
+    if (!is_well && module->arena.work >= MOST_PLANNING_WORK)
+      break;
     module->location = frontend_kernel_location(chosen->items[i].program, chosen->items[i].index);
     PlannedKernel *planned = plan_kernel(module, &chosen->items[i]);
     if (planned)

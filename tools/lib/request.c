@@ -10,15 +10,17 @@
 
 const char *request_choose(Arena *arena, const char *what, const char *word,
                            const char *const *choices, int count, int *index) {
-  LIST(const char *) named = {0};
+  NameList named = {0};
   Text all = {.arena = arena};
-  for (*index = 0; *index < count; ++*index) {
-    if (!choices[*index])
+  for (int i = 0; i < count; i++) {
+    if (!choices[i])
       continue;
-    if (!strcmp(word, choices[*index]))
+    if (!strcmp(word, choices[i])) {
+      *index = i;
       return NULL;
-    text_format(&all, "%s%s", named.count ? ", " : "", choices[*index]);
-    LIST_PUSH(arena, &named, choices[*index]);
+    }
+    text_format(&all, "%s%s", named.count ? ", " : "", choices[i]);
+    LIST_PUSH(arena, &named, choices[i]);
   }
   *index = -1;
   const char *nearest = text_nearest(word, named.items, named.count);
@@ -94,7 +96,8 @@ static const char *set_without(Arena *arena, Request *request, const char *value
   int index = 0;
   const char *fault =
       request_choose(arena, "schedule", value, schedule_names, SCHEDULE_COUNT, &index);
-  request->overrides.without |= fault ? 0 : 1U << index;
+  if (!fault)
+    request->overrides.without |= 1U << index;
   return fault;
 }
 
@@ -126,9 +129,9 @@ static const char *set_ptx_version(Arena *arena, Request *request, const char *v
       !isdigit((unsigned char)value[2]))
     return arena_format(arena, "--ptx-version takes a version such as 7.8, not '%s'", value);
   request->overrides.ptx_version = 10 * (value[0] - '0') + value[2] - '0';
-  return target_is_ptx_version(request->overrides.ptx_version)
-             ? NULL
-             : arena_format(arena, "there is no PTX version %s", value);
+  if (!target_is_ptx_version(request->overrides.ptx_version))
+    return arena_format(arena, "there is no PTX version %s", value);
+  return NULL;
 }
 
 typedef enum Form { FORM_WORD, FORM_LIST, FORM_COUNT, FORM_SWITCH } Form;
@@ -200,8 +203,9 @@ static const char *set_option(Arena *arena, Request *request, const Option *opti
     return arena_format(arena, "the option '%s' needs a value", option->name);
   if (option->form == FORM_COUNT)
     return set_count(arena, option->name, value, field);
-  return option->form == FORM_LIST ? set_list(arena, request, option, value)
-                                   : option->set(arena, request, arena_format(arena, "%s", value));
+  if (option->form == FORM_LIST)
+    return set_list(arena, request, option, value);
+  return option->set(arena, request, arena_format(arena, "%s", value));
 }
 
 const char *request_set(Arena *arena, Request *request, const char *name, const char *value) {
@@ -209,9 +213,11 @@ const char *request_set(Arena *arena, Request *request, const char *name, const 
   for (int i = 0; i < COUNT_OF(table); i++)
     names[i] = table[i].name;
   int index = 0;
-  Request changed = *request;
   const char *fault = request_choose(arena, "option", name, names, COUNT_OF(names), &index);
-  fault = fault ? fault : set_option(arena, &changed, &table[index], value);
+  if (fault)
+    return fault;
+  Request changed = *request; // So that a fault leaves the request as it was.
+  fault = set_option(arena, &changed, &table[index], value);
   if (!fault)
     *request = changed;
   return fault;

@@ -1,3 +1,4 @@
+// Starts threads with deep stacks.
 #include "tools/lib/thread.h"
 
 // Our passes recurse as deep as blocks nest, and LLVM's along chains of operations. Pages that are
