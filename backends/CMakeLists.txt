@@ -2,6 +2,8 @@ include(llvm/find.cmake)
 
 add_library(tilec_backends STATIC
   backend.c
+  common/lowering.c
+  common/options.c
   common/product.c
   common/work.c
   families/fma/arrange.c
@@ -41,7 +43,9 @@ add_library(tilec_backends STATIC
   llvm/size.c
   llvm/tensor.c
   llvm/tiles.c
-  lower.c
+  lower/lower.c
+  lower/passes.c
+  lower/properties.c
   place/barriers.c
   place/entry.c
   place/memory.c
@@ -61,6 +65,7 @@ add_library(tilec_backends STATIC
   schedule/roles.c
   schedule/stores.c
   select/copies.c
+  select/facts.c
   select/packed.c
   select/products.c
   select/sparse.c

@@ -2,16 +2,15 @@
 
 #include "backends/llvm/listing.h"
 #include "backends/llvm/module.h"
+#include "backends/llvm/release.h"
+#include "backends/lower/lower.h"
+#include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
 #include "backends/plan/search.h"
 #include "ir/print.h"
 
 #include <ctype.h>
 #include <string.h>
-
-const char *const schedule_names[SCHEDULE_COUNT] = {"persistent", "order",     "tma-store",
-                                                    "overlap",    "ping-pong", "fragments",
-                                                    "peel",       "fold",      "totals"};
 
 static void remark_on_resources(Lowering *lowering) {
   const Entry *entry = &lowering->entry;
@@ -27,13 +26,21 @@ static void remark_on_resources(Lowering *lowering) {
            lowering->entry_registers, lowering->producer_registers, lowering->consumer_registers);
 }
 
+// Null after errors.
 static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOptions *options,
-                           bool is_aligned) {
+                           bool is_aligned, Diagnostics *diagnostics) {
   const Kernel *kernel = planned->launch.kernel;
   int heading = planned->remarks.count;
   LIST_PUSH(arena, &planned->remarks, (Remark){kernel->location, ""});
-  Lowering *lowering = lower(arena, kernel, options,
-                             search_choices(arena, kernel, options, is_aligned), &planned->remarks);
+  Choices choices = search_choices(arena, kernel, options, is_aligned);
+  Lowering *lowering =
+      lowering_new(kernel_copy(arena, kernel), options, choices, &planned->remarks);
+  const char *fault = run_and_verify(lowering, all_passes());
+  if (fault) {
+    diagnose(diagnostics, SEVERITY_ERROR, kernel->location, "internal error: %s", fault);
+    return NULL;
+  }
+  estimate_time(lowering);
   lowering->entry.name =
       is_aligned ? kernel->name : arena_format(arena, "%s_general", kernel->name);
   planned->remarks.items[heading].text = arena_format(
@@ -41,7 +48,7 @@ static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOp
   remark_on_resources(lowering);
   LIST_PUSH(arena, &planned->lowerings, lowering);
   LIST_PUSH(arena, &planned->launch.entries, &lowering->entry);
-  return lowering;
+  return check_limits(lowering, kernel, diagnostics) ? lowering : NULL;
 }
 
 static void remark_on_autos(Arena *arena, PlannedKernel *planned) {
@@ -67,13 +74,12 @@ PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const Back
   PlannedKernel *planned = ARENA_NEW(arena, PlannedKernel);
   planned->launch.kernel = kernel;
   remark_on_autos(arena, planned);
-  const Lowering *fastest = add_entry(arena, planned, options, true);
-  if (!check_limits(fastest, kernel, diagnostics))
+  const Lowering *fastest = add_entry(arena, planned, options, true, diagnostics);
+  if (!fastest)
     return NULL;
   if (!fastest->entry.conditions.count || options->assume_aligned)
     return planned;
-  return check_limits(add_entry(arena, planned, options, false), kernel, diagnostics) ? planned
-                                                                                      : NULL;
+  return add_entry(arena, planned, options, false, diagnostics) ? planned : NULL;
 }
 
 // Whether PTX names one of the entry's parameters so.
@@ -84,13 +90,11 @@ static bool names_parameter(const char *name, const Entry *entry) {
          isdigit((unsigned char)name[length + strlen(infix)]);
 }
 
-static bool check_entries(Lowering *const *lowerings, int count, Diagnostics *diagnostics) {
+static bool check_entry_names(Lowering *const *lowerings, int count, Diagnostics *diagnostics) {
   int errors = diagnostics->error_count;
   for (int i = 0; i < count; i++) {
     const Kernel *kernel = lowerings[i]->kernel;
-    const char *fault = ir_verify(kernel), *name = lowerings[i]->entry.name;
-    if (fault)
-      diagnose(diagnostics, SEVERITY_ERROR, kernel->location, "internal error: %s", fault);
+    const char *name = lowerings[i]->entry.name;
     for (int j = 0; j < count; j++)
       if ((j < i && !strcmp(name, lowerings[j]->entry.name)) ||
           names_parameter(name, &lowerings[j]->entry))
@@ -101,28 +105,43 @@ static bool check_entries(Lowering *const *lowerings, int count, Diagnostics *di
   return diagnostics->error_count == errors;
 }
 
-static const char *print_lowered(Arena *arena, Lowering *const *lowerings, int count) {
+// The same plan again, as far as the pass that the user wants to see.
+static const Lowering *lower_to_shown_pass(Arena *arena, const Kernel *checked,
+                                           const Lowering *finished) {
+  const BackendOptions *options = finished->options;
+  Lowering *partial = lowering_new(kernel_copy(arena, checked), options, finished->choices, NULL);
+  run_passes(partial, passes_through(options->shown_pass));
+  return partial;
+}
+
+static void print_entry(Text *out, const Kernel *checked, const Lowering *lowering) {
+  text_format(out, "%s# entry %s\n", out->length ? "\n" : "", lowering->entry.name);
+  if (lowering->options->shown_pass)
+    lowering = lower_to_shown_pass(out->arena, checked, lowering);
+  for (int i = 0; i < lowering->buffers.count; i++)
+    ir_print_buffer(out, lowering->buffers.items[i]);
+  ir_print(out, lowering->kernel);
+}
+
+static const char *print_lowered(Arena *arena, PlannedKernel *const *kernels, int count) {
   Text text = {.arena = arena};
-  for (int i = 0; i < count; i++) {
-    const Lowering *lowering = lowerings[i];
-    text_format(&text, "%s# entry %s\n", i ? "\n" : "", lowering->entry.name);
-    for (int j = 0; j < lowering->buffers.count; j++)
-      ir_print_buffer(&text, lowering->buffers.items[j]);
-    ir_print(&text, lowering->kernel);
-  }
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < kernels[i]->lowerings.count; j++)
+      print_entry(&text, kernels[i]->launch.kernel, kernels[i]->lowerings.items[j]);
   return text_string(&text);
 }
 
 const char *backend_emit(Arena *arena, PlannedKernel *const *kernels, int kernel_count,
                          const BackendOptions *options, BackendOutput output, int *ptx_version,
                          Diagnostics *diagnostics) {
+  if (output == BACKEND_LOWERED)
+    return print_lowered(arena, kernels, kernel_count);
   LIST(Lowering *) all = {0};
   for (int i = 0; i < kernel_count; i++)
     for (int j = 0; j < kernels[i]->lowerings.count; j++)
       LIST_PUSH(arena, &all, kernels[i]->lowerings.items[j]);
-  if (output == BACKEND_LOWERED)
-    return print_lowered(arena, all.items, all.count);
-  if (!check_entries(all.items, all.count, diagnostics))
+
+  if (!check_entry_names(all.items, all.count, diagnostics))
     return NULL;
   Platform platform = {options->target, 0};
   const char *text = llvm_compile(arena, options->target, all.items, all.count, output,
@@ -131,4 +150,13 @@ const char *backend_emit(Arena *arena, PlannedKernel *const *kernels, int kernel
     return text;
   *ptx_version = platform.ptx_version = larger(platform.ptx_version, options->ptx_version);
   return listing_finish(arena, all.items, all.count, platform, text);
+}
+
+const char *backend_pass_name(int index) {
+  Passes passes = all_passes();
+  return index < passes.count ? passes.items[index].name : NULL;
+}
+
+const char *backend_llvm_version(void) {
+  return llvm_version();
 }

@@ -69,15 +69,19 @@ static void define(const ValueList *values, bool *is_defined) {
     is_defined[values->items[i]->id] = true;
 }
 
-static const char *check_block(Arena *arena, const Block *block, bool *is_defined) {
+const char *ir_fault(const Kernel *kernel, const Op *op, const char *rule) {
+  return arena_format(kernel->arena, "`%s` from line %d: %s", opcode_info[op->code].name,
+                      op->location.line, rule);
+}
+
+static const char *check_block(const Kernel *kernel, const Block *block, bool *is_defined) {
   define(&block->arguments, is_defined);
   for (const Op *op = block->first; op; op = op->next) {
     const char *fault = check_op(op, is_defined);
     if (fault)
-      return arena_format(arena, "`%s` from line %d: %s", opcode_info[op->code].name,
-                          op->location.line, fault);
+      return ir_fault(kernel, op, fault);
     FOR_EACH_REGION (region, op) {
-      fault = check_block(arena, region, is_defined);
+      fault = check_block(kernel, region, is_defined);
       if (fault)
         return fault;
     }
@@ -87,6 +91,5 @@ static const char *check_block(Arena *arena, const Block *block, bool *is_define
 }
 
 const char *ir_verify(const Kernel *kernel) {
-  return check_block(kernel->arena, kernel->top,
-                     ARENA_ARRAY(kernel->arena, bool, kernel->value_count));
+  return check_block(kernel, kernel->top, ARENA_ARRAY(kernel->arena, bool, kernel->value_count));
 }

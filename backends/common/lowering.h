@@ -2,7 +2,9 @@
 #ifndef BACKENDS_COMMON_LOWERING_H
 #define BACKENDS_COMMON_LOWERING_H
 
-#include "backends/backend.h"
+#include "backends/common/options.h"
+#include "backends/common/remark.h"
+#include "backends/host/launch.h"
 #include "ir/lowered.h"
 #include "ir/passes.h"
 
@@ -41,6 +43,8 @@ typedef struct Lowering {
   Choices choices;
   Remarks *remarks; // Null while the planner only weighs.
 
+  const char *pass; // The name of the one that is running.
+
   const Fact *facts; // Of the values that existed before any was lowered.
   int fact_count;
   bool is_grid_fixed; // Its extents are constants.
@@ -56,9 +60,9 @@ typedef struct Lowering {
   Estimate estimate;
 } Lowering;
 
-// Runs every pass on a copy of a checked kernel. The result may exceed the target's limits.
-Lowering *lower(Arena *arena, const Kernel *checked, const BackendOptions *options, Choices choices,
-                Remarks *remarks);
+// The passes will change `kernel` in place, in its own arena.
+Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices choices,
+                       Remarks *remarks);
 
 // The arguments are not evaluated unless remarks are being kept.
 #define REMARK(lowering, where, ...)                                                               \
@@ -85,48 +89,11 @@ static inline Fact lowering_fact(const Lowering *lowering, const Value *value) {
   return value->id < lowering->fact_count ? lowering->facts[value->id] : (Fact){.axes = UINT32_MAX};
 }
 
-// Whether the producer should run on from one grid point to the next.
-bool lowering_is_persistent(const Lowering *lowering);
-
 Buffer *lowering_add_buffer(Lowering *lowering, Type type);
 const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);
 
 // Whether the kernel, as it now stands, has an op of this kind.
 bool lowering_has(const Lowering *lowering, Opcode code);
-
-// The first dot if none takes the family of `--mma`; else the first copy if none takes the method
-// of `--copy`; else null.
-const Op *lowering_unmet_override(const Lowering *lowering);
-
-// The passes, in the order of lower.c. Each file says what its pass does.
-void unpack_types(Lowering *lowering);
-void select_products(Lowering *lowering);
-void expand_sparse_tiles(Lowering *lowering);
-void choose_widths(Lowering *lowering);
-void stage_operands(Lowering *lowering);
-void choose_grid_order(Lowering *lowering);
-void form_rings(Lowering *lowering);
-void form_clusters(Lowering *lowering);
-void map_grid(Lowering *lowering);
-void split_roles(Lowering *lowering);
-void assign_layouts(Lowering *lowering);
-void defer_totals(Lowering *lowering);
-void stage_stores(Lowering *lowering);
-void coalesce_accesses(Lowering *lowering);
-void wrap_opaque_products(Lowering *lowering);
-void overlap_products(Lowering *lowering);
-void buffer_fragments(Lowering *lowering);
-void start_products(Lowering *lowering);
-void place_releases(Lowering *lowering);
-void peel_loops(Lowering *lowering);
-void allocate_shared(Lowering *lowering);
-void place_barriers(Lowering *lowering);
-void budget_registers(Lowering *lowering);
-void describe_entry(Lowering *lowering);
-void estimate_time(Lowering *lowering);
-
-// A conversion at the builder, or `value` itself if it has that layout already.
-Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout);
 
 // The block that the threads that compute run.
 Block *consumer_block(const Lowering *lowering);

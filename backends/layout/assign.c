@@ -4,6 +4,7 @@
 // tiles that no dot reaches takes the layout that suits its largest access. A tile made only of
 // scalars and `iota` has no layout of its own: it is computed afresh for each user.
 #include "backends/common/product.h"
+#include "backends/layout/layout.h"
 
 enum { MOST_GATHERED = 8 };
 

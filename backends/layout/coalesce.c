@@ -1,6 +1,6 @@
 // Makes each warp-wide access to global memory use whole sectors. Where a tile's layout does not,
 // the access gets one that does: by shuffles if they suffice, else through shared memory.
-#include "backends/common/lowering.h"
+#include "backends/layout/layout.h"
 
 enum { SECTOR_BYTES = 32 };
 

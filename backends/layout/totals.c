@@ -4,7 +4,7 @@
 // That reorders the sum, which the language allows. A factor, though, then meets each share instead
 // of their sum: shares of 1 and 0 times infinity make NaN, and a large factor magnifies shares that
 // should have cancelled. So a factor is taken only where it can change nothing but the rounding.
-#include "backends/common/lowering.h"
+#include "backends/layout/layout.h"
 #include "ir/bounds.h"
 
 // What `update` adds to `total`, or to a multiple of it; null if it does something else.

@@ -2,14 +2,14 @@
 // form, or crashes on it, so only one may be written.
 #include "backends/llvm/release.h"
 
-#include "backends/backend.h"
+#include "support/arena.h"
 
 #include <llvm-c/Support.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>
 #include <string.h>
 
-const char *backend_llvm_version(void) {
+const char *llvm_version(void) {
   return LLVM_VERSION_STRING;
 }
 

@@ -21,4 +21,7 @@ void llvm_set_directive(LLVMValueRef kernel, Directive directive, int value);
 // Lets the kernel take the address of its last `count` parameters without a local copy.
 void llvm_set_grid_constants(LLVMValueRef kernel, int count);
 
+// Such as "19.1.7".
+const char *llvm_version(void);
+
 #endif

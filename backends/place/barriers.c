@@ -3,7 +3,7 @@
 //
 // The things accessed are the tensors and the buffers; a ring's buffer counts as two, the slots
 // being filled and the slots being read. Produced rings have their own mbarriers and do not count.
-#include "backends/common/lowering.h"
+#include "backends/place/place.h"
 
 #include <string.h>
 

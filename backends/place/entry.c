@@ -1,23 +1,5 @@
 // Reads off the lowered kernel what a launch must pass to it, and must first check.
-#include "backends/common/lowering.h"
-
-#include <string.h>
-
-TensorMap tensor_map_of(const Op *access) {
-  const Buffer *buffer = op_buffer(access);
-  TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->span};
-  for (int axis = 0; axis < access->slice.rank; axis++)
-    map.box[axis] = access->slice.extents[axis] ? buffer->box_rows : 1;
-  map.box[access->slice.rank - 1] = buffer->span / element_info[buffer->type.element].bytes;
-  return map;
-}
-
-int entry_find_map(const Entry *entry, const TensorMap *map) {
-  for (int i = 0; i < entry->maps.count; i++)
-    if (!memcmp(&entry->maps.items[i], map, sizeof *map))
-      return i;
-  return -1;
-}
+#include "backends/place/place.h"
 
 static void note_access(Lowering *lowering, const Op *access, Condition *condition) {
   int bytes = access->slice.width * element_info[lowering_tensor(lowering, access)->element].bytes;

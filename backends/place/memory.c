@@ -1,5 +1,5 @@
 // Places the buffers in shared memory. Two may share bytes if they are never live together.
-#include "backends/common/lowering.h"
+#include "backends/place/place.h"
 
 #include <limits.h>
 

@@ -2,6 +2,7 @@
 // ptxas does the real allocation; this count only has to tell a plan that fits from one that
 // spills.
 #include "backends/common/product.h"
+#include "backends/place/place.h"
 
 enum {
   OVERHEAD = 24, // Addresses, indices and temporaries.

@@ -1,6 +1,7 @@
 // A rough model of time, by which the planner ranks its candidates. It adds up how long one grid
 // point keeps each of an SM's units busy; the busiest sets the pace, and the others overlap it in
 // part. The figures are round numbers that rank known plans correctly, and predict no speed.
+#include "backends/plan/cost.h"
 #include "backends/common/product.h"
 
 #include <math.h>

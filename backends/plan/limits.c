@@ -1,6 +1,7 @@
 #include "backends/plan/limits.h"
 
 #include "backends/common/product.h"
+#include "backends/lower/lower.h"
 #include "ir/print.h"
 
 #include <string.h>
@@ -141,7 +142,7 @@ static void suggest_less_shared(const Lowering *lowering, const Kernel *checked,
   Choices choices = lowering->choices;
   int bytes = lowering->entry.shared_bytes;
   while (bytes > shared_room(target) && --choices.stages > 0)
-    bytes = lower(lowering->arena, checked, lowering->options, choices, NULL)->entry.shared_bytes;
+    bytes = lower(lowering->arena, checked, lowering->options, choices)->entry.shared_bytes;
   if (choices.stages)
     text_format(out, "use --stages %d, which needs %d KiB, or ", choices.stages, kibibytes(bytes));
   const Buffer *largest = lowering->buffers.items[0];

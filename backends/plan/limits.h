@@ -16,4 +16,8 @@ static inline int shared_room(const Target *target) {
   return target->shared_per_block - (target->parameters_in_shared ? 1024 : 0);
 }
 
+// The first dot if none takes the family of `--mma`; else the first copy if none takes the method
+// of `--copy`; else null.
+const Op *lowering_unmet_override(const Lowering *lowering);
+
 #endif

@@ -3,6 +3,8 @@
 // start, and for each set of them a few choices of warps, stages and schedules are weighed.
 #include "backends/plan/search.h"
 
+#include "backends/lower/lower.h"
+#include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
 #include "support/climb.h"
 
@@ -40,7 +42,8 @@ static double cost_of_lowering(const Lowering *lowering) {
 // Candidates are lowered in a scratch arena, so that memory does not grow with their number.
 static Candidate weigh(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                        Choices choices) {
-  const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices, NULL);
+  Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
+  estimate_time(lowering);
   Candidate candidate = {.choices = choices,
                          .cost = cost_of_lowering(lowering),
                          .may_spill = lowering->estimate.may_spill,

@@ -3,6 +3,7 @@
 #define BACKENDS_PLAN_SEARCH_H
 
 #include "backends/common/lowering.h"
+#include "backends/plan/source.h"
 
 // In the units of Arena.work: about a second.
 enum { MOST_PLANNING_WORK = 1 << 28 };

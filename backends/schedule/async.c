@@ -2,6 +2,7 @@
 // can go: to the first use of the result or, in a loop that only accumulates, into the next
 // iteration.
 #include "backends/common/product.h"
+#include "backends/schedule/schedule.h"
 
 static bool is_produced(const Value *value) {
   return value_is_shared(value) && value->buffer->ring &&

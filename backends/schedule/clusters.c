@@ -4,7 +4,7 @@
 //
 // That holds when the cluster's size divides the axis. When at run time it does not, the same code
 // has each block fetch every part for itself, so no block ever idles.
-#include "backends/common/lowering.h"
+#include "backends/schedule/schedule.h"
 
 enum { DEFAULT_SIZE = 2, LEAST_PART_ROWS = 8 };
 

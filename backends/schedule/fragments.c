@@ -3,6 +3,7 @@
 // iteration: the tensor cores then have work during the barrier and the first fetch. The first
 // iteration multiplies zeros in its place.
 #include "backends/common/product.h"
+#include "backends/schedule/schedule.h"
 
 enum { MOST_STEPS = 8 };
 

@@ -1,6 +1,6 @@
 // Replaces the grid by arithmetic on one number, the point's place in the order of work. That is
 // the block's index or, in a persistent entry, the index of a loop that each block runs.
-#include "backends/common/lowering.h"
+#include "backends/schedule/schedule.h"
 
 enum { GROUP_ROWS = 16 };
 

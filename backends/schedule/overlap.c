@@ -11,6 +11,7 @@
 //                                          z = dot(y, second(b - 1), g(z))
 //                                        }
 #include "backends/common/product.h"
+#include "backends/schedule/schedule.h"
 
 typedef struct Rotation {
   Kernel *kernel;

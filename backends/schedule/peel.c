@@ -2,6 +2,7 @@
 // known to be skipped and its reads known to be in range along the axis that they walk, and has
 // neither. The second is the loop as it was, for the iterations that remain.
 #include "backends/schedule/fold.h"
+#include "backends/schedule/schedule.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // Gives each slot back to the producer after its last use.
-#include "backends/common/lowering.h"
+#include "backends/schedule/schedule.h"
 
 static void release_after_last_use(Kernel *kernel, Op *wait) {
   Op *last = wait;

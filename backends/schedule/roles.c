@@ -1,6 +1,6 @@
 // Warp specialisation. The kernel is copied: the producer keeps the fills of produced rings, the
 // consumers keep all else, and each sheds the arithmetic that it no longer needs.
-#include "backends/common/lowering.h"
+#include "backends/schedule/schedule.h"
 
 static bool is_producer_work(const Op *op) {
   return (op->code == OP_ACQUIRE || op->code == OP_COPY || op->code == OP_COMMIT) &&

@@ -1,6 +1,6 @@
 // Sends a point's results out through shared memory and TMA, so that the threads go on to the next
 // point while the stores drain. Each warp has staging slots of its own and needs no barrier.
-#include "backends/common/lowering.h"
+#include "backends/schedule/schedule.h"
 
 enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32, MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
 

@@ -4,6 +4,7 @@
 // Loaded elements are widened to a byte each. A dot that has an instruction for the packed type
 // takes its operands packed along k: as they were loaded if they lie so, and else packed anew.
 #include "backends/common/product.h"
+#include "backends/select/select.h"
 #include "backends/select/tiles.h"
 
 #include <math.h>

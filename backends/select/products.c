@@ -1,6 +1,7 @@
 // Asks the ISA table for each dot's instruction, brings the dot to that instruction's types, and
 // has its family spread it over the warps.
 #include "backends/common/product.h"
+#include "backends/select/select.h"
 #include "backends/select/tiles.h"
 #include "ir/print.h"
 

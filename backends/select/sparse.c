@@ -1,4 +1,5 @@
 // Rewrites each `expand` that no sparse instruction has taken as selects among picked columns.
+#include "backends/select/select.h"
 #include "backends/select/tiles.h"
 
 enum { GROUP = 4 };

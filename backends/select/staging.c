@@ -2,6 +2,7 @@
 // there, and a computed one is shared where it is computed. A transposition becomes a way of
 // reading the buffer.
 #include "backends/common/product.h"
+#include "backends/select/select.h"
 #include "backends/select/tiles.h"
 
 typedef struct Stager {

@@ -1,6 +1,6 @@
 // Finds how many neighbouring elements each access may move at once: a piece must be aligned, and
 // wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition.
-#include "backends/common/lowering.h"
+#include "backends/select/select.h"
 
 static int within_divisor(const Lowering *lowering, int width, const Value *value) {
   return 1 << smaller(bits_log2(width), lowering->facts[value->id].zero_bits);

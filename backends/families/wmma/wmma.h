@@ -6,5 +6,6 @@
 enum { WMMA_SIDE = 16 };
 
 void wmma_arrange(Product *product, const Arrangement *arrangement);
+void wrap_opaque_products(Lowering *lowering);
 
 #endif

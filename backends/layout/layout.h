@@ -1,0 +1,15 @@
+// The passes that say which thread holds which element.
+// lower/passes.c has their order, and each one's file says what it does.
+#ifndef BACKENDS_LAYOUT_LAYOUT_H
+#define BACKENDS_LAYOUT_LAYOUT_H
+
+#include "backends/common/lowering.h"
+
+void assign_layouts(Lowering *lowering);
+void defer_totals(Lowering *lowering);
+void coalesce_accesses(Lowering *lowering);
+
+// A conversion at the builder, or `value` itself if it has that layout already.
+Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout);
+
+#endif

@@ -1,0 +1,96 @@
+// The passes, in order, with what each needs and gives. A test holds that two neighbours either
+// state their order here or can trade places with no change to the code.
+#include "backends/families/wmma/wmma.h"
+#include "backends/layout/layout.h"
+#include "backends/lower/lower.h"
+#include "backends/place/place.h"
+#include "backends/schedule/schedule.h"
+#include "backends/select/select.h"
+
+static void normalise_loops(Lowering *lowering) {
+  ir_normalise_loops(lowering->kernel);
+}
+
+static void simplify(Lowering *lowering) {
+  ir_simplify(lowering->kernel);
+}
+
+static void fuse_multiplies(Lowering *lowering) {
+  ir_fuse_multiplies(lowering->kernel);
+}
+
+// clang-format off
+static const Pass passes[] = {
+    // Put the kernel in a normal form.
+    {"loops", normalise_loops,
+     .gives = HAS_NORMAL_LOOPS},
+    {"simplify", simplify,
+     .needs = HAS_NORMAL_LOOPS, .gives = HAS_NO_REPEATS},
+    {"packed", unpack_types,
+     .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_BYTES},
+    {"fuse", fuse_multiplies,
+     .needs = HAS_NO_REPEATS | HAS_BYTES, .gives = HAS_FUSED_SUMS},
+    {"facts", find_facts,
+     .needs = HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
+
+    // Select instructions.
+    {"products", select_products,
+     .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_PRODUCTS},
+    {"sparse", expand_sparse_tiles,
+     .needs = HAS_PRODUCTS, .gives = HAS_DENSE_TILES},
+    {"widths", choose_widths,
+     .needs = HAS_FACTS | HAS_BYTES, .gives = HAS_WIDTHS},
+    {"staging", stage_operands,
+     .needs = HAS_PRODUCTS | HAS_DENSE_TILES | HAS_WIDTHS, .gives = HAS_BUFFERS},
+
+    // Schedule the loads.
+    {"order", choose_grid_order,
+     .needs = HAS_GRID | HAS_FACTS | HAS_BUFFERS, .gives = HAS_GRID_ORDER},
+    {"rings", form_rings,
+     .needs = HAS_BUFFERS | HAS_NORMAL_LOOPS | HAS_GRID_ORDER, .gives = HAS_RINGS},
+    {"clusters", form_clusters,
+     .needs = HAS_RINGS | HAS_GRID | HAS_GRID_ORDER, .gives = HAS_CLUSTER},
+    {"grid", map_grid,
+     .needs = HAS_RINGS | HAS_GRID | HAS_GRID_ORDER, .gives = HAS_BLOCKS, .ends = HAS_GRID},
+    {"roles", split_roles,
+     .needs = HAS_RINGS | HAS_BLOCKS, .gives = HAS_ROLES},
+
+    // Lay the tiles out.
+    {"layouts", assign_layouts,
+     .needs = HAS_PRODUCTS | HAS_BUFFERS | HAS_ROLES | HAS_ONE_COPY, .gives = HAS_LAYOUTS},
+    {"totals", defer_totals,
+     .needs = HAS_LAYOUTS | HAS_ONE_COPY},
+    {"stores", stage_stores,
+     .needs = HAS_LAYOUTS | HAS_RINGS | HAS_FACTS | HAS_ONE_COPY, .gives = HAS_TENSOR_STORES},
+    {"coalesce", coalesce_accesses,
+     .needs = HAS_LAYOUTS | HAS_TENSOR_STORES | HAS_ONE_COPY, .gives = HAS_COALESCED_ACCESSES},
+    {"accumulators", wrap_opaque_products,
+     .needs = HAS_COALESCED_ACCESSES | HAS_ONE_COPY, .gives = HAS_ACCUMULATORS},
+
+    // Schedule the products.
+    {"overlap", overlap_products,
+     .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS | HAS_ONE_COPY, .ends = HAS_ONE_COPY},
+    {"fragments", buffer_fragments,
+     .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS, .ends = HAS_ONE_COPY},
+    {"async", start_products,
+     .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS, .gives = HAS_STARTED_DOTS, .ends = HAS_WHOLE_DOTS},
+    {"releases", place_releases,
+     .needs = HAS_STARTED_DOTS | HAS_ROLES, .gives = HAS_RELEASES},
+    {"peel", peel_loops,
+     .needs = HAS_RELEASES | HAS_UNPLACED_BUFFERS, .ends = HAS_ONE_COPY},
+
+    // Give out memory, barriers and registers.
+    {"memory", allocate_shared,
+     .needs = HAS_RELEASES | HAS_CLUSTER, .gives = HAS_ADDRESSES, .ends = HAS_UNPLACED_BUFFERS},
+    {"barriers", place_barriers,
+     .needs = HAS_ADDRESSES, .gives = HAS_BARRIERS},
+    {"registers", budget_registers,
+     .needs = HAS_ADDRESSES | HAS_LAYOUTS | HAS_ROLES, .gives = HAS_REGISTERS},
+    {"entry", describe_entry,
+     .needs = HAS_COALESCED_ACCESSES | HAS_CLUSTER, .gives = HAS_ENTRY},
+};
+// clang-format on
+
+Passes all_passes(void) {
+  return (Passes){passes, COUNT_OF(passes), CHECKED_PROPERTIES};
+}

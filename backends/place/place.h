@@ -1,0 +1,13 @@
+// The passes that give out memory, barriers and registers.
+// lower/passes.c has their order, and each one's file says what it does.
+#ifndef BACKENDS_PLACE_PLACE_H
+#define BACKENDS_PLACE_PLACE_H
+
+#include "backends/common/lowering.h"
+
+void allocate_shared(Lowering *lowering);
+void place_barriers(Lowering *lowering);
+void budget_registers(Lowering *lowering);
+void describe_entry(Lowering *lowering);
+
+#endif

@@ -1,0 +1,23 @@
+// The passes that say who does each piece of work, and when.
+// lower/passes.c has their order, and each one's file says what it does.
+#ifndef BACKENDS_SCHEDULE_SCHEDULE_H
+#define BACKENDS_SCHEDULE_SCHEDULE_H
+
+#include "backends/common/lowering.h"
+
+void choose_grid_order(Lowering *lowering);
+void form_rings(Lowering *lowering);
+void form_clusters(Lowering *lowering);
+void map_grid(Lowering *lowering);
+void split_roles(Lowering *lowering);
+void stage_stores(Lowering *lowering);
+void overlap_products(Lowering *lowering);
+void buffer_fragments(Lowering *lowering);
+void start_products(Lowering *lowering);
+void place_releases(Lowering *lowering);
+void peel_loops(Lowering *lowering);
+
+// Whether the producer should run on from one grid point to the next.
+bool lowering_is_persistent(const Lowering *lowering);
+
+#endif

@@ -1,0 +1,15 @@
+// The passes that choose instructions, and bring the kernel to their types.
+// lower/passes.c has their order, and each one's file says what it does.
+#ifndef BACKENDS_SELECT_SELECT_H
+#define BACKENDS_SELECT_SELECT_H
+
+#include "backends/common/lowering.h"
+
+void unpack_types(Lowering *lowering);
+void find_facts(Lowering *lowering);
+void select_products(Lowering *lowering);
+void expand_sparse_tiles(Lowering *lowering);
+void choose_widths(Lowering *lowering);
+void stage_operands(Lowering *lowering);
+
+#endif
