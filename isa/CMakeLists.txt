@@ -19,10 +19,10 @@ add_library(tilec_isa STATIC
   ptx/parser.c
   ptx/reader.c
   ptx/variables.c
-  targets/architecture.c
   targets/gpus.c
   targets/hardware.c
   targets/occupancy.c
+  targets/releases.c
   targets/target.c
   targets/target_list.c
   targets/target_native.c

@@ -2,7 +2,7 @@
 #ifndef BACKENDS_COMMON_OPTIONS_H
 #define BACKENDS_COMMON_OPTIONS_H
 
-#include "isa/instructions/instruction.h"
+#include "isa/instructions/matrix.h"
 
 // The schedules that `--without` can turn off.
 typedef enum Schedule {

@@ -3,13 +3,12 @@
 // spills.
 #include "backends/common/product.h"
 #include "backends/place/place.h"
+#include "isa/targets/occupancy.h"
 
 enum {
   OVERHEAD = 24, // Addresses, indices and temporaries.
-  UNIT = 8,      // Registers are granted in multiples of this.
   LEAST_PRODUCER = 24,
   MOST_CONSUMER = 240,
-  PARTITIONS = 4, // An SM's registers are split among its schedulers, and so are a block's warps.
 };
 
 typedef struct Pressure {
@@ -113,18 +112,16 @@ static void measure_block(Pressure *pressure, const Block *block) {
   set_outer(pressure, block, false);
 }
 
-static int blocks_by_shared(const Lowering *lowering) {
-  const Target *target = lowering->platform.target;
-  int reserved = target->shared_per_sm > target->shared_per_block ? 1024 : 0;
-  return target->shared_per_sm / larger(lowering->entry.shared_bytes + reserved, 1);
+// Where the system reserves none, but an SM has more than one block can take, the planner leaves
+// room to spare: its model of time is tuned to that, and picks some slower plans without it.
+static int shared_margin(const Target *target) {
+  enum { MARGIN = 1024 };
+  return !target->shared_reserved && target->shared_per_sm > target->shared_per_block ? MARGIN : 0;
 }
 
 // The most that each thread can have at entry, with `blocks` blocks on an SM.
 static int registers_at_entry(const Lowering *lowering, int blocks) {
-  const Target *target = lowering->platform.target;
-  int threads = round_up(lowering->entry.threads, PARTITIONS * WARP_SIZE);
-  int each = smaller(target->registers_per_block, target->registers_per_sm / blocks) / threads;
-  return smaller(each / UNIT * UNIT, target->registers_per_thread);
+  return occupancy_register_limit(lowering->platform.target, lowering->entry.threads, blocks);
 }
 
 // Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
@@ -140,13 +137,15 @@ static int copy_addresses(const Lowering *lowering) {
 // The producer gives up exactly what the consumers take: a larger request would hang.
 static void move_registers(Lowering *lowering, int blocks) {
   int groups = lowering->choices.warps / WARPGROUP_WARPS;
-  int entry = smaller(registers_at_entry(lowering, blocks),
-                      (LEAST_PRODUCER + groups * MOST_CONSUMER) / (groups + 1) + UNIT - 1) /
-              UNIT * UNIT;
+  int entry =
+      smaller(registers_at_entry(lowering, blocks),
+              (LEAST_PRODUCER + groups * MOST_CONSUMER) / (groups + 1) + REGISTER_GRANULARITY - 1) /
+      REGISTER_GRANULARITY * REGISTER_GRANULARITY;
   int pool = entry * (groups + 1);
   lowering->entry_registers = entry;
   lowering->consumer_registers =
-      smaller((pool - LEAST_PRODUCER) / groups / UNIT * UNIT, MOST_CONSUMER);
+      smaller((pool - LEAST_PRODUCER) / groups / REGISTER_GRANULARITY * REGISTER_GRANULARITY,
+              MOST_CONSUMER);
   lowering->producer_registers = pool - groups * lowering->consumer_registers;
 }
 
@@ -167,9 +166,10 @@ void budget_registers(Lowering *lowering) {
   entry->threads = lowering_threads(lowering) + producer_warps * WARP_SIZE;
   estimate->registers = pressure.peak + OVERHEAD + copy_addresses(lowering);
   estimate->register_limit = registers_at_entry(lowering, 1);
-  int by_registers =
-      target->registers_per_sm / (round_up(estimate->registers, UNIT) * entry->threads);
-  estimate->shared_blocks = blocks_by_shared(lowering);
+  int by_registers = target->registers_per_sm /
+                     (round_up(estimate->registers, REGISTER_GRANULARITY) * entry->threads);
+  estimate->shared_blocks =
+      occupancy_by_shared(target, entry->shared_bytes + shared_margin(target));
   int most = smaller(estimate->shared_blocks, target->threads_per_sm / entry->threads);
   most = smaller(most, target->blocks_per_sm);
   entry->blocks_per_sm = larger(smaller(most, by_registers), 1);

@@ -3,6 +3,7 @@
 // part. The figures are round numbers that rank known plans correctly, and predict no speed.
 #include "backends/plan/cost.h"
 #include "backends/common/product.h"
+#include "isa/targets/hardware.h"
 
 #include <math.h>
 
@@ -146,7 +147,7 @@ void estimate_time(Lowering *lowering) {
     sum += clocks.busy[unit];
   }
   // Whether the last wave of blocks is full is chance, unless the grid's size is fixed.
-  double per_sm = fmax(lowering->points / lowering->platform.target->sm_count, 1);
+  double per_sm = fmax(lowering->points / card_typical(lowering->platform.target)->sm_count, 1);
   per_sm = lowering->is_grid_fixed ? ceil(per_sm) : per_sm;
   double blocks = fmin(lowering->entry.blocks_per_sm, per_sm);
   double warps = blocks * lowering->choices.warps;

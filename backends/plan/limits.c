@@ -3,6 +3,7 @@
 #include "backends/common/product.h"
 #include "backends/lower/lower.h"
 #include "ir/print.h"
+#include "isa/targets/releases.h"
 
 #include <string.h>
 
@@ -46,7 +47,7 @@ static void check_copy(Platform platform, CopyMethod method, Diagnostics *diagno
 }
 
 static void check_version(const Target *target, int version, Diagnostics *diagnostics) {
-  if (version && !target_is_ptx_version(version))
+  if (version && !is_ptx_version(version))
     REFUSE(
         "--ptx-version %d.%d is not a release of PTX; leave it out to get the lowest that serves",
         version / 10, version % 10);

@@ -79,7 +79,9 @@ static void explain_rejections(Lowering *lowering, const Op *dot, const MatrixQu
     const char *objection = objection_text(arena, matrix_objection(row, query));
     has_fallback |= row->family == MATRIX_FMA && !objection;
     int rate = matrix_rate(row, target), best = matrix_rate(chosen, target);
-    if (rate == best && (!objection || (chosen->family == MATRIX_FMA && row > chosen)))
+    if (rate >= best && !objection)
+      continue;
+    if (rate == best && chosen->family == MATRIX_FMA && row > chosen)
       continue;
     if (!objection)
       objection =

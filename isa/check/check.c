@@ -5,7 +5,8 @@
 #include "isa/check/operands.h"
 #include "isa/check/resources.h"
 #include "isa/check/rule_index.h"
-#include "isa/targets/architecture.h"
+#include "isa/targets/gpus.h"
+#include "isa/targets/releases.h"
 #include "support/source.h"
 
 #include <string.h>
@@ -256,7 +257,7 @@ static bool check_header(Checker *checker) {
     diagnose(checker->diagnostics, SEVERITY_WARNING, module->version_location,
              "PTX %s is newer than tilec's tables, which may lack some of its instructions",
              version);
-  else if (!target_is_ptx_version(module->version))
+  else if (!is_ptx_version(module->version))
     diagnose(checker->diagnostics, SEVERITY_ERROR, module->version_location,
              "there is no PTX version %s", version);
   int first_version = 0;
@@ -298,7 +299,7 @@ static void check_gpu(Checker *checker, const Target *gpu) {
     diagnose(checker->diagnostics, SEVERITY_ERROR, module->target_location,
              "code for %s does not load on %s: %s", module->target, gpu->name, reason);
   }
-  int last_driver = architecture_of(gpu).last_driver, last_version = release_last_version(gpu);
+  int last_driver = target_lifetime(gpu).last_driver, last_version = release_last_version(gpu);
   if (last_driver && module->version > last_version)
     diagnose(checker->diagnostics, SEVERITY_WARNING, module->version_location,
              "r%d, the last driver for %s, reads PTX up to %s; lower .version, or ship a cubin",

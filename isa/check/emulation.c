@@ -2,7 +2,7 @@
 // loads it and lacks its feature.
 #include "isa/check/emulation.h"
 
-#include "isa/instructions/instruction.h"
+#include "isa/instructions/matrix.h"
 
 #include <string.h>
 

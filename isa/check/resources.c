@@ -2,7 +2,7 @@
 // and none of an old `.target`; they are from the table of targets and the PTX manual.
 #include "isa/check/resources.h"
 
-#include "isa/targets/architecture.h"
+#include "isa/targets/releases.h"
 
 #include <string.h>
 

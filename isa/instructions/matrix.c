@@ -1,5 +1,7 @@
 // The query that selects among the matrix instructions.
-#include "isa/instructions/instruction.h"
+#include "isa/instructions/matrix.h"
+
+#include "isa/targets/hardware.h"
 
 #include <string.h>
 
@@ -44,33 +46,77 @@ static bool serves(const MatrixInstruction *row, const MatrixQuery *query) {
          matrix_objection(row, query).kind == OBJECTION_NONE;
 }
 
+static Factor factor_of(const MatrixInstruction *row) {
+  const ElementInfo *operand = &element_info[row->operand];
+  switch (operand->bits) {
+  case 1: return FACTOR_B1;
+  case 4: return FACTOR_I4;
+  case 8: return operand->is_float ? FACTOR_F8 : FACTOR_I8;
+  case 16: return row->accumulator == ELEMENT_F16 ? FACTOR_F16_INTO_F16 : FACTOR_F16;
+  case 64: return FACTOR_F64;
+  default: return FACTOR_TF32;
+  }
+}
+
+static double dense_rate(const MatrixInstruction *row, const Chip *chip) {
+  int per_lane = row->m * row->n * row->k;
+  switch (row->unit) {
+  case ON_F16_LANES: return chip->lanes.f16 * per_lane;
+  case ON_F32_LANES: return chip->lanes.f32 * per_lane;
+  case ON_F64_LANES: return chip->lanes.f64 * per_lane;
+  case ON_INTEGER_LANES: return chip->lanes.multiply * per_lane;
+  case ON_TENSOR_CORES_BY_WARP: return chip->warp_products[factor_of(row)];
+  case ON_TENSOR_CORES_BY_WARPGROUP: return chip->warpgroup_products[factor_of(row)];
+  }
+  return 0;
+}
+
 int matrix_rate(const MatrixInstruction *row, const Target *target) {
-  return (row->family == MATRIX_FMA ? target->fma_rate : target->tensor_rate) * row->speed / 100;
+  int rate = (int)dense_rate(row, target_chip(target)) / element_packing(row->operand);
+  return row->is_sparse ? 2 * rate : rate;
+}
+
+// Some rates are measured and others are peaks, so a small gap between two means nothing.
+static bool is_clearly_faster(int rate, int other) {
+  return rate > 1.05 * other;
 }
 
 const MatrixInstruction *matrix_select(const MatrixQuery *query) {
-  const Target *target = query->platform.target;
   const MatrixInstruction *best = NULL;
+  int best_rate = 0;
   for (int i = 0; i < matrix_instruction_count; i++) {
     const MatrixInstruction *row = &matrix_instructions[i];
-    if (serves(row, query) && (!best || matrix_rate(row, target) > matrix_rate(best, target)))
+    if (!serves(row, query))
+      continue;
+    int rate = matrix_rate(row, query->platform.target);
+    if (is_clearly_faster(rate, best_rate)) {
       best = row;
+      best_rate = rate;
+    }
   }
   return best;
 }
 
 const char *matrix_type_name(Element element) {
-  return element == ELEMENT_I8 ? "s8" : element == ELEMENT_I32 ? "s32" : element_info[element].name;
+  switch (element) {
+  case ELEMENT_I8: return "s8";
+  case ELEMENT_I32: return "s32";
+  default: return element_info[element].name;
+  }
+}
+
+static const char *layout_name(bool is_transposed) {
+  return is_transposed ? "col" : "row";
 }
 
 const char *matrix_spell(Arena *arena, const MatrixInstruction *row, int n,
                          const bool transposes[2]) {
-  const char *spelling = row->base.spelling, *star = strchr(spelling, '*');
-  if (!star)
+  const char *spelling = row->base.spelling, *gap = strpbrk(spelling, "#*");
+  if (!gap)
     return spelling;
-  const char *part = row->family == MATRIX_WMMA
-                         ? arena_format(arena, "%s.%s", transposes[0] ? "col" : "row",
-                                        transposes[1] ? "col" : "row")
-                         : arena_format(arena, "%d", n);
-  return arena_format(arena, "%.*s%s%s", (int)(star - spelling), spelling, part, star + 1);
+  int head_length = (int)(gap - spelling);
+  if (*gap == '#')
+    return arena_format(arena, "%.*s%d%s", head_length, spelling, n, gap + 1);
+  return arena_format(arena, "%.*s%s.%s%s", head_length, spelling, layout_name(transposes[0]),
+                      layout_name(transposes[1]), gap + 1);
 }

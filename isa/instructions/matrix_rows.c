@@ -1,8 +1,8 @@
 // The matrix instructions. The fragments are those of the PTX manual's sections "Matrix Fragments
 // for mma" and "Register Fragments" (wgmma); the manual shows those of sparse indices only in
-// figures, so they are from CUTLASS's mma_traits_sm90_gmma_sparse.hpp. Of rows that are equally
-// fast, selection takes the first.
-#include "isa/instructions/instruction.h"
+// figures, so they are from CUTLASS's mma_traits_sm90_gmma_sparse.hpp. Of rows that are about as
+// fast, selection takes the first, so those that need fewer instructions and loads come first.
+#include "isa/instructions/matrix.h"
 
 // clang-format off
 #define R(row) ROW(row)
@@ -27,33 +27,33 @@
 #define INDICES8 LINEAR_MAP(C(1))
 #define INDICES16 LINEAR_MAP(R(8))
 
-#define HEAD(spelling, feature, version, kind, from, to, rows, columns, depth, percent)            \
+#define HEAD(spelling, feature, version, kind, runs_on, from, to, rows, columns, depth)            \
   .base = {spelling, FEATURE_##feature, version}, .family = MATRIX_##kind,                         \
-  .operand = ELEMENT_##from, .accumulator = ELEMENT_##to,                                          \
-  .m = (rows), .n = (columns), .k = (depth), .speed = (percent)
+  .unit = ON_##runs_on, .operand = ELEMENT_##from, .accumulator = ELEMENT_##to,                    \
+  .m = (rows), .n = (columns), .k = (depth)
 
-#define FMA(spelling, feature, version, from, to, columns, depth, percent)                         \
-  HEAD(spelling, feature, version, FMA, from, to, 1, columns, depth, percent),                     \
+#define FMA(spelling, feature, version, lanes, from, to, columns, depth)                           \
+  HEAD(spelling, feature, version, FMA, lanes##_LANES, from, to, 1, columns, depth),               \
   .widest_n = (columns), .a_places = IN_REGISTERS, .b_places = IN_REGISTERS
 
-#define WARP(spelling, feature, version, from, to, rows, columns, depth, percent)                  \
-  HEAD(spelling, feature, version, MMA, from, to, rows, columns, depth, percent),                  \
+#define WARP(spelling, feature, version, from, to, rows, columns, depth)                           \
+  HEAD(spelling, feature, version, MMA, TENSOR_CORES_BY_WARP, from, to, rows, columns, depth),     \
   .widest_n = (columns), .pads = true, .a_places = IN_REGISTERS, .b_places = IN_REGISTERS
 
 #define SYNC(shape, types) "mma.sync.aligned." shape ".row.col." types
 #define C16 .c = {LINEAR_MAP(LANES(2)), LINEAR_MAP(C(1), R(8))}
 
-#define MMA(shape, types, feature, version, from, to, bits, percent)                               \
-  WARP(SYNC(shape, types), feature, version, from, to, 16, 8, 256 / (bits), percent), C16,         \
+#define MMA(shape, types, feature, version, from, to, bits)                                        \
+  WARP(SYNC(shape, types), feature, version, from, to, 16, 8, 256 / (bits)), C16,                  \
   .a = {LINEAR_MAP(LANES(32 / (bits))), A##bits}, .b = {LINEAR_MAP(B_LANES(32 / (bits))), B##bits}
 
-#define TURING_HALF(types, to, percent)                                                            \
-  WARP(SYNC("m16n8k8", types), MMA_M16N8K8, 65, F16, to, 16, 8, 8, percent), C16,                  \
+#define TURING_HALF(types, to)                                                                     \
+  WARP(SYNC("m16n8k8", types), MMA_M16N8K8, 65, F16, to, 16, 8, 8), C16,                           \
   .a = {LINEAR_MAP(LANES(2)), LINEAR_MAP(C(1), R(8))},                                             \
   .b = {LINEAR_MAP(B_LANES(2)), LINEAR_MAP(R(1))}
 
 #define TURING_BYTES(shape, types, feature, from)                                                  \
-  WARP(SYNC(shape, types), feature, 65, from, I32, 8, 8, 16, 190),                                 \
+  WARP(SYNC(shape, types), feature, 65, from, I32, 8, 8, 16),                                      \
   .a = {LINEAR_MAP(LANES(4)), LINEAR_MAP(C(1), C(2))},                                             \
   .b = {LINEAR_MAP(B_LANES(4)), LINEAR_MAP(R(1), R(2))},                                           \
   .c = {LINEAR_MAP(LANES(2)), LINEAR_MAP(C(1))}
@@ -61,7 +61,7 @@
 // A warp runs four separate 8 x 8 products, which lane bits 2 and 3 place side by side.
 #define VOLTA(layout, to, type)                                                                    \
   WARP("mma.sync.aligned.m8n8k4.row." layout "." type ".f16.f16." type, MMA_M8N8K4, 64, F16, to,   \
-       16, 16, 4, 90),                                                                             \
+       16, 16, 4),                                                                                 \
   .a = {LINEAR_MAP(R(1), R(2), R(8), 0, R(4)), LINEAR_MAP(C(1), C(2))}
 #define VOLTA_COL .b_major = K_MAJOR,                                                              \
   .b = {LINEAR_MAP(C(1), C(2), 0, C(8), C(4)), LINEAR_MAP(R(1), R(2))}
@@ -70,39 +70,39 @@
 #define VOLTA_F16 .c = {LINEAR_MAP(R(1), R(2), R(8), C(8), R(4)), LINEAR_MAP(C(1), C(2), C(4))}
 #define VOLTA_F32 .c = {LINEAR_MAP(R(1), C(2), R(8), C(8), R(4)), LINEAR_MAP(C(1), R(2), C(4))}
 
-#define SPARSE_MMA(kind, shape, types, feature, version, from, to, bits, percent)                  \
+#define SPARSE_MMA(kind, shape, types, feature, version, from, to, bits)                           \
   WARP("mma." kind ".sync.aligned." shape ".row.col." types, feature, version, from, to,           \
-       16, 8, 512 / (bits), percent), C16, .is_sparse = true,                                      \
+       16, 8, 512 / (bits)), C16, .is_sparse = true,                                               \
   .a = {LINEAR_MAP(LANES(32 / (bits))), A##bits},                                                  \
   .b = {LINEAR_MAP(B_LANES(32 / (bits))), SPARSE_B##bits},                                         \
   .indices = {LINEAR_MAP(INDEX_LANES##bits), INDICES##bits}
 
 // The older spelling needs the older driver, but later targets emulate it.
-#define SPARSE_MMAS(shape, types, from, to, bits, percent)                                         \
-  {SPARSE_MMA("sp", shape, types, MMA_SPARSE_UNORDERED, 71, from, to, bits, percent)},             \
-  {SPARSE_MMA("sp::ordered_metadata", shape, types, MMA_SPARSE, 85, from, to, bits, percent)}
+#define SPARSE_MMAS(shape, types, from, to, bits)                                                  \
+  {SPARSE_MMA("sp", shape, types, MMA_SPARSE_UNORDERED, 71, from, to, bits)},                      \
+  {SPARSE_MMA("sp::ordered_metadata", shape, types, MMA_SPARSE, 85, from, to, bits)}
 #define SPARSE_FP8(types, from)                                                                    \
-  {SPARSE_MMA("sp::ordered_metadata", "m16n8k64", types, MMA_FP8, 85, from, F32, 8, 400),          \
+  {SPARSE_MMA("sp::ordered_metadata", "m16n8k64", types, MMA_FP8, 85, from, F32, 8),               \
    .is_imprecise = true}
 
 // Legal from n = 8, but so narrow a b has no swizzled layout, and mma.sync serves it as well.
 #define WARPGROUP_ROW(spelling, version, from, to, bits, depth)                                    \
-  HEAD(spelling, WGMMA, version, WGMMA, from, to, 64, 16, depth, 10 * (depth)),                    \
+  HEAD(spelling, WGMMA, version, WGMMA, TENSOR_CORES_BY_WARPGROUP, from, to, 64, 16, depth),       \
   .widest_n = 256, .needs_k_major = (bits) != 16,                                                  \
   .a_places = IN_REGISTERS | IN_SHARED, .b_places = IN_SHARED,                                     \
   .a = {LINEAR_MAP(LANES(32 / (bits)), WARPGROUP), A##bits},                                       \
   .c = {LINEAR_MAP(LANES(2), WARPGROUP), A16}
 #define WGMMA(rest, from, to, bits)                                                                \
-  WARPGROUP_ROW("wgmma.mma_async.sync.aligned.m64n*" rest, 80, from, to, bits, 256 / (bits))
+  WARPGROUP_ROW("wgmma.mma_async.sync.aligned.m64n#" rest, 80, from, to, bits, 256 / (bits))
 #define SPARSE_WGMMA(rest, from, to, bits)                                                         \
-  WARPGROUP_ROW("wgmma.mma_async.sp.sync.aligned.m64n*" rest, 82, from, to, bits, 512 / (bits)),   \
+  WARPGROUP_ROW("wgmma.mma_async.sp.sync.aligned.m64n#" rest, 82, from, to, bits, 512 / (bits)),   \
   .is_sparse = true, .indices = {LINEAR_MAP(INDEX_LANES##bits, WARPGROUP), INDICES##bits}
 
 // Which element is where is not published. These fragments only stand in for the true ones, with
 // as many registers.
-#define WMMA(types, feature, version, from, to, percent, ...)                                      \
-  HEAD("wmma.mma.sync.aligned.*.m16n16k16." types, feature, version, WMMA, from, to, 16, 16, 16,   \
-       percent),                                                                                   \
+#define WMMA(types, feature, version, from, to, ...)                                               \
+  HEAD("wmma.mma.sync.aligned.*.m16n16k16." types, feature, version, WMMA,                         \
+       TENSOR_CORES_BY_WARP, from, to, 16, 16, 16),                                                \
   .widest_n = 16, .a_places = IN_SHARED, .b_places = IN_SHARED,                                    \
   .a = {LINEAR_MAP(LANES(2)), LINEAR_MAP(C(1), R(8), __VA_ARGS__)},                                \
   .b = {LINEAR_MAP(B_LANES(2)), LINEAR_MAP(R(1), R(8), __VA_ARGS__)},                              \
@@ -131,32 +131,32 @@ const MatrixInstruction matrix_instructions[] = {
 
     SPARSE_FP8("f32.e4m3.e4m3.f32", E4M3),
     SPARSE_FP8("f32.e5m2.e5m2.f32", E5M2),
-    SPARSE_MMAS("m16n8k32", "f16.f16.f16.f16",   F16,  F16, 16, 200),
-    SPARSE_MMAS("m16n8k32", "f32.f16.f16.f32",   F16,  F32, 16, 200),
-    SPARSE_MMAS("m16n8k32", "f32.bf16.bf16.f32", BF16, F32, 16, 200),
-    SPARSE_MMAS("m16n8k64", "s32.s8.s8.s32",     I8,   I32, 8,  400),
-    SPARSE_MMAS("m16n8k64", "s32.u8.u8.s32",     U8,   I32, 8,  400),
+    SPARSE_MMAS("m16n8k32", "f16.f16.f16.f16",   F16,  F16, 16),
+    SPARSE_MMAS("m16n8k32", "f32.f16.f16.f32",   F16,  F32, 16),
+    SPARSE_MMAS("m16n8k32", "f32.bf16.bf16.f32", BF16, F32, 16),
+    SPARSE_MMAS("m16n8k64", "s32.s8.s8.s32",     I8,   I32, 8),
+    SPARSE_MMAS("m16n8k64", "s32.u8.u8.s32",     U8,   I32, 8),
 
-    {MMA("m16n8k32",  "f16.e4m3.e4m3.f16", MMA_FP8,      87, E4M3, F16, 8,  200)},
-    {MMA("m16n8k32",  "f16.e5m2.e5m2.f16", MMA_FP8,      87, E5M2, F16, 8,  200)},
-    {MMA("m16n8k32",  "f32.e4m3.e4m3.f32", MMA_FP8,      84, E4M3, F32, 8,  200), .is_imprecise = true},
-    {MMA("m16n8k32",  "f32.e5m2.e5m2.f32", MMA_FP8,      84, E5M2, F32, 8,  200), .is_imprecise = true},
-    {MMA("m16n8k16",  "f16.f16.f16.f16",   MMA_M16N8K16, 70, F16,  F16, 16, 100)},
-    {MMA("m16n8k16",  "f32.f16.f16.f32",   MMA_M16N8K16, 70, F16,  F32, 16, 100)},
-    {MMA("m16n8k16",  "f32.bf16.bf16.f32", MMA_M16N8K16, 70, BF16, F32, 16, 100)},
-    {MMA("m16n8k8",   "f32.tf32.tf32.f32", MMA_TF32,     70, TF32, F32, 32, 50)},
-    {MMA("m16n8k8",   "f64.f64.f64.f64",   MMA_F64_M16,  78, F64,  F64, 32, 16)},
-    {MMA("m16n8k32",  "s32.s8.s8.s32",     MMA_M16N8K16, 70, I8,   I32, 8,  200)},
-    {MMA("m16n8k32",  "s32.u8.u8.s32",     MMA_M16N8K16, 70, U8,   I32, 8,  200)},
-    {MMA("m16n8k64",  "s32.s4.s4.s32",     MMA_INT4_M16, 70, I4,   I32, 8,  200)},
-    {MMA("m16n8k64",  "s32.u4.u4.s32",     MMA_INT4_M16, 70, U4,   I32, 8,  200)},
-    {MMA("m16n8k256", "s32.b1.b1.s32.and.popc", MMA_B1_AND, 71, B1, I32, 8, 200)},
-    {WARP(SYNC("m8n8k4", "f64.f64.f64.f64"), MMA_F64, 70, F64, F64, 8, 8, 4, 12),
+    {MMA("m16n8k32",  "f16.e4m3.e4m3.f16", MMA_FP8,      87, E4M3, F16, 8)},
+    {MMA("m16n8k32",  "f16.e5m2.e5m2.f16", MMA_FP8,      87, E5M2, F16, 8)},
+    {MMA("m16n8k32",  "f32.e4m3.e4m3.f32", MMA_FP8,      84, E4M3, F32, 8), .is_imprecise = true},
+    {MMA("m16n8k32",  "f32.e5m2.e5m2.f32", MMA_FP8,      84, E5M2, F32, 8), .is_imprecise = true},
+    {MMA("m16n8k16",  "f16.f16.f16.f16",   MMA_M16N8K16, 70, F16,  F16, 16)},
+    {MMA("m16n8k16",  "f32.f16.f16.f32",   MMA_M16N8K16, 70, F16,  F32, 16)},
+    {MMA("m16n8k16",  "f32.bf16.bf16.f32", MMA_M16N8K16, 70, BF16, F32, 16)},
+    {MMA("m16n8k8",   "f32.tf32.tf32.f32", MMA_TF32,     70, TF32, F32, 32)},
+    {MMA("m16n8k8",   "f64.f64.f64.f64",   MMA_F64_M16,  78, F64,  F64, 32)},
+    {MMA("m16n8k32",  "s32.s8.s8.s32",     MMA_M16N8K16, 70, I8,   I32, 8)},
+    {MMA("m16n8k32",  "s32.u8.u8.s32",     MMA_M16N8K16, 70, U8,   I32, 8)},
+    {MMA("m16n8k64",  "s32.s4.s4.s32",     MMA_INT4_M16, 70, I4,   I32, 8)},
+    {MMA("m16n8k64",  "s32.u4.u4.s32",     MMA_INT4_M16, 70, U4,   I32, 8)},
+    {MMA("m16n8k256", "s32.b1.b1.s32.and.popc", MMA_B1_AND, 71, B1, I32, 8)},
+    {WARP(SYNC("m8n8k4", "f64.f64.f64.f64"), MMA_F64, 70, F64, F64, 8, 8, 4),
      .a.threads = LINEAR_MAP(LANES(1)), .b.threads = LINEAR_MAP(B_LANES(1)),
      .c = {LINEAR_MAP(LANES(2)), LINEAR_MAP(C(1))}},
 
-    {TURING_HALF("f16.f16.f16.f16", F16, 95)},
-    {TURING_HALF("f32.f16.f16.f32", F32, 95)},
+    {TURING_HALF("f16.f16.f16.f16", F16)},
+    {TURING_HALF("f32.f16.f16.f32", F32)},
     {TURING_BYTES("m8n8k16", "s32.s8.s8.s32", MMA_INT8, I8)},
     {TURING_BYTES("m8n8k16", "s32.u8.u8.s32", MMA_INT8, U8)},
     {TURING_BYTES("m8n8k32", "s32.s4.s4.s32", MMA_INT4, I4)},
@@ -167,21 +167,21 @@ const MatrixInstruction matrix_instructions[] = {
     {VOLTA("col", F32, "f32"), VOLTA_COL, VOLTA_F32},
     {VOLTA("row", F32, "f32"), VOLTA_ROW, VOLTA_F32},
 
-    {WMMA("f32.bf16.bf16.f32", MMA_M16N8K16, 70, BF16, F32, 70,  C(8))},
-    {WMMA("s32.s8.s8.s32",     WMMA_INT8,    63, I8,   I32, 140, C(8))},
-    {WMMA("s32.u8.u8.s32",     WMMA_INT8,    63, U8,   I32, 140, C(8))},
-    {WMMA("f32.f32",           WMMA_F16,     63, F16,  F32, 70,  C(8), 0)},
+    {WMMA("f32.bf16.bf16.f32", MMA_M16N8K16, 70, BF16, F32, C(8))},
+    {WMMA("s32.s8.s8.s32",     WMMA_INT8,    63, I8,   I32, C(8))},
+    {WMMA("s32.u8.u8.s32",     WMMA_INT8,    63, U8,   I32, C(8))},
+    {WMMA("f32.f32",           WMMA_F16,     63, F16,  F32, C(8), 0)},
 
-    {FMA("fma.rn.f16x2", FAST_F16, 42, F16, F16, 2, 1, 200),
+    {FMA("fma.rn.f16x2", FAST_F16,    42, F16,     F16, F16, 2, 1),
      .b.registers = LINEAR_MAP(C(1)), .c.registers = LINEAR_MAP(C(1))},
-    {FMA("dp4a.s32.s32", DP4A, 50, I8, I32, 1, 4, 200),
+    {FMA("dp4a.s32.s32", DP4A,        50, INTEGER, I8,  I32, 1, 4),
      .a.registers = LINEAR_MAP(C(1), C(2)), .b.registers = LINEAR_MAP(R(1), R(2))},
-    {FMA("dp4a.u32.u32", DP4A, 50, U8, I32, 1, 4, 200),
+    {FMA("dp4a.u32.u32", DP4A,        50, INTEGER, U8,  I32, 1, 4),
      .a.registers = LINEAR_MAP(C(1), C(2)), .b.registers = LINEAR_MAP(R(1), R(2))},
-    {FMA("fma.rn.f32", FUSED_FMA, 20, F32, F32, 1, 1, 100)},
-    {FMA("mad.f32",    UNFUSED_MAD, 10, F32, F32, 1, 1, 100)},
-    {FMA("fma.rn.f64", F64,       14, F64, F64, 1, 1, 25)},
-    {FMA("mad.lo.s32", BASE,      10, I32, I32, 1, 1, 100)},
+    {FMA("fma.rn.f32",   FUSED_FMA,   20, F32,     F32, F32, 1, 1)},
+    {FMA("mad.f32",      UNFUSED_MAD, 10, F32,     F32, F32, 1, 1)},
+    {FMA("fma.rn.f64",   F64,         14, F64,     F64, F64, 1, 1)},
+    {FMA("mad.lo.s32",   BASE,        10, INTEGER, I32, I32, 1, 1)},
 };
 // clang-format on
 

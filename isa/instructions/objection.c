@@ -1,7 +1,7 @@
 // Words an objection.
 #include "isa/instructions/objection.h"
 
-#include "isa/targets/architecture.h"
+#include "isa/targets/releases.h"
 
 const char *objection_text(Arena *arena, Objection objection) {
   switch (objection.kind) {

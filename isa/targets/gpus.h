@@ -42,6 +42,10 @@ void meanings_add(Meanings *meanings, const Target *target, const char *name, co
 // Appends each on a new line, as in "  sm_89    RTX 6000 Ada (Ada)".
 void meanings_list(const Meanings *meanings, Text *out);
 
+// Reads `sm_86`, `compute_86`, `86`, `8.6` or a GPU such as "RTX 3060", in any letter case.
+// A GPU gives its best target. Null if the name is unknown or ambiguous.
+const Target *target_find(const char *spelling);
+
 // Why target_find gives null: the meanings of an ambiguous name, or the nearest to an unknown one.
 const char *target_find_error(Arena *arena, const char *spelling);
 

@@ -11,12 +11,19 @@
 const int card_count = COUNT_OF(cards);
 
 const Card *card_typical(const Target *target) {
-  const Card *card = cards;
-  while (card + 1 < cards + card_count &&
-         (card->number < target_number(target) ||
-          (target->lacks_tensor_cores && card->chip->warp_products[FACTOR_F16] > 0)))
-    card++;
-  return card;
+  int number = target_number(target);
+  for (const Card *card = cards; card < cards + card_count; card++)
+    if (card->number == number && !(target->lacks_tensor_cores && card->chip->tensor_cores.count))
+      return card;
+  return NULL;
+}
+
+const Chip *target_chip(const Target *target) {
+  return card_typical(target)->chip;
+}
+
+int target_f64_units(const Target *target) {
+  return target_has(target, FEATURE_F64) ? (int)target_chip(target)->lanes.f64 : 0;
 }
 
 // Whether `text` goes on with the word, in any case and with any spaces: "40 gb" for "40GB".

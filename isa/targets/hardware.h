@@ -1,4 +1,5 @@
-// How fast GPUs are: the constants of the simulator's clock. hardware.def has each with its source.
+// The units, rates and latencies of chips and cards. hardware.def has each with its source, and
+// `tilec targets`, the choice of instructions, the planner and the simulator's clock read it there.
 #ifndef ISA_TARGETS_HARDWARE_H
 #define ISA_TARGETS_HARDWARE_H
 
@@ -32,6 +33,11 @@ typedef struct Chip {
     double convert;  // Between integers and floats, and to or from 64 bits.
     double narrow;   // From f32 to 16- and 8-bit floats.
   } lanes;
+
+  struct {
+    int count, generation;
+    const char *types; // That they multiply natively, separated by spaces.
+  } tensor_cores;
 
   // Dense multiply-adds; 0 where there is no such instruction. Sparse ones count double.
   double warp_products[FACTOR_COUNT];      // mma and wmma.
@@ -71,7 +77,7 @@ typedef struct Card {
   double peak_megahertz;   // The clock behind its data sheet's peak rates.
   double loaded_megahertz; // With its tensor cores always busy; 0 if not known to slow down.
   double dram_gigabytes_per_second; // The data sheet's,
-  double dram_efficiency;           // and the share of it that a streaming kernel reaches.
+  double dram_efficiency;           // and the fraction of it that a streaming kernel reaches.
   double l2_bytes;                  // That data read by all SMs can fill.
   double l2_bytes_per_cycle;        // For all SMs together.
   double launch_microseconds;       // That a kernel adds to a stream, beyond its blocks' time.
@@ -79,7 +85,7 @@ typedef struct Card {
   bool is_calibrated;               // The model has been held against timings on it.
 } Card;
 
-// What a fully busy part of a GPU draws, as a share of what its fully busy tensor cores do.
+// What a fully busy part of a GPU draws, as a fraction of what its fully busy tensor cores do.
 typedef struct PowerShares {
   double issue;
   double l2; // Serving the SMs, and filling from DRAM.
@@ -90,8 +96,14 @@ extern const PowerShares power_shares;
 extern const Card cards[];
 extern const int card_count;
 
-// The card that a target's name alone stands for. Never null.
+// The card that a target's name alone stands for. Every target has one.
 const Card *card_typical(const Target *target);
+
+// The chip of that card.
+const Chip *target_chip(const Target *target);
+
+// 0 if it lacks f64. Its chip has a rate for the type all the same, since f32 stands in for it.
+int target_f64_units(const Target *target);
 
 // The card that a GPU's name means, read as target_find reads it. Null if the spelling is not
 // a GPU, or if the table has no figures for it.

@@ -1,3 +1,5 @@
+// The table of targets, and what follows from their numbers.
+//
 // Limits are from the CUDA Programming Guide's "Compute Capabilities" and CCCL's arch_traits.h, and
 // before 3.5 from second-hand copies of older guides. Versions are from the PTX manual's `.target`.
 #include "isa/targets/target.h"
@@ -14,90 +16,108 @@ enum { KIB = 1024, WIDEST_16_BITS = 65535 };
 #define SUFFIX_A "a"
 enum { KIND__, KIND_F, KIND_A };
 
-// The limits that changed only with Fermi or Kepler follow from the number.
-#define TARGET(number, suffix, family_name, version, block_kib, sm_kib, thread_registers,          \
-               block_kiloregisters, sm_kiloregisters, sm_threads, sm_blocks, sms, fma, tensor)     \
-  .name = "sm_" #number SUFFIX_##suffix, .family = (family_name), .major = (number) / 10,          \
+// The limits that all targets of a family have in common.
+#define TESLA_LIMITS                                                                               \
+  .shared_default = 16 * KIB, .parameter_bytes = 256, .parameters_in_shared = true,                \
+  .local_per_thread = 16 * KIB, .threads_per_block = 512, .block_limit = {512, 512, 64},           \
+  .grid_limit = {WIDEST_16_BITS, WIDEST_16_BITS, 1}
+#define LATER_LIMITS(widest_grid)                                                                  \
+  .shared_default = 48 * KIB, .parameter_bytes = 4 * KIB, .local_per_thread = 512 * KIB,           \
+  .threads_per_block = 1024, .block_limit = {1024, 1024, 64},                                      \
+  .grid_limit = {widest_grid, WIDEST_16_BITS, WIDEST_16_BITS}
+#define KEPLER_LIMITS LATER_LIMITS(INT32_MAX)
+#define AMPERE_LIMITS KEPLER_LIMITS, .shared_reserved = KIB
+
+#define FAMILY_TESLA .family = "Tesla", TESLA_LIMITS
+#define FAMILY_FERMI .family = "Fermi", LATER_LIMITS(WIDEST_16_BITS)
+#define FAMILY_KEPLER .family = "Kepler", KEPLER_LIMITS
+#define FAMILY_MAXWELL .family = "Maxwell", KEPLER_LIMITS
+#define FAMILY_PASCAL .family = "Pascal", KEPLER_LIMITS
+#define FAMILY_VOLTA .family = "Volta", KEPLER_LIMITS
+#define FAMILY_TURING .family = "Turing", KEPLER_LIMITS
+#define FAMILY_AMPERE .family = "Ampere", AMPERE_LIMITS
+#define FAMILY_ADA .family = "Ada", AMPERE_LIMITS
+#define FAMILY_HOPPER .family = "Hopper", AMPERE_LIMITS
+#define FAMILY_BLACKWELL .family = "Blackwell", AMPERE_LIMITS
+#define FAMILY_RUBIN .family = "Rubin", AMPERE_LIMITS
+
+#define TARGET(number, suffix, family, version, block_kib, sm_kib, thread_registers,               \
+               block_kiloregisters, sm_kiloregisters, sm_threads, sm_blocks)                       \
+  .name = "sm_" #number SUFFIX_##suffix, FAMILY_##family, .major = (number) / 10,                  \
   .minor = (number) % 10, .is_specific = KIND_##suffix == KIND_A,                                  \
   .is_family = KIND_##suffix == KIND_F, .ptx_version = (version),                                  \
-  .shared_default = ((number) < 20 ? 16 : 48) * KIB, .shared_per_block = (block_kib) * KIB,        \
-  .shared_per_sm = (sm_kib) * KIB, .parameter_bytes = (number) < 20 ? 256 : 4 * KIB,               \
-  .parameters_in_shared = (number) < 20, .local_per_thread = ((number) < 20 ? 16 : 512) * KIB,     \
+  .shared_per_block = (block_kib) * KIB, .shared_per_sm = (sm_kib) * KIB,                          \
   .registers_per_thread = (thread_registers), .registers_per_block = (block_kiloregisters) * KIB,  \
-  .registers_per_sm = (sm_kiloregisters) * KIB, .threads_per_block = (number) < 20 ? 512 : 1024,   \
-  .threads_per_sm = (sm_threads), .blocks_per_sm = (sm_blocks),                                    \
-  .block_limit = {(number) < 20 ? 512 : 1024, (number) < 20 ? 512 : 1024, 64},                     \
-  .grid_limit = {(number) < 30 ? WIDEST_16_BITS : INT32_MAX, WIDEST_16_BITS,                       \
-                 (number) < 20 ? 1 : WIDEST_16_BITS},                                              \
-  .sm_count = (sms), .fma_rate = (fma), .tensor_rate = (tensor)
+  .registers_per_sm = (sm_kiloregisters) * KIB, .threads_per_sm = (sm_threads),                    \
+  .blocks_per_sm = (sm_blocks)
 
 // clang-format off
 const Target targets[] = {
     // After the family: the PTX version; KiB of shared memory for a block and an SM; registers for
-    // a thread and, in K, for a block and an SM; an SM's threads and blocks; and for ranking plans,
-    // the SMs and the rates.
-    {TARGET( 10, _,   "Tesla",     10,  16,  16, 124,  8,   8,  768,  8,  16,   8,    0)},
-    {TARGET( 11, _,   "Tesla",     10,  16,  16, 124,  8,   8,  768,  8,  16,   8,    0)},
-    {TARGET( 12, _,   "Tesla",     12,  16,  16, 124, 16,  16, 1024,  8,  12,   8,    0)},
-    {TARGET( 13, _,   "Tesla",     12,  16,  16, 124, 16,  16, 1024,  8,  30,   8,    0)},
-    {TARGET( 20, _,   "Fermi",     20,  48,  48,  63, 32,  32, 1536,  8,  16,  32,    0)},
-    {TARGET( 21, _,   "Fermi",     20,  48,  48,  63, 32,  32, 1536,  8,   8,  48,    0)},
-    {TARGET( 30, _,   "Kepler",    30,  48,  48,  63, 64,  64, 2048, 16,   8, 192,    0)},
-    {TARGET( 32, _,   "Kepler",    40,  48,  48, 255, 32,  64, 2048, 16,   1, 192,    0)},
-    {TARGET( 35, _,   "Kepler",    31,  48,  48, 255, 64,  64, 2048, 16,  15, 192,    0)},
-    {TARGET( 37, _,   "Kepler",    41,  48, 112, 255, 64, 128, 2048, 16,  13, 192,    0)},
-    {TARGET( 50, _,   "Maxwell",   40,  48,  64, 255, 64,  64, 2048, 32,   5, 128,    0)},
-    {TARGET( 52, _,   "Maxwell",   41,  48,  96, 255, 64,  64, 2048, 32,  16, 128,    0)},
-    {TARGET( 53, _,   "Maxwell",   42,  48,  64, 255, 32,  64, 2048, 32,   2, 128,    0)},
-    {TARGET( 60, _,   "Pascal",    50,  48,  64, 255, 64,  64, 2048, 32,  56,  64,    0)},
-    {TARGET( 61, _,   "Pascal",    50,  48,  96, 255, 64,  64, 2048, 32,  20, 128,    0)},
-    {TARGET( 62, _,   "Pascal",    50,  48,  64, 255, 32,  64, 2048, 32,   2, 128,    0)},
-    {TARGET( 70, _,   "Volta",     60,  96,  96, 255, 64,  64, 2048, 32,  80,  64,  512)},
-    {TARGET( 72, _,   "Volta",     61,  96,  96, 255, 64,  64, 2048, 32,   8,  64,  512)},
-    {TARGET( 75, _,   "Turing",    63,  64,  64, 255, 64,  64, 1024, 16,  40,  64,  512)},
-    {TARGET( 80, _,   "Ampere",    70, 163, 164, 255, 64,  64, 2048, 32, 108,  64, 1024)},
-    {TARGET( 86, _,   "Ampere",    71,  99, 100, 255, 64,  64, 1536, 16,  82, 128,  512)},
-    {TARGET( 87, _,   "Ampere",    74, 163, 164, 255, 64,  64, 1536, 16,  16, 128, 1024)},
-    {TARGET( 88, _,   "Ampere",    90,  99, 100, 255, 64,  64, 1536, 16,  12, 128,  512)},
-    {TARGET( 89, _,   "Ada",       78,  99, 100, 255, 64,  64, 1536, 24, 128, 128,  512)},
-    {TARGET( 90, _,   "Hopper",    78, 227, 228, 255, 64,  64, 2048, 32, 132, 128, 1280)},
-    {TARGET( 90, A,   "Hopper",    80, 227, 228, 255, 64,  64, 2048, 32, 132, 128, 1280)},
-    {TARGET(100, _,   "Blackwell", 86, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(100, F,   "Blackwell", 88, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(100, A,   "Blackwell", 86, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(103, _,   "Blackwell", 88, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(103, F,   "Blackwell", 88, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(103, A,   "Blackwell", 88, 227, 228, 255, 64,  64, 2048, 32, 148, 128, 1024)},
-    {TARGET(107, _,   "Rubin",     94, 227, 228, 255, 64,  64, 1024, 16, 224, 128, 1024)},
-    {TARGET(107, F,   "Rubin",     94, 227, 228, 255, 64,  64, 1024, 16, 224, 128, 1024)},
-    {TARGET(107, A,   "Rubin",     94, 227, 228, 255, 64,  64, 1024, 16, 224, 128, 1024)},
-    {TARGET(110, _,   "Blackwell", 90, 227, 228, 255, 64,  64, 1536, 24,  20, 128, 1024)},
-    {TARGET(110, F,   "Blackwell", 90, 227, 228, 255, 64,  64, 1536, 24,  20, 128, 1024)},
-    {TARGET(110, A,   "Blackwell", 90, 227, 228, 255, 64,  64, 1536, 24,  20, 128, 1024)},
-    {TARGET(120, _,   "Blackwell", 87,  99, 100, 255, 64,  64, 1536, 24, 170, 128,  512)},
-    {TARGET(120, F,   "Blackwell", 88,  99, 100, 255, 64,  64, 1536, 24, 170, 128,  512)},
-    {TARGET(120, A,   "Blackwell", 87,  99, 100, 255, 64,  64, 1536, 24, 170, 128,  512)},
-    {TARGET(121, _,   "Blackwell", 88,  99, 100, 255, 64,  64, 1536, 24,  48, 128,  512)},
-    {TARGET(121, F,   "Blackwell", 88,  99, 100, 255, 64,  64, 1536, 24,  48, 128,  512)},
-    {TARGET(121, A,   "Blackwell", 88,  99, 100, 255, 64,  64, 1536, 24,  48, 128,  512)},
+    // a thread and, in K, for a block and an SM; and an SM's threads and blocks.
+    {TARGET( 10, _, TESLA,     10,  16,  16, 124,  8,   8,  768,  8)},
+    {TARGET( 11, _, TESLA,     10,  16,  16, 124,  8,   8,  768,  8)},
+    {TARGET( 12, _, TESLA,     12,  16,  16, 124, 16,  16, 1024,  8)},
+    {TARGET( 13, _, TESLA,     12,  16,  16, 124, 16,  16, 1024,  8)},
+    {TARGET( 20, _, FERMI,     20,  48,  48,  63, 32,  32, 1536,  8)},
+    {TARGET( 21, _, FERMI,     20,  48,  48,  63, 32,  32, 1536,  8)},
+    {TARGET( 30, _, KEPLER,    30,  48,  48,  63, 64,  64, 2048, 16)},
+    {TARGET( 32, _, KEPLER,    40,  48,  48, 255, 32,  64, 2048, 16)},
+    {TARGET( 35, _, KEPLER,    31,  48,  48, 255, 64,  64, 2048, 16)},
+    {TARGET( 37, _, KEPLER,    41,  48, 112, 255, 64, 128, 2048, 16)},
+    {TARGET( 50, _, MAXWELL,   40,  48,  64, 255, 64,  64, 2048, 32)},
+    {TARGET( 52, _, MAXWELL,   41,  48,  96, 255, 64,  64, 2048, 32)},
+    {TARGET( 53, _, MAXWELL,   42,  48,  64, 255, 32,  64, 2048, 32)},
+    {TARGET( 60, _, PASCAL,    50,  48,  64, 255, 64,  64, 2048, 32)},
+    {TARGET( 61, _, PASCAL,    50,  48,  96, 255, 64,  64, 2048, 32)},
+    {TARGET( 62, _, PASCAL,    50,  48,  64, 255, 32,  64, 2048, 32)},
+    {TARGET( 70, _, VOLTA,     60,  96,  96, 255, 64,  64, 2048, 32)},
+    {TARGET( 72, _, VOLTA,     61,  96,  96, 255, 64,  64, 2048, 32)},
+    {TARGET( 75, _, TURING,    63,  64,  64, 255, 64,  64, 1024, 16)},
+    {TARGET( 80, _, AMPERE,    70, 163, 164, 255, 64,  64, 2048, 32)},
+    {TARGET( 86, _, AMPERE,    71,  99, 100, 255, 64,  64, 1536, 16)},
+    {TARGET( 87, _, AMPERE,    74, 163, 164, 255, 64,  64, 1536, 16)},
+    {TARGET( 88, _, AMPERE,    90,  99, 100, 255, 64,  64, 1536, 16)},
+    {TARGET( 89, _, ADA,       78,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET( 90, _, HOPPER,    78, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET( 90, A, HOPPER,    80, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(100, _, BLACKWELL, 86, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(100, F, BLACKWELL, 88, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(100, A, BLACKWELL, 86, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(103, _, BLACKWELL, 88, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(103, F, BLACKWELL, 88, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(103, A, BLACKWELL, 88, 227, 228, 255, 64,  64, 2048, 32)},
+    {TARGET(107, _, RUBIN,     94, 227, 228, 255, 64,  64, 1024, 16)},
+    {TARGET(107, F, RUBIN,     94, 227, 228, 255, 64,  64, 1024, 16)},
+    {TARGET(107, A, RUBIN,     94, 227, 228, 255, 64,  64, 1024, 16)},
+    {TARGET(110, _, BLACKWELL, 90, 227, 228, 255, 64,  64, 1536, 24)},
+    {TARGET(110, F, BLACKWELL, 90, 227, 228, 255, 64,  64, 1536, 24)},
+    {TARGET(110, A, BLACKWELL, 90, 227, 228, 255, 64,  64, 1536, 24)},
+    {TARGET(120, _, BLACKWELL, 87,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET(120, F, BLACKWELL, 88,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET(120, A, BLACKWELL, 87,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET(121, _, BLACKWELL, 88,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET(121, F, BLACKWELL, 88,  99, 100, 255, 64,  64, 1536, 24)},
+    {TARGET(121, A, BLACKWELL, 88,  99, 100, 255, 64,  64, 1536, 24)},
 };
 
 const Target target_without_tensor_cores = {
-     TARGET( 75, _,   "Turing",    63,  64,  64, 255, 64,  64, 1024, 16,  22,  64,    0),
+     TARGET( 75, _, TURING,    63,  64,  64, 255, 64,  64, 1024, 16),
      .lacks_tensor_cores = true};
 // clang-format on
 
-typedef enum Unit { UNIT_ANY, UNIT_TENSOR, UNIT_SUFFIXED } Unit;
+// What a target needs for a feature, beyond a number within one of its spans.
+typedef enum Condition { CONDITION_ANY, CONDITION_TENSOR, CONDITION_SUFFIXED } Condition;
 
 static const struct {
-  Unit unit;
+  Condition condition;
   struct {
     int first, last;
   } spans[2];
 } features[FEATURE_COUNT] = {
 #define ONLY(first, last) {first, last}
 #define FROM(first) {first, INT32_MAX}
-#define FEATURE(code, name, unit, ...) {UNIT_##unit, {__VA_ARGS__}},
+#define FEATURE(code, name, condition, ...) {CONDITION_##condition, {__VA_ARGS__}},
 #include "isa/targets/features.def"
 #undef FEATURE
 };
@@ -117,22 +137,15 @@ const Target *target_of_capability(int major, int minor) {
   return NULL;
 }
 
-const Target *target_family_leader(const Target *target) {
-  const Target *leader = target;
-  for (int i = 0; i < TARGET_COUNT; i++)
-    if (!strcmp(targets[i].family, target->family) && targets[i].sm_count > leader->sm_count)
-      leader = &targets[i];
-  return target_of_capability(leader->major, leader->minor);
-}
-
 int target_number(const Target *target) {
   return 10 * target->major + target->minor;
 }
 
 bool target_has(const Target *target, Feature feature) {
-  Unit unit = features[feature].unit;
-  if ((unit == UNIT_TENSOR && target->lacks_tensor_cores) ||
-      (unit == UNIT_SUFFIXED && !target->is_specific && !target->is_family))
+  Condition condition = features[feature].condition;
+  if (condition == CONDITION_TENSOR && target->lacks_tensor_cores)
+    return false;
+  if (condition == CONDITION_SUFFIXED && !target->is_specific && !target->is_family)
     return false;
   for (int i = 0; i < COUNT_OF(features[feature].spans); i++)
     if (features[feature].spans[i].first <= target_number(target) &&
@@ -150,9 +163,11 @@ const Target *target_first_with(Feature feature) {
 
 int target_last_gpu(const Target *code) {
   enum { BEYOND_ANY = 9999 };
-  return code->is_specific ? target_number(code)
-         : code->is_family ? 10 * code->major + 9
-                           : BEYOND_ANY;
+  if (code->is_specific)
+    return target_number(code);
+  if (code->is_family)
+    return 10 * code->major + 9;
+  return BEYOND_ANY;
 }
 
 bool target_loads(const Target *gpu, const Target *code) {

@@ -29,14 +29,12 @@ typedef struct Target {
 
   // Bytes. Above the default, a launch opts in.
   int shared_default, shared_per_block, shared_per_sm;
+  int shared_reserved; // That the system keeps beside each block's own.
   int parameter_bytes; // Of a kernel, in any `.version`.
   int local_per_thread;
   int registers_per_thread, registers_per_block, registers_per_sm;
   int threads_per_block, threads_per_sm, blocks_per_sm;
   int block_limit[3], grid_limit[3]; // Along x, y and z.
-
-  // For ranking plans only: one typical GPU, and its rates for one SM in one clock.
-  int sm_count, fma_rate, tensor_rate; // Multiply-adds: f32, and f16 by mma.sync.
 } Target;
 
 // In ascending order; of one number, the plain target, then `f`, then `a`.
@@ -46,15 +44,8 @@ extern const Target targets[];
 // The sm_75 of GTX 16 cards, which is not among `targets`.
 extern const Target target_without_tensor_cores;
 
-// Reads `sm_86`, `compute_86`, `86`, `8.6` or a GPU such as "RTX 3060", in any letter case.
-// A GPU gives its best target. Null if unknown or ambiguous: target_find_error says which.
-const Target *target_find(const char *spelling);
-
 // The best target for a GPU of this compute capability, or null.
 const Target *target_of_capability(int major, int minor);
-
-// What stands for a target's family: the best target of the GPU with the most SMs.
-const Target *target_family_leader(const Target *target);
 
 // The SM number, as in 86. For the tables in isa/, and for launchers to compare with a GPU's.
 int target_number(const Target *target);
@@ -80,8 +71,5 @@ const Target *target_plain(const Target *target);
 
 // The target whose `compute_` name nvcc takes for this one.
 const Target *target_virtual(const Target *target);
-
-// Whether `version` (10 * major + minor) is a PTX ISA release.
-bool target_is_ptx_version(int version);
 
 #endif

@@ -3,7 +3,8 @@
 // means something, so a space within a name needs no quoting.
 #include "isa/targets/target_list.h"
 
-#include "isa/targets/architecture.h"
+#include "isa/targets/hardware.h"
+#include "isa/targets/releases.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -52,7 +53,7 @@ void target_list_add(Arena *arena, TargetList *list, const Target *target) {
 
 // As CMake's `all-major` does for CUDA 12, and with the one target that has wgmma.
 static bool is_major(const Target *target) {
-  int last_cuda = architecture_of(target).last_cuda;
+  int last_cuda = target_lifetime(target).last_cuda;
   return !target->minor && (!last_cuda || last_cuda >= FIRST_CUDA_OF_ALL_MAJOR) &&
          (target == target_plain(target) || target_has(target, FEATURE_WGMMA));
 }
@@ -64,12 +65,22 @@ static bool is_first_of_family(int index) {
   return true;
 }
 
+// What stands for a target's family: the best target of the typical card with the most SMs.
+static const Target *family_leader(const Target *target) {
+  const Target *leader = target;
+  for (const Target *other = targets; other < targets + TARGET_COUNT; other++)
+    if (!strcmp(other->family, target->family) &&
+        card_typical(other)->sm_count > card_typical(leader)->sm_count)
+      leader = other;
+  return target_of_capability(leader->major, leader->minor);
+}
+
 // False if the word is not `all` or `all-major`.
 static bool read_set(Reader *reader, const char *word) {
   bool is_all = !strcasecmp(word, "all"), is_all_major = !strcasecmp(word, "all-major");
   for (int i = 0; i < TARGET_COUNT; i++) {
     if (is_all && is_first_of_family(i))
-      target_list_add(reader->arena, reader->list, target_family_leader(&targets[i]));
+      target_list_add(reader->arena, reader->list, family_leader(&targets[i]));
     if (is_all_major && is_major(&targets[i]))
       target_list_add(reader->arena, reader->list, &targets[i]);
   }

@@ -1,6 +1,7 @@
 // The table of cards must agree with the data sheets, the targets and the GPUs' names.
-#include "isa/targets/architecture.h"
+#include "isa/targets/gpus.h"
 #include "isa/targets/hardware.h"
+#include "isa/targets/releases.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -10,17 +11,14 @@ static const char *name_of(const Card *card) {
   return card ? card->name : "none";
 }
 
-UNIT_TEST(each_target_has_a_card_of_its_own) {
+UNIT_TEST(each_target_has_a_card_and_a_lifetime) {
   for (int i = 0; i <= TARGET_COUNT; i++) {
     const Target *target = i < TARGET_COUNT ? &targets[i] : &target_without_tensor_cores;
     const Card *card = card_typical(target);
-    Architecture architecture = architecture_of(target);
+    assert_non_null(card);
     assert_int_equal(card->number, target_number(target));
-    assert_int_equal(card->sm_count, target->sm_count);
-    assert_int_equal(card->chip->schedulers, architecture.schedulers);
-    assert_int_equal((int)card->chip->lanes.f32, target->fma_rate);
-    if (architecture.f64_units)
-      assert_int_equal((int)card->chip->lanes.f64, architecture.f64_units);
+    assert_int_equal(card->chip->tensor_cores.count > 0, target_has(target, FEATURE_TENSOR_CORES));
+    assert_true(target_lifetime(target).first_cuda > 0);
     assert_true(!card->chip->shared_is_carved_from_l1 ||
                 card->chip->l1_bytes >= target->shared_per_sm);
   }
@@ -31,7 +29,7 @@ UNIT_TEST(what_a_target_has_takes_time) {
     const Target *target = target_find(card->name);
     target = target ? target : target_of_capability(card->number / 10, card->number % 10);
     const Chip *chip = card->chip;
-    assert_int_equal(chip->warp_products[FACTOR_F16] > 0, architecture_of(target).tensor_cores > 0);
+    assert_int_equal(chip->warp_products[FACTOR_F16] > 0, chip->tensor_cores.count > 0);
     assert_int_equal(chip->queued_products > 0, target_has(target, FEATURE_WGMMA));
     assert_true(chip->warpgroup_products[FACTOR_F16] > 0 || !chip->queued_products);
     assert_int_equal(chip->latency.tensor_copy > 0, target_has(target, FEATURE_TENSOR_COPY));
@@ -155,7 +153,7 @@ UNIT_TEST(lanes_give_the_data_sheets_peaks) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(each_target_has_a_card_of_its_own),
+      cmocka_unit_test(each_target_has_a_card_and_a_lifetime),
       cmocka_unit_test(what_a_target_has_takes_time),
       cmocka_unit_test(each_card_answers_to_its_name),
       cmocka_unit_test(names_are_read_as_people_and_drivers_write_them),

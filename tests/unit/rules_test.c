@@ -1,6 +1,6 @@
 // The rows that the compiler selects from must say what the rules of `tilec check` say.
 #include "isa/check/check.h"
-#include "isa/instructions/instruction.h"
+#include "isa/instructions/matrix.h"
 #include "isa/ptx/digest.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,6 @@
 // Verification can fail: each test checks one kernel's plan against the code of a slightly
 // different one, on the simulator.
+#include "isa/targets/gpus.h"
 #include "tests/unit/unit.h"
 #include "tools/cli/cli.h"
 #include "tools/lib/verify/bindings.h"

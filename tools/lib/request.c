@@ -1,6 +1,7 @@
 // Reads the options of a compilation. One table lists them.
 #include "tools/lib/request.h"
 
+#include "isa/targets/releases.h"
 #include "isa/targets/target_native.h"
 
 #include <ctype.h>
@@ -129,7 +130,7 @@ static const char *set_ptx_version(Arena *arena, Request *request, const char *v
       !isdigit((unsigned char)value[2]))
     return arena_format(arena, "--ptx-version takes a version such as 7.8, not '%s'", value);
   request->overrides.ptx_version = 10 * (value[0] - '0') + value[2] - '0';
-  if (!target_is_ptx_version(request->overrides.ptx_version))
+  if (!is_ptx_version(request->overrides.ptx_version))
     return arena_format(arena, "there is no PTX version %s", value);
   return NULL;
 }

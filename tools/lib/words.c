@@ -2,6 +2,7 @@
 #include "tools/lib/task.h"
 
 #include "backends/host/launcher/launcher.h"
+#include "isa/targets/gpus.h"
 
 static int choose(Arena *arena, const char *what, const char *word, const char *const *choices,
                   int count, int *index) {

@@ -1,6 +1,6 @@
 // tilec_check_ptx: judges PTX, and words the verdict as text and as JSON.
 #include "isa/check/check.h"
-#include "isa/targets/architecture.h"
+#include "isa/targets/releases.h"
 #include "tools/lib/json.h"
 
 #include <stdlib.h>

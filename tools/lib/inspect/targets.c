@@ -9,7 +9,7 @@ const char *const tensor_type_names[TENSOR_TYPE_COUNT] = {"f16", "bf16", "tf32",
                                                           "fp6", "fp4",  "i8",   "i4",  "b1"};
 
 bool target_has_tensor_type(Arena *arena, const Target *target, const char *type) {
-  return strstr(arena_format(arena, " %s ", architecture_of(target).tensor_types),
+  return strstr(arena_format(arena, " %s ", target_chip(target)->tensor_cores.types),
                 arena_format(arena, " %s ", type));
 }
 

@@ -2,9 +2,9 @@
 #ifndef TOOLS_LIB_INSPECT_TARGETS_H
 #define TOOLS_LIB_INSPECT_TARGETS_H
 
-#include "isa/targets/architecture.h"
 #include "isa/targets/gpus.h"
 #include "isa/targets/hardware.h"
+#include "isa/targets/releases.h"
 #include "tools/lib/json.h"
 
 typedef struct TargetQuery {

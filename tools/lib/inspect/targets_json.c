@@ -47,23 +47,23 @@ static json_t *card_json(const Target *target, const Card *own) {
 
 static json_t *target_json(Arena *arena, const Target *target, const char *meaning,
                            const Card *card) {
-  Architecture architecture = architecture_of(target);
-  json_t *cuda = json_pack(
-      "{ss ss? ss?}", "first",
-      version_text(arena, release_first_with(target->ptx_version, target)->cuda), "last",
-      architecture.last_cuda ? version_text(arena, architecture.last_cuda) : NULL, "last_driver",
-      architecture.last_driver ? arena_format(arena, "r%d", architecture.last_driver) : NULL);
-  json_t *units =
-      json_pack("{si si si si si}", "f32", target->fma_rate, "f64", architecture.f64_units,
-                "special_function", architecture.special_function_units, "tensor",
-                architecture.tensor_cores, "schedulers", architecture.schedulers);
+  const Chip *chip = target_chip(target);
+  Lifetime lifetime = target_lifetime(target);
+  json_t *cuda =
+      json_pack("{ss ss? ss?}", "first",
+                version_text(arena, release_first_with(target->ptx_version, target)->cuda), "last",
+                lifetime.last_cuda ? version_text(arena, lifetime.last_cuda) : NULL, "last_driver",
+                lifetime.last_driver ? arena_format(arena, "r%d", lifetime.last_driver) : NULL);
+  json_t *units = json_pack("{si si si si si}", "f32", (int)chip->lanes.f32, "f64",
+                            target_f64_units(target), "special_function", (int)chip->lanes.special,
+                            "tensor", chip->tensor_cores.count, "schedulers", chip->schedulers);
   json_t *row = json_pack("{ss ss* ss ss ss so ss si so so si}", "name", target->name, "meaning",
                           meaning, "family", target->family, "compute_capability",
                           version_text(arena, target_number(target)), "ptx_version",
                           version_text(arena, target->ptx_version), "cuda", cuda, "gencode",
                           nvcc_flags(arena, target), "shared_bytes", target->shared_per_block,
                           "limits", limits_json(target), "units_per_sm", units, "tensor_generation",
-                          architecture.tensor_generation);
+                          chip->tensor_cores.generation);
   add_lists(arena, row, target);
   json_object_set_new(row, "card", card_json(target, card));
   return row;

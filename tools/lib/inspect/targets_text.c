@@ -32,7 +32,7 @@ static const struct {
 };
 
 static const char *cuda_range(Arena *arena, const Target *target) {
-  int last = architecture_of(target).last_cuda;
+  int last = target_lifetime(target).last_cuda;
   return arena_format(arena, "%s %s%s",
                       version_text(arena, release_first_with(target->ptx_version, target)->cuda),
                       last ? "to " : "on", last ? version_text(arena, last) : "");
@@ -122,17 +122,16 @@ static void write_limits(Text *out, const Target *target) {
 
 static void write_hardware(Text *out, const Target *target) {
   Arena *arena = out->arena;
-  Architecture architecture = architecture_of(target);
+  const Chip *chip = target_chip(target);
   write_field(out, "units an SM",
               arena_format(arena, "%d f32, %d f64, %d special-function, %d tensor, %d warp %s",
-                           target->fma_rate, architecture.f64_units,
-                           architecture.special_function_units, architecture.tensor_cores,
-                           architecture.schedulers,
-                           architecture.schedulers == 1 ? "scheduler" : "schedulers"));
+                           (int)chip->lanes.f32, target_f64_units(target), (int)chip->lanes.special,
+                           chip->tensor_cores.count, chip->schedulers,
+                           chip->schedulers == 1 ? "scheduler" : "schedulers"));
   write_field(out, "tensor cores",
-              architecture.tensor_cores
-                  ? arena_format(arena, "generation %d: %s", architecture.tensor_generation,
-                                 architecture.tensor_types)
+              chip->tensor_cores.count
+                  ? arena_format(arena, "generation %d: %s", chip->tensor_cores.generation,
+                                 chip->tensor_cores.types)
                   : "none");
   write_field(out, "has", list_features(arena, target, true));
   write_field(out, "lacks natively", list_features(arena, target, false));
@@ -153,7 +152,7 @@ static void write_card(Text *out, const Target *target, const Card *own) {
 static void write_target(Text *out, const Meaning *meaning) {
   Arena *arena = out->arena;
   const Target *target = meaning->target;
-  int last_driver = architecture_of(target).last_driver;
+  int last_driver = target_lifetime(target).last_driver;
   if (strcmp(meaning->name, target->name) != 0 && strcmp(meaning->name, target->family) != 0)
     text_format(out, "%s is ", meaning->name);
   text_format(out, "%s%s: %s, compute capability %d.%d\n", target->name,

@@ -1,7 +1,7 @@
 // Reads what the compiler chose off the lowered kernel.
 #include "tools/lib/report/column.h"
 
-#include "isa/targets/architecture.h"
+#include "isa/targets/releases.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 // columns' choice, and reports what stood in the way.
 #include "tools/lib/report/column.h"
 
-#include "isa/targets/architecture.h"
+#include "isa/targets/releases.h"
 #include "tools/lib/report/rows.h"
 
 #include <string.h>

@@ -53,7 +53,7 @@ void driver_record_failure(const char *what) {
 int driver_multiprocessors(void) {
   if (driver.settings.multiprocessors)
     return (int)driver.settings.multiprocessors;
-  return driver_timing() ? driver.card->sm_count : driver.gpu->sm_count;
+  return driver_timing() ? driver.card->sm_count : card_typical(driver.gpu)->sm_count;
 }
 
 SimTiming driver_timing(void) {
@@ -289,8 +289,7 @@ static int attribute_value(CUdevice device, CUdevice_attribute attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return gpu->shared_default;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return gpu->shared_per_block;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return gpu->shared_per_sm;
-  case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK:
-    return (int)launch_reserved_shared(gpu);
+  case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return gpu->shared_reserved;
   case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY: return 64 * 1024;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return WARP_SIZE;
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: return gpu->registers_per_block;

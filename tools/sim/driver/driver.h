@@ -6,8 +6,8 @@
 #include "tools/sim/driver/cuda_types.h"
 
 #include "isa/ptx/assembler.h"
-#include "isa/targets/architecture.h"
 #include "isa/targets/hardware.h"
+#include "isa/targets/releases.h"
 #include "tools/sim/driver/cuda_functions.h"
 #include "tools/sim/driver/timing_modes.h"
 #include "tools/sim/machine/launch.h"

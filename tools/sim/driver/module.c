@@ -31,8 +31,7 @@ static CUresult check_legality(Module *module, const Target **target) {
              "only known targets with .address_size 64 are simulated");
   if (!module->diagnostics.error_count)
     return CUDA_SUCCESS;
-  return target_is_ptx_version(ptx->version) ? CUDA_ERROR_INVALID_PTX
-                                             : CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  return is_ptx_version(ptx->version) ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }
 
 static uint64_t initial_bits(Module *module, const PtxVariable *variable, const PtxOperand *value) {

@@ -8,12 +8,8 @@ static int blocks_per_multiprocessor(const Function *function, int threads, size
   if (threads > function_most_threads(function) ||
       dynamic_bytes > (size_t)function->attributes.dynamic_shared_limit)
     return 0;
-  int shared = function->kernel->static_shared_bytes + (int)dynamic_bytes +
-               (int)launch_reserved_shared(driver.gpu);
-  int blocks = driver.gpu->threads_per_sm / WARP_SIZE / ((threads + WARP_SIZE - 1) / WARP_SIZE);
-  if (shared && driver.gpu->shared_per_sm / shared < blocks)
-    blocks = driver.gpu->shared_per_sm / shared;
-  return blocks < driver.gpu->blocks_per_sm ? blocks : driver.gpu->blocks_per_sm;
+  int shared = function->kernel->static_shared_bytes + (int)dynamic_bytes;
+  return occupancy_of(driver.gpu, threads, 0, shared).blocks;
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,

@@ -13,16 +13,10 @@
 enum { MAX_THREADS = 256, CACHE_LINE = 64, THREAD_STACK_BYTES = 4 << 20 };
 static const double quiet_seconds = 2, progress_seconds = 0.25;
 
-unsigned launch_reserved_shared(const Target *gpu) {
-  return target_has(gpu, FEATURE_ASYNC_COPY)
-             ? (unsigned)(gpu->shared_per_sm - gpu->shared_per_block)
-             : 0;
-}
-
 void launch_lay_out(Launch *launch) {
   unsigned alignment = (unsigned)launch->kernel->dynamic_shared_alignment;
   unsigned static_bytes = (unsigned)launch->kernel->static_shared_bytes;
-  launch->shared_start = launch_reserved_shared(launch->gpu);
+  launch->shared_start = (unsigned)launch->gpu->shared_reserved;
   launch->dynamic_shared_offset = (static_bytes + alignment - 1) / alignment * alignment;
   launch->shared_bytes = launch->dynamic_shared_bytes
                              ? launch->dynamic_shared_offset + launch->dynamic_shared_bytes

@@ -47,8 +47,6 @@ typedef struct Launch {
   Statistics statistics;
 } Launch;
 
-// The bytes that the system keeps at the start of each block's shared memory.
-unsigned launch_reserved_shared(const Target *gpu);
 void launch_lay_out(Launch *launch);
 
 // The coordinates of a block, by its number when they are counted cluster by cluster.

@@ -1,20 +1,17 @@
-// What describes a compute capability but does not shape code: the units in an SM, and the
-// releases of CUDA and of the driver that support it.
-#ifndef ISA_TARGETS_ARCHITECTURE_H
-#define ISA_TARGETS_ARCHITECTURE_H
+// The releases of CUDA: which of them know a version of PTX, and which support a GPU.
+#ifndef ISA_TARGETS_RELEASES_H
+#define ISA_TARGETS_RELEASES_H
 
 #include "isa/targets/target.h"
 #include "support/arena.h"
 
-typedef struct Architecture {
-  int number;
-  int f64_units, special_function_units, schedulers; // Those for f32 are the target's fma_rate.
-  int tensor_cores, tensor_generation;
-  int first_cuda, last_cuda, last_driver; // CUDA 11.8 is 118. The last are 0 while it is supported.
-  const char *tensor_types;               // Separated by spaces.
-} Architecture;
+// The releases that support a compute capability. CUDA 11.8 is 118.
+typedef struct Lifetime {
+  int first_cuda;
+  int last_cuda, last_driver; // 0 while it is supported.
+} Lifetime;
 
-Architecture architecture_of(const Target *target);
+Lifetime target_lifetime(const Target *target);
 
 typedef struct Release {
   int ptx_version, cuda, driver; // The first releases have no driver on record: 0.
@@ -26,6 +23,9 @@ const Release *release_first_with(int ptx_version, const Target *target);
 
 // The newest `.version` that a GPU's last driver reads.
 int release_last_version(const Target *gpu);
+
+// Whether `version` (10 * major + minor) is a PTX ISA release.
+bool is_ptx_version(int version);
 
 // "8.7" for 87: a version of PTX or of CUDA.
 const char *version_text(Arena *arena, int version);
