@@ -17,13 +17,14 @@ static void remark_on_resources(Lowering *lowering) {
   Location location = lowering->kernel->location;
   REMARK(lowering, location,
          "%d warps compute%s; shared memory: %d of %d bytes; registers: about %d of %d",
-         lowering->choices.warps, lowering->has_producer ? " and one produces" : "",
+         lowering->choices.warps, lowering_is_specialised(lowering) ? " and one produces" : "",
          entry->shared_bytes, lowering->platform.target->shared_per_block,
          lowering->estimate.registers, lowering->estimate.register_limit);
   if (lowering->entry_registers)
     REMARK(lowering, location,
            "setmaxnreg: from %d each to %d for the producer and %d for the consumers",
-           lowering->entry_registers, lowering->producer_registers, lowering->consumer_registers);
+           lowering->entry_registers, lowering_producer(lowering)->registers,
+           lowering_main_role(lowering)->registers);
 }
 
 // Null after errors.

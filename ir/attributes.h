@@ -3,13 +3,13 @@
 #define IR_ATTRIBUTES_H
 
 #include "ir/opcode.h"
-
-#include <stdbool.h>
+#include "support/arena.h"
 
 enum { MAX_RANK = 5 };
 
 struct Buffer;
 struct Ring;
+struct Role;
 struct Product; // The back end's choice of an instruction for a dot.
 
 // A part of a tensor. The op's first `rank` operands are the starts, and the next `rank` the
@@ -91,6 +91,8 @@ typedef struct DotWait {
   int pending;                   // It leaves this many of the newest unfinished.
   bool follows_work;             // It comes after arithmetic that the products should hide.
 } DotWait;
+
+typedef LIST(struct Role *) Roles;
 
 typedef struct Put {
   struct Buffer *buffer;

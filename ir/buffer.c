@@ -4,7 +4,7 @@
 enum { PIECE = 16, BANK_BYTES = 4, ALL_BANKS = 128 };
 
 void value_set_buffer(Value *tile, Buffer *buffer) {
-  tile->storage = STORAGE_SHARED;
+  tile->storage = buffer->storage;
   tile->buffer = buffer;
 }
 

@@ -6,6 +6,7 @@
 
 typedef struct Buffer {
   int id;
+  Storage storage;
   Type type;         // As stored, which may be wider than the tile's own type.
   LinearMap offsets; // From a coordinate's bits to bytes within a slot.
   int span;          // The bytes of a row that are swizzled together; 0 if rows lie whole.

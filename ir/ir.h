@@ -63,6 +63,7 @@ struct Op {
   LIST(Use *) uses;   // One for each operand.
   ValueList results;
   LIST(Block *) regions;
+  const struct Role *role; // The one that a schedule has given it to, if any; see op_role().
 
   // Tagged by op_attributes().
   union {
@@ -75,6 +76,7 @@ struct Op {
     DotAttributes dot;
     LoopAttributes loop;
     BranchAttributes branch;
+    Roles roles; // One for each region.
     Pick pick;
     struct Buffer *scratch;
     ShareAttributes share;

@@ -11,6 +11,29 @@ Ring *op_ring(const Op *op) {
   }
 }
 
+const Role *block_role(const Block *block) {
+  for (; block->owner; block = block->owner->block)
+    if (block->owner->code == OP_ROLES)
+      return block->owner->roles.items[block->index];
+  return NULL;
+}
+
+const Role *ring_op_side(const Op *op) {
+  bool reads = op->code == OP_WAIT || op->code == OP_RELEASE;
+  return reads ? op_ring(op)->reader : op_ring(op)->writer;
+}
+
+const Role *op_given_role(const Op *op) {
+  if (op->role)
+    return op->role;
+  return op_ring(op) ? ring_op_side(op) : NULL;
+}
+
+const Role *op_role(const Op *op) {
+  const Role *around = block_role(op->block);
+  return around ? around : op_given_role(op);
+}
+
 static Buffer **buffer_attribute(Op *op) {
   switch (op_attributes(op)) {
   case ATTRIBUTE_SCRATCH: return &op->scratch;

@@ -21,29 +21,60 @@
 #include "ir/buffer.h"
 #include "ir/build.h"
 
-typedef enum RingKind {
-  RING_SYNC,     // Filled by loads and stores.
-  RING_ASYNC,    // Filled by asynchronous copies, in groups.
-  RING_PRODUCED, // Filled by the producer, and handed over through a pair of mbarriers a slot.
-} RingKind;
+// A group of warps with a region of its own. Its threads are numbered from its first warp.
+typedef struct Role {
+  const char *name;
+  int warps, first_warp;
+  bool is_one_thread; // It only issues instructions, so one thread runs it and it holds no tiles.
+  Block *region;      // The kernel's top block, unless there is a `roles` op.
+  int registers;      // What setmaxnreg gives each of its threads; 0 if registers are not moved.
+} Role;
+
+// How a fill is known to have landed.
+typedef enum Completion {
+  COMPLETION_STORES,      // The writer's threads store it themselves.
+  COMPLETION_COPY_GROUPS, // They wait for their group of cp.async copies.
+  COMPLETION_BYTE_COUNT,  // TMA counts its bytes on an mbarrier.
+} Completion;
 
 typedef struct Ring {
   int id;
-  RingKind kind;
+  const Role *writer, *reader; // They may be the same.
+  Completion completion;
   int slots;
   LIST(Buffer *) buffers;
-  bool spans_cluster;    // A slot is free when every block of the cluster has released it.
-  bool is_covered;       // Its one fill lands by the first wait of the loop that reads it.
-  bool is_released_late; // Its release is already placed, an iteration after its wait.
-  int barriers;          // The address of a produced ring's "full" mbarriers; "empty" ones follow.
+  bool spans_cluster;        // A slot is free when every block of the cluster has released it.
+  bool lands_with_next_loop; // Its one fill lands by the first wait of the loop that reads it.
+  bool is_released_late;     // Its release is already placed, an iteration after its wait.
+  int barriers; // Between roles: the address of the "full" mbarriers, then the "empty".
 } Ring;
 
-static inline bool ring_has_groups(const Ring *ring) {
-  return ring->kind == RING_ASYNC && !ring->is_covered;
+enum { MBARRIER_BYTES = 8 };
+
+static inline int role_threads(const Role *role) {
+  return role->warps << LANE_BITS;
 }
 
-enum { MBARRIER_BYTES = 8 };
-enum { ROLE_CONSUMERS, ROLE_PRODUCER };
+// Such a ring hands its slots over through mbarriers.
+static inline bool ring_joins_roles(const Ring *ring) {
+  return ring->writer != ring->reader;
+}
+
+static inline bool ring_has_groups(const Ring *ring) {
+  return ring->completion == COMPLETION_COPY_GROUPS && !ring->lands_with_next_loop;
+}
+
+// The role in whose region of a `roles` op the block lies; null outside any.
+const Role *block_role(const Block *block);
+
+// The role that a schedule has given an op to, or else its side of its ring, or else null.
+const Role *op_given_role(const Op *op);
+
+// The role in whose region an op lies or, until the roles are split, the one that it was given to.
+const Role *op_role(const Op *op);
+
+// The role that must run one of a ring's ops: the writer, or the reader.
+const Role *ring_op_side(const Op *op);
 
 // The ring that an op works on, or null.
 Ring *op_ring(const Op *op);

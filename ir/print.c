@@ -75,6 +75,26 @@ static void print_loop(Text *out, const LoopAttributes *loop) {
     text_format(out, " about %g trips", loop->trips);
 }
 
+static void print_role(Text *out, const Role *role) {
+  text_format(out, " @%s (warps %d .. %d", role->name, role->first_warp,
+              role->first_warp + role->warps);
+  if (role->is_one_thread)
+    text_append(out, ", one thread");
+  if (role->registers)
+    text_format(out, ", %d registers", role->registers);
+  text_append(out, ")");
+}
+
+static void print_ring(Text *out, const Ring *ring) {
+  static const char *const completions[] = {[COMPLETION_STORES] = "stores",
+                                            [COMPLETION_COPY_GROUPS] = "copy groups",
+                                            [COMPLETION_BYTE_COUNT] = "byte count"};
+  text_format(out, ", %d slots in ring%d", ring->slots, ring->id);
+  if (ring_joins_roles(ring))
+    text_format(out, " from @%s to @%s", ring->writer->name, ring->reader->name);
+  text_format(out, ", completed by %s", completions[ring->completion]);
+}
+
 // All but a slice and a dot's transpositions, which stand among the operands.
 static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   if (op_ring(op))
@@ -104,6 +124,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     break;
   case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
   case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
+  case ATTRIBUTE_ROLES: break; // Each heads its region.
   case ATTRIBUTE_PICK:
     text_format(out, " column %d for each %d", op->pick.column, op->pick.group_columns);
     break;
@@ -146,7 +167,11 @@ static void print_op(Text *out, const Kernel *kernel, const Op *op, int depth) {
     text_append(out, is_transposed_operand(op, i) ? "^T" : "");
   }
   print_attributes(out, kernel, op);
+  if (op->role)
+    text_format(out, " @%s", op->role->name);
   FOR_EACH_REGION (region, op) {
+    if (op->code == OP_ROLES)
+      print_role(out, block_role(region));
     print_block(out, kernel, region, depth);
   }
   text_append(out, "\n");
@@ -188,7 +213,6 @@ void ir_print(Text *out, const Kernel *kernel) {
 }
 
 void ir_print_buffer(Text *out, const Buffer *buffer) {
-  static const char *const kinds[] = {"synchronous", "asynchronous", "produced"};
   text_format(out, "buffer%d: %s at %d", buffer->id, ir_type_name(out->arena, buffer->type),
               buffer->address);
   if (buffer->span)
@@ -196,7 +220,6 @@ void ir_print_buffer(Text *out, const Buffer *buffer) {
   if (buffer->rounds)
     text_format(out, ", in %d rounds", 1 << bits_count(buffer->rounds));
   if (buffer->ring)
-    text_format(out, ", %d slots in %s ring%d", buffer->ring->slots, kinds[buffer->ring->kind],
-                buffer->ring->id);
+    print_ring(out, buffer->ring);
   text_append(out, "\n");
 }

@@ -11,12 +11,13 @@ Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices ch
                          .platform = {options->target, options->ptx_version},
                          .choices = choices,
                          .remarks = remarks};
+  lowering_add_role(lowering, "compute", choices.warps);
   return lowering;
 }
 
 Buffer *lowering_add_buffer(Lowering *lowering, Type type) {
   Buffer *buffer = ARENA_NEW(lowering->arena, Buffer);
-  *buffer = (Buffer){.id = lowering->buffers.count, .type = type};
+  *buffer = (Buffer){.id = lowering->buffers.count, .storage = STORAGE_SHARED, .type = type};
   LIST_PUSH(lowering->arena, &lowering->buffers, buffer);
   return buffer;
 }
@@ -33,9 +34,25 @@ bool lowering_has(const Lowering *lowering, Opcode code) {
   return false;
 }
 
-Block *consumer_block(const Lowering *lowering) {
-  Block *top = lowering->kernel->top;
-  return lowering->has_producer ? op_region(top->last, ROLE_CONSUMERS) : top;
+Role *lowering_add_role(Lowering *lowering, const char *name, int warps) {
+  Role *role = ARENA_NEW(lowering->arena, Role);
+  *role = (Role){.name = name, .warps = warps, .region = lowering->kernel->top};
+  LIST_PUSH(lowering->arena, &lowering->roles, role);
+  return role;
+}
+
+const Role *lowering_producer(const Lowering *lowering) {
+  for (int i = 0; i < lowering->rings.count; i++)
+    if (lowering->rings.items[i]->completion == COMPLETION_BYTE_COUNT)
+      return lowering->rings.items[i]->writer;
+  return NULL;
+}
+
+CopyMethod ring_copy_method(const Ring *ring) {
+  static const CopyMethod methods[] = {[COMPLETION_STORES] = COPY_SYNC,
+                                       [COMPLETION_COPY_GROUPS] = COPY_ASYNC,
+                                       [COMPLETION_BYTE_COUNT] = COPY_TMA};
+  return methods[ring->completion];
 }
 
 TensorMap tensor_map_of(const Op *access) {

@@ -10,7 +10,7 @@
 
 // What the planner decides. The passes derive all else from these.
 typedef struct Choices {
-  int warps;       // That compute. A producer comes on top.
+  int warps;       // Of the main role. Other roles come on top.
   int stages;      // The depth of a loop's ring.
   CopyMethod copy; // The best method that a load may take.
   bool is_aligned; // The entry may ask for aligned tensors.
@@ -52,10 +52,10 @@ typedef struct Lowering {
   GridOrder order;
   LIST(Buffer *) buffers;
   LIST(Ring *) rings;
-  bool has_producer, is_overlapped;
+  Roles roles; // The first is the main one, which has all the work that is not given to another.
+  bool is_overlapped;
   const Value *cluster_extent; // Of the grid axis along which a cluster's points differ.
-  // With a producer, where the target can move registers between roles: each thread's share.
-  int entry_registers, producer_registers, consumer_registers;
+  int entry_registers; // What each thread starts with if the roles then trade registers; else 0.
   Entry entry;
   Estimate estimate;
 } Lowering;
@@ -76,9 +76,28 @@ static inline const Parameter *lowering_tensor(const Lowering *lowering, const O
   return &lowering->kernel->parameters.items[access->slice.parameter];
 }
 
-static inline int lowering_threads(const Lowering *lowering) {
-  return lowering->choices.warps * WARP_SIZE;
+static inline const Role *lowering_main_role(const Lowering *lowering) {
+  return lowering->roles.items[0];
 }
+
+// Whether the warps are divided among several roles.
+static inline bool lowering_is_specialised(const Lowering *lowering) {
+  return lowering->roles.count > 1;
+}
+
+// The role that runs an op.
+static inline const Role *lowering_role(const Lowering *lowering, const Op *op) {
+  const Role *role = op_role(op);
+  return role ? role : lowering_main_role(lowering);
+}
+
+Role *lowering_add_role(Lowering *lowering, const char *name, int warps);
+
+// The role that issues the loads by TMA; null if there are none.
+const Role *lowering_producer(const Lowering *lowering);
+
+// The method of `--copy` that a ring's completion stands for.
+CopyMethod ring_copy_method(const Ring *ring);
 
 static inline bool lowering_uses(const Lowering *lowering, Schedule schedule) {
   return !(lowering->options->without >> schedule & 1);
@@ -94,9 +113,6 @@ const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);
 
 // Whether the kernel, as it now stands, has an op of this kind.
 bool lowering_has(const Lowering *lowering, Opcode code);
-
-// The block that the threads that compute run.
-Block *consumer_block(const Lowering *lowering);
 
 // The tensor map that an access by TMA goes through.
 TensorMap tensor_map_of(const Op *access);

@@ -31,7 +31,7 @@ static Work op_work(const Lowering *lowering, const Op *op) {
     work.other_flop = (1 + (op->code == OP_MULTIPLY_ADD)) * type_elements(op_operand(op, 0)->type);
   if (op_is(op, ACCESS))
     work.global_bytes = type_bytes(slice_type(lowering->kernel, &op->slice));
-  if (op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED)
+  if (op->code == OP_WAIT && op_ring(op)->completion == COMPLETION_BYTE_COUNT)
     for (int i = 0; i < op_ring(op)->buffers.count; i++)
       work.global_bytes += type_bytes(op_ring(op)->buffers.items[i]->type);
   return work;
@@ -88,9 +88,11 @@ static double weigh_loops(const Lowering *lowering, const Block *block, double t
 
 const Op *main_loop(const Lowering *lowering) {
   Heaviest heaviest = {0};
-  if (weigh_loops(lowering, consumer_block(lowering), 1, &heaviest) > 4 * heaviest.weight)
+  if (weigh_loops(lowering, lowering_main_role(lowering)->region, 1, &heaviest) >
+      4 * heaviest.weight)
     heaviest.loop = NULL; // It is a detail beside the code around it.
-  for (const Op *op = consumer_block(lowering)->first; op && !heaviest.loop; op = op->next)
+  for (const Op *op = lowering_main_role(lowering)->region->first; op && !heaviest.loop;
+       op = op->next)
     heaviest.loop = op_is_grid_loop(op) ? op : NULL;
   return heaviest.loop;
 }

@@ -109,15 +109,15 @@ static const char *write_requirements(Writer writer) {
 
 static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries) {
   static const char *const kinds[] = {"ADDRESS", "STRIDE", "SCALAR", "DIMENSION", "TENSOR_MAP"};
-  Text conditions = no_rows(writer), slots = conditions, maps = conditions;
+  Text conditions = no_rows(writer), arguments = conditions, maps = conditions;
   for (int i = 0; i < entry->condition_count; i++) {
     const LauncherCondition *each = &entry->conditions[i];
     text_format(&conditions, "  {%d, %d, %d, %s},\n", each->parameter, each->alignment,
                 each->row_alignment, truth(each->is_mapped));
   }
-  for (int i = 0; i < entry->slot_count; i++) {
-    const LauncherSlot *each = &entry->slots[i];
-    text_format(&slots, "  {LAUNCHER_SLOT_%s, %d, %d},\n", kinds[each->kind], each->index,
+  for (int i = 0; i < entry->argument_count; i++) {
+    const LauncherArgument *each = &entry->arguments[i];
+    text_format(&arguments, "  {LAUNCHER_ARGUMENT_%s, %d, %d},\n", kinds[each->kind], each->index,
                 each->axis);
   }
   for (int i = 0; i < entry->map_count; i++) {
@@ -127,11 +127,11 @@ static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries
   }
   text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %d, %d, %d", entry->name, entry->threads,
               entry->shared_bytes, truth(entry->is_persistent), entry->blocks_per_sm,
-              entry->cluster, truth(entry->can_overlap), entry->condition_count, entry->slot_count,
-              entry->map_count);
+              entry->cluster, truth(entry->can_overlap), entry->condition_count,
+              entry->argument_count, entry->map_count);
   text_format(entries, ",\n   %s",
               write_array(writer, "LauncherCondition", "conditions", conditions));
-  text_format(entries, ",\n   %s", write_array(writer, "LauncherSlot", "slots", slots));
+  text_format(entries, ",\n   %s", write_array(writer, "LauncherArgument", "arguments", arguments));
   text_format(entries, ",\n   %s},\n", write_array(writer, "LauncherMap", "maps", maps));
 }
 

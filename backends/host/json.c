@@ -91,20 +91,23 @@ static json_t *requirements_json(const LauncherKernel *tables) {
   return list;
 }
 
-static json_t *slot_json(const LauncherKernel *tables, const LauncherEntry *entry, Slot slot) {
-  switch (slot.kind) {
-  case LAUNCHER_SLOT_ADDRESS:
-  case LAUNCHER_SLOT_SCALAR:
-    return json_pack("{ss ss}", "kind", slot.kind == LAUNCHER_SLOT_ADDRESS ? "address" : "scalar",
-                     "name", tables->parameters[slot.index].name);
-  case LAUNCHER_SLOT_STRIDE:
-    return json_pack("{ss ss si}", "kind", "stride", "name", tables->parameters[slot.index].name,
-                     "axis", slot.axis);
-  case LAUNCHER_SLOT_DIMENSION:
-    return json_pack("{ss ss}", "kind", "dimension", "name", tables->dimensions[slot.index].name);
-  case LAUNCHER_SLOT_TENSOR_MAP: break;
+static json_t *argument_json(const LauncherKernel *tables, const LauncherEntry *entry,
+                             EntryArgument argument) {
+  switch (argument.kind) {
+  case LAUNCHER_ARGUMENT_ADDRESS:
+  case LAUNCHER_ARGUMENT_SCALAR:
+    return json_pack("{ss ss}", "kind",
+                     argument.kind == LAUNCHER_ARGUMENT_ADDRESS ? "address" : "scalar", "name",
+                     tables->parameters[argument.index].name);
+  case LAUNCHER_ARGUMENT_STRIDE:
+    return json_pack("{ss ss si}", "kind", "stride", "name",
+                     tables->parameters[argument.index].name, "axis", argument.axis);
+  case LAUNCHER_ARGUMENT_DIMENSION:
+    return json_pack("{ss ss}", "kind", "dimension", "name",
+                     tables->dimensions[argument.index].name);
+  case LAUNCHER_ARGUMENT_TENSOR_MAP: break;
   }
-  const LauncherMap *map = &entry->maps[slot.index];
+  const LauncherMap *map = &entry->maps[argument.index];
   const LauncherParameter *tensor = &tables->parameters[map->parameter];
   return json_pack("{ss ss so si si}", "kind", "tensor_map", "name", tensor->name, "box",
                    integers_json(map->box, tensor->rank), "data_type", map->data_type, "swizzle",
@@ -112,7 +115,7 @@ static json_t *slot_json(const LauncherKernel *tables, const LauncherEntry *entr
 }
 
 static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *entry) {
-  json_t *conditions = json_array(), *slots = json_array();
+  json_t *conditions = json_array(), *arguments = json_array();
   for (int i = 0; i < entry->condition_count; i++) {
     const Condition *condition = &entry->conditions[i];
     append(&conditions,
@@ -120,12 +123,13 @@ static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *ent
                      "alignment", condition->alignment, "row_alignment", condition->row_alignment,
                      "mapped", condition->is_mapped));
   }
-  for (int i = 0; i < entry->slot_count; i++)
-    append(&slots, slot_json(tables, entry, entry->slots[i]));
+  for (int i = 0; i < entry->argument_count; i++)
+    append(&arguments, argument_json(tables, entry, entry->arguments[i]));
   return json_pack("{ss so so si si sb si si sb}", "name", entry->name, "conditions", conditions,
-                   "slots", slots, "threads", entry->threads, "shared_bytes", entry->shared_bytes,
-                   "persistent", entry->is_persistent, "blocks_per_sm", entry->blocks_per_sm,
-                   "cluster", entry->cluster, "can_overlap", entry->can_overlap);
+                   "slots", arguments, "threads", entry->threads, "shared_bytes",
+                   entry->shared_bytes, "persistent", entry->is_persistent, "blocks_per_sm",
+                   entry->blocks_per_sm, "cluster", entry->cluster, "can_overlap",
+                   entry->can_overlap);
 }
 
 static json_t *kernel_json(const Kernel *kernel, const LauncherKernel *tables) {

@@ -13,7 +13,7 @@ typedef struct TensorMap {
   int swizzle;       // The span in bytes: 32, 64 or 128; 0 for none.
 } TensorMap;
 
-typedef LauncherSlot Slot;
+typedef LauncherArgument EntryArgument;
 typedef LauncherCondition Condition;
 
 // An entry runs on a one-dimensional grid of one-dimensional blocks. A block takes one grid point,
@@ -23,7 +23,7 @@ typedef LauncherCondition Condition;
 typedef struct Entry {
   const char *name;
   LIST(Condition) conditions; // It applies when all hold.
-  LIST(Slot) slots;
+  LIST(EntryArgument) arguments;
   LIST(TensorMap) maps;
   int threads, shared_bytes; // The shared memory is dynamic.
   bool is_persistent;

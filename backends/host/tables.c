@@ -109,10 +109,10 @@ static LauncherEntry flatten_entry(Arena *arena, const Kernel *kernel, const Ent
                          .cluster = entry->cluster,
                          .can_overlap = entry->can_overlap,
                          .condition_count = entry->conditions.count,
-                         .slot_count = entry->slots.count,
+                         .argument_count = entry->arguments.count,
                          .map_count = entry->maps.count,
                          .conditions = entry->conditions.items,
-                         .slots = entry->slots.items,
+                         .arguments = entry->arguments.items,
                          .maps = maps};
 }
 

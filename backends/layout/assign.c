@@ -123,15 +123,17 @@ static void spread_backward(Assigner *assigner, const Block *block) {
   }
 }
 
-static const Layout *default_layout(Lowering *lowering, Type type, int width) {
-  int share = larger(type.rows * type.columns / lowering_threads(lowering), 1);
+static const Layout *default_layout(Lowering *lowering, const Op *user, Type type, int width) {
+  const Role *role = lowering_role(lowering, user);
+  int share = larger(type.rows * type.columns / role_threads(role), 1);
   width = smaller(smaller(width, share), type.columns);
-  return lowering_keep_layout(lowering, layout_blocked(type, width, lowering->choices.warps));
+  return lowering_keep_layout(lowering, layout_blocked(type, width, role->warps));
 }
 
 // Lays out the largest tile that has no layout, preferring one that is loaded or stored.
 static void seed(Assigner *assigner) {
   Value *best = NULL;
+  const Op *best_op = NULL;
   int best_score = 0, best_width = 1;
   WALK_OPS(op, assigner->root) {
     bool is_access = op_is(op, ACCESS) && op->code != OP_COPY;
@@ -145,13 +147,14 @@ static void seed(Assigner *assigner) {
       int score = value->type.rows * value->type.columns * 32 + (is_access ? width : 0);
       if (score > best_score) {
         best = value;
+        best_op = op;
         best_score = score;
         best_width = width;
       }
     }
   }
   if (best)
-    offer(assigner, best, default_layout(assigner->lowering, best->type, best_width));
+    offer(assigner, best, default_layout(assigner->lowering, best_op, best->type, best_width));
 }
 
 static void spread(Assigner *assigner) {
@@ -250,7 +253,7 @@ static void convert_operands(Assigner *assigner, Op *op) {
       continue;
     const Layout *layout = needed(lowering, op, i);
     if (!layout && is_free(assigner, value))
-      layout = default_layout(lowering, value->type, op_is(op, ACCESS) ? op->slice.width : 4);
+      layout = default_layout(lowering, op, value->type, op_is(op, ACCESS) ? op->slice.width : 4);
     if (layout)
       op_set_operand(op, i, obtain(assigner, op, (Wanted){value, layout}));
   }
@@ -297,7 +300,7 @@ static void split_reduction(Lowering *lowering, Op *op) {
 void assign_layouts(Lowering *lowering) {
   Kernel *kernel = lowering->kernel;
   Assigner assigner = {.lowering = lowering,
-                       .root = consumer_block(lowering),
+                       .root = lowering->kernel->top,
                        .value_count = kernel->value_count,
                        .is_free = ARENA_ARRAY(lowering->arena, bool, kernel->value_count),
                        .is_picked = ARENA_ARRAY(lowering->arena, bool, kernel->value_count),

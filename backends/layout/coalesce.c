@@ -37,7 +37,7 @@ static Layout access_layout(const Lowering *lowering, const Op *access, const Va
   Layout gathered = gather_pieces(layout, tile->type, width);
   if (covered(&gathered, width) >= enough)
     return gathered;
-  return layout_blocked(tile->type, width, lowering->choices.warps);
+  return layout_blocked(tile->type, width, lowering_role(lowering, access)->warps);
 }
 
 static void coalesce(Lowering *lowering, Op *access) {
@@ -61,7 +61,7 @@ static void coalesce(Lowering *lowering, Op *access) {
 }
 
 void coalesce_accesses(Lowering *lowering) {
-  Block *root = consumer_block(lowering);
+  Block *root = lowering->kernel->top;
   WALK_OPS(op, root) {
     if (op_is(op, ACCESS) && !op_buffer(op))
       coalesce(lowering, op);

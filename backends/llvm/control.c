@@ -221,8 +221,8 @@ static Ref emit_leaf(Emitter *emitter, const Op *op) {
   if (op->code == OP_BLOCK_INDEX)
     return emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.ctaid.x", emitter->i32, NULL, 0);
   if (op->code == OP_DIMENSION)
-    return entry_argument(emitter, LAUNCHER_SLOT_DIMENSION, op->dimension, 0);
-  Ref argument = entry_argument(emitter, LAUNCHER_SLOT_SCALAR, op->parameter, 0);
+    return entry_argument(emitter, LAUNCHER_ARGUMENT_DIMENSION, op->dimension, 0);
+  Ref argument = entry_argument(emitter, LAUNCHER_ARGUMENT_SCALAR, op->parameter, 0);
   return element == ELEMENT_BOOL ? emit_cast(emitter, argument, ELEMENT_U8, element) : argument;
 }
 

@@ -14,7 +14,7 @@ static const Op *last_access_or_region(const Block *block) {
 }
 
 const Op *find_last_store(const Lowering *lowering) {
-  const Op *last = last_access_or_region(consumer_block(lowering));
+  const Op *last = last_access_or_region(lowering_main_role(lowering)->region);
   if (last && op_is_grid_loop(last))
     last = last_access_or_region(loop_body(last));
   return last && (last->code == OP_STORE || last->code == OP_TENSOR_STORE ||

@@ -52,6 +52,7 @@ typedef struct Emitter {
 
   // Of the entry in hand.
   const Lowering *lowering;
+  const Role *role; // In whose region the op in hand lies.
   const Op *main_loop, *last_store;
   Location location; // Of the op in hand.
   Ref function;
@@ -217,7 +218,7 @@ void emit_allow_next_grid(Emitter *emitter); // Before the last store, or else a
 
 // entry.c
 void emit_entry(Emitter *emitter, const Lowering *lowering);
-Ref entry_argument(Emitter *emitter, LauncherSlotKind kind, int index, int axis);
+Ref entry_argument(Emitter *emitter, LauncherArgumentKind kind, int index, int axis);
 
 static inline bool can_use(const Emitter *emitter, InstructionCode code) {
   return platform_has(emitter->lowering->platform, code);
@@ -244,7 +245,7 @@ static inline Ref *define_registers(Emitter *emitter, const Value *value) {
 }
 
 static inline Holder holder_of(const Emitter *emitter, const Value *value) {
-  Layout everywhere = {.threads.count = bits_log2(lowering_threads(emitter->lowering))};
+  Layout everywhere = {.threads.count = bits_log2(role_threads(emitter->role))};
   return (Holder){value->layout ? *value->layout : everywhere, emitter->thread};
 }
 

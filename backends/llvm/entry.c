@@ -8,33 +8,33 @@
 
 enum { SHARED_SPACE = 3, SHARED_ALIGNMENT = 1024, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
 
-static LLVMTypeRef slot_type(Emitter *emitter, const Slot *slot) {
-  switch (slot->kind) {
-  case LAUNCHER_SLOT_TENSOR_MAP: return LLVMPointerTypeInContext(emitter->context, 0);
-  case LAUNCHER_SLOT_DIMENSION: return emitter->i32;
-  case LAUNCHER_SLOT_SCALAR: {
-    Element element = emitter->lowering->kernel->parameters.items[slot->index].element;
+static LLVMTypeRef argument_type(Emitter *emitter, const EntryArgument *argument) {
+  switch (argument->kind) {
+  case LAUNCHER_ARGUMENT_TENSOR_MAP: return LLVMPointerTypeInContext(emitter->context, 0);
+  case LAUNCHER_ARGUMENT_DIMENSION: return emitter->i32;
+  case LAUNCHER_ARGUMENT_SCALAR: {
+    Element element = emitter->lowering->kernel->parameters.items[argument->index].element;
     return element_type(emitter, element == ELEMENT_BOOL ? ELEMENT_U8 : element);
   }
   default: return emitter->i64;
   }
 }
 
-Ref entry_argument(Emitter *emitter, LauncherSlotKind kind, int index, int axis) {
-  const Slot *slots = emitter->lowering->entry.slots.items;
+Ref entry_argument(Emitter *emitter, LauncherArgumentKind kind, int index, int axis) {
+  const EntryArgument *arguments = emitter->lowering->entry.arguments.items;
   unsigned position = 0;
-  while (slots[position].kind != kind || slots[position].index != index ||
-         slots[position].axis != axis)
+  while (arguments[position].kind != kind || arguments[position].index != index ||
+         arguments[position].axis != axis)
     position++;
-  Ref argument = LLVMGetParam(emitter->function, position);
-  if (kind == LAUNCHER_SLOT_STRIDE) { // The lowered kernel counts a packed tensor in bytes.
+  Ref value = LLVMGetParam(emitter->function, position);
+  if (kind == LAUNCHER_ARGUMENT_STRIDE) { // The lowered kernel counts a packed tensor in bytes.
     int packing = element_packing(emitter->lowering->kernel->parameters.items[index].element);
-    return LLVMBuildAShr(emitter->builder, argument,
+    return LLVMBuildAShr(emitter->builder, value,
                          LLVMConstInt(emitter->i64, bits_log2(packing), false), "");
   }
-  return kind == LAUNCHER_SLOT_TENSOR_MAP
-             ? LLVMBuildPtrToInt(emitter->builder, argument, emitter->i64, "")
-             : argument;
+  return kind == LAUNCHER_ARGUMENT_TENSOR_MAP
+             ? LLVMBuildPtrToInt(emitter->builder, value, emitter->i64, "")
+             : value;
 }
 
 static unsigned attribute_kind(const char *name) {
@@ -43,7 +43,7 @@ static unsigned attribute_kind(const char *name) {
 
 static void pass_maps_by_value(Emitter *emitter, const Entry *entry) {
   LLVMContextRef context = emitter->context;
-  for (int i = entry->slots.count - entry->maps.count; i < entry->slots.count; i++) {
+  for (int i = entry->arguments.count - entry->maps.count; i < entry->arguments.count; i++) {
     LLVMAddAttributeAtIndex(emitter->function, i + 1,
                             LLVMCreateTypeAttribute(context, attribute_kind("byval"),
                                                     LLVMArrayType2(emitter->i8, MAP_BYTES)));
@@ -56,12 +56,12 @@ static void pass_maps_by_value(Emitter *emitter, const Entry *entry) {
 
 static void declare(Emitter *emitter, const Lowering *lowering) {
   const Entry *entry = &lowering->entry;
-  LLVMTypeRef *types = ARENA_ARRAY(emitter->arena, LLVMTypeRef, entry->slots.count);
-  for (int i = 0; i < entry->slots.count; i++)
-    types[i] = slot_type(emitter, &entry->slots.items[i]);
-  emitter->function = LLVMAddFunction(
-      emitter->module, entry->name,
-      LLVMFunctionType(LLVMVoidTypeInContext(emitter->context), types, entry->slots.count, false));
+  LLVMTypeRef *types = ARENA_ARRAY(emitter->arena, LLVMTypeRef, entry->arguments.count);
+  for (int i = 0; i < entry->arguments.count; i++)
+    types[i] = argument_type(emitter, &entry->arguments.items[i]);
+  emitter->function = LLVMAddFunction(emitter->module, entry->name,
+                                      LLVMFunctionType(LLVMVoidTypeInContext(emitter->context),
+                                                       types, entry->arguments.count, false));
   LLVMSetFunctionCallConv(emitter->function, LLVMPTXKernelCallConv);
   pass_maps_by_value(emitter, entry);
   llvm_set_directive(emitter->function, DIRECTIVE_THREADS, entry->threads);
@@ -86,6 +86,7 @@ static Ref emit_shared_address(Emitter *emitter) {
 
 void emit_entry(Emitter *emitter, const Lowering *lowering) {
   emitter->lowering = lowering;
+  emitter->role = lowering_main_role(lowering);
   emitter->main_loop = main_loop(lowering);
   emitter->last_store = find_last_store(lowering);
   declare(emitter, lowering);
@@ -99,11 +100,11 @@ void emit_entry(Emitter *emitter, const Lowering *lowering) {
     emitter->cursors[i] = emit_int(emitter, 0);
   emitter->thread = emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.tid.x", emitter->i32, NULL, 0);
   emitter->shared = lowering->entry.shared_bytes ? emit_shared_address(emitter) : NULL;
-  if (lowering->has_producer || lowering_has(lowering, OP_DOT_WAIT))
+  if (lowering_is_specialised(lowering) || lowering_has(lowering, OP_DOT_WAIT))
     emitter->warp = emit_shuffle(
         emitter, PTX_SHUFFLE_FROM,
         LLVMBuildLShr(emitter->builder, emitter->thread, emit_int(emitter, LANE_BITS), ""), 0);
-  if (!lowering->has_producer)
+  if (!lowering_is_specialised(lowering))
     emit_await_prior_grid(emitter);
   emit_block(emitter, lowering->kernel->top);
   if (!emitter->last_store)

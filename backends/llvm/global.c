@@ -48,19 +48,19 @@ static Ref travel(Emitter *emitter, const Op *op, int axis, Ref stride) {
 static Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   LLVMBuilderRef builder = emitter->builder;
   const Slice *slice = &op->slice;
-  Window window = {.address = entry_argument(emitter, LAUNCHER_SLOT_ADDRESS, slice->parameter, 0),
+  Window window = {.address =
+                       entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, slice->parameter, 0),
                    .guard = slice->is_guarded ? scalar_of(emitter, read_guard(op)) : NULL,
                    .bytes = element_info[lowering_tensor(emitter->lowering, op)->element].bytes};
   // The thread's part is the same in every iteration, so it is summed apart from the slice's.
   Ref bytes = LLVMConstInt(emitter->i64, window.bytes, false), corner = LLVMConstNull(emitter->i64);
   for (int axis = 0; axis < slice->rank; axis++) {
     bool is_last = axis == slice->rank - 1, is_inside = slice->steps[axis];
-    Ref stride =
-        is_last
-            ? bytes
-            : LLVMBuildMul(builder,
-                           entry_argument(emitter, LAUNCHER_SLOT_STRIDE, slice->parameter, axis),
-                           bytes, "");
+    Ref stride = is_last ? bytes
+                         : LLVMBuildMul(builder,
+                                        entry_argument(emitter, LAUNCHER_ARGUMENT_STRIDE,
+                                                       slice->parameter, axis),
+                                        bytes, "");
     Ref start = scalar_of(emitter, slice_start(op, axis)), bound = bound_of(emitter, op, axis);
     corner = advance(emitter, corner, start, stride);
     if (is_inside)
@@ -172,7 +172,7 @@ static void copy_async(Emitter *emitter, const Op *op, const SharedTile *tile,
 
 static void copy_part(Emitter *emitter, const Op *op, const SharedTile *tile,
                       const Holder *holder) {
-  if (op_ring(op)->kind == RING_ASYNC) {
+  if (op_ring(op)->completion == COMPLETION_COPY_GROUPS) {
     copy_async(emitter, op, tile, holder);
     return;
   }
@@ -185,8 +185,7 @@ static void copy_part(Emitter *emitter, const Op *op, const SharedTile *tile,
 void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination) {
   Type type = slice_type(emitter->lowering->kernel, &op->slice);
   SharedTile tile = shared_tile(op_buffer(op), destination, type.element);
-  Holder holder = {layout_blocked(type, op->slice.width, emitter->lowering->choices.warps),
-                   emitter->thread};
+  Holder holder = {layout_blocked(type, op->slice.width, emitter->role->warps), emitter->thread};
   int pieces = layout_size(&holder.layout) / op->slice.width;
   if (pieces <= (op->slice.width > 1 ? MOST_UNROLLED_PIECES : ROLLED_PIECES)) {
     copy_part(emitter, op, &tile, &holder);

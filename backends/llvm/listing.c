@@ -35,16 +35,16 @@ static void describe_map(Text *out, const Kernel *kernel, const TensorMap *map) 
   text_format(out, ", %d-byte swizzle", map->swizzle);
 }
 
-static void describe_slot(Text *out, const Lowering *lowering, const Slot *slot) {
+static void describe_argument(Text *out, const Lowering *lowering, const EntryArgument *argument) {
   const Kernel *kernel = lowering->kernel;
-  if (slot->kind == LAUNCHER_SLOT_TENSOR_MAP) {
-    describe_map(out, kernel, &lowering->entry.maps.items[slot->index]);
-  } else if (slot->kind == LAUNCHER_SLOT_DIMENSION) {
-    text_format(out, "dimension %s", kernel->dimensions.items[slot->index].name);
+  if (argument->kind == LAUNCHER_ARGUMENT_TENSOR_MAP) {
+    describe_map(out, kernel, &lowering->entry.maps.items[argument->index]);
+  } else if (argument->kind == LAUNCHER_ARGUMENT_DIMENSION) {
+    text_format(out, "dimension %s", kernel->dimensions.items[argument->index].name);
   } else {
-    const Parameter *parameter = &kernel->parameters.items[slot->index];
-    if (slot->kind == LAUNCHER_SLOT_STRIDE)
-      text_format(out, "stride of %s along axis %d, in elements", parameter->name, slot->axis);
+    const Parameter *parameter = &kernel->parameters.items[argument->index];
+    if (argument->kind == LAUNCHER_ARGUMENT_STRIDE)
+      text_format(out, "stride of %s along axis %d, in elements", parameter->name, argument->axis);
     else
       text_format(out, "%s%s (%s)", parameter->rank ? "address of " : "", parameter->name,
                   element_info[parameter->element].name);
@@ -64,9 +64,9 @@ static void describe_entry_point(Text *out, const Lowering *lowering) {
     text_format(out, "//   cluster %d blocks, which must divide their number\n", entry->cluster);
   text_format(out, "//   block   %d threads\n//   shared  %d bytes, dynamic\n", entry->threads,
               entry->shared_bytes);
-  for (int i = 0; i < entry->slots.count; i++) {
+  for (int i = 0; i < entry->arguments.count; i++) {
     text_format(out, "//   param %-2d ", i);
-    describe_slot(out, lowering, &entry->slots.items[i]);
+    describe_argument(out, lowering, &entry->arguments.items[i]);
     text_append(out, "\n");
   }
 }

@@ -81,7 +81,7 @@ static void copy(Emitter *emitter, const Op *op) {
   emit_comment(emitter, "copy from %s into ring %d", lowering_tensor(emitter->lowering, op)->name,
                op_ring(op)->id);
   Ref destination = slot_address(emitter, op_buffer(op), FILL_SLOT);
-  if (op_ring(op)->kind == RING_PRODUCED)
+  if (op_ring(op)->completion == COMPLETION_BYTE_COUNT)
     emit_tensor_load(emitter, op, destination, full_barrier(emitter, op_ring(op), FILL_SLOT));
   else
     emit_thread_copy(emitter, op, destination);
@@ -99,7 +99,7 @@ static void put(Emitter *emitter, const Op *op) {
 static void await(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
   emit_comment(emitter, "take the next stage of ring %d", ring->id);
-  if (ring->kind == RING_PRODUCED)
+  if (ring_joins_roles(ring))
     wait_for_phase(emitter, full_barrier(emitter, ring, READ_SLOT),
                    *cursor(emitter, ring, READ_PHASE));
   if (ring_has_groups(ring))
@@ -109,7 +109,7 @@ static void await(Emitter *emitter, const Op *op) {
   for (int i = 0; i < op->results.count; i++)
     *define_registers(emitter, op->results.items[i]) =
         slot_address(emitter, op->results.items[i]->buffer, READ_SLOT);
-  if (ring->kind == RING_PRODUCED) {
+  if (ring_joins_roles(ring)) {
     *cursor(emitter, ring, OLDER_HELD) = *cursor(emitter, ring, NEWEST_HELD);
     *cursor(emitter, ring, NEWEST_HELD) = empty_barrier(emitter, ring, READ_SLOT);
   } else { // The next fill takes the slot that this wait frees.

@@ -29,7 +29,7 @@ static void find_peers(Emitter *emitter) {
 
 // A slot is full after the producer's arrival, and empty after one from each consumer warp.
 static void initialise_ring(Emitter *emitter, const Ring *ring) {
-  Ref consumers = emit_int(emitter, emitter->lowering->choices.warps);
+  Ref consumers = emit_int(emitter, emitter->role->warps);
   if (ring->spans_cluster)
     consumers = LLVMBuildMul(emitter->builder, consumers, emitter->cluster.size, "");
   for (int i = 0; i < 2 * ring->slots; i++)
@@ -46,9 +46,9 @@ static void initialise_rings(Emitter *emitter) {
       emit_branch(emitter, emit_bits_equal(emitter, emitter->thread, ~0U, 0));
   for (int i = 0; i < lowering->entry.maps.count; i++)
     emit_instruction(emitter, NULL, PTX_PREFETCH_MAP, " [%v];",
-                     entry_argument(emitter, LAUNCHER_SLOT_TENSOR_MAP, i, 0));
+                     entry_argument(emitter, LAUNCHER_ARGUMENT_TENSOR_MAP, i, 0));
   for (int i = 0; i < lowering->rings.count; i++)
-    if (lowering->rings.items[i]->kind == RING_PRODUCED)
+    if (ring_joins_roles(lowering->rings.items[i]))
       initialise_ring(emitter, lowering->rings.items[i]);
   emit_join(emitter, others);
   if (lowering->entry.cluster > 1) {
@@ -60,7 +60,7 @@ static void initialise_rings(Emitter *emitter) {
 }
 
 static int warpgroup_count(const Emitter *emitter) {
-  return emitter->lowering->choices.warps / WARPGROUP_WARPS;
+  return emitter->role->warps / WARPGROUP_WARPS;
 }
 
 static Ref warpgroup(Emitter *emitter) {
@@ -89,11 +89,11 @@ static void start_turns(Emitter *emitter) {
   emit_join(emitter, others);
 }
 
-static void emit_producer(Emitter *emitter, const Op *op, Ref first_warp) {
+static void emit_producer(Emitter *emitter, Ref first_warp) {
   emit_comment(emitter, "the producer");
   if (emitter->lowering->entry_registers)
     emit_instruction(emitter, NULL, PTX_GIVE_REGISTERS, " %d;",
-                     emitter->lowering->producer_registers);
+                     lowering_producer(emitter->lowering)->registers);
   LLVMBasicBlockRef other_warps = emit_branch(
       emitter, LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp, first_warp, ""));
   Ref is_elected = NULL;
@@ -101,7 +101,7 @@ static void emit_producer(Emitter *emitter, const Op *op, Ref first_warp) {
   assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
   assembly_finish(&assembly, &is_elected);
   LLVMBasicBlockRef other_lanes = emit_branch(emitter, is_elected);
-  emit_block(emitter, op_region(op, ROLE_PRODUCER));
+  emit_block(emitter, lowering_producer(emitter->lowering)->region);
   for (int i = 0; i < emitter->lowering->rings.count; i++)
     if (emitter->lowering->rings.items[i]->spans_cluster)
       emit_ring_drain(emitter, emitter->lowering->rings.items[i]);
@@ -110,6 +110,7 @@ static void emit_producer(Emitter *emitter, const Op *op, Ref first_warp) {
 }
 
 void emit_roles(Emitter *emitter, const Op *op) {
+  (void)op;
   const Lowering *lowering = emitter->lowering;
   emit_comment(emitter, "set up the rings' mbarriers");
   initialise_rings(emitter);
@@ -117,7 +118,7 @@ void emit_roles(Emitter *emitter, const Op *op) {
   Ref first_producer = emit_int(emitter, lowering->choices.warps);
   LLVMBasicBlockRef consumers = emit_branch(
       emitter, LLVMBuildICmp(emitter->builder, LLVMIntUGE, emitter->warp, first_producer, ""));
-  emit_producer(emitter, op, first_producer);
+  emit_producer(emitter, first_producer);
   LLVMBuildRetVoid(emitter->builder);
 
   LLVMPositionBuilderAtEnd(emitter->builder, consumers);
@@ -125,9 +126,10 @@ void emit_roles(Emitter *emitter, const Op *op) {
     emitter->cursors[i] = emit_int(emitter, 0);
   emit_comment(emitter, "the consumers");
   if (lowering->entry_registers)
-    emit_instruction(emitter, NULL, PTX_TAKE_REGISTERS, " %d;", lowering->consumer_registers);
+    emit_instruction(emitter, NULL, PTX_TAKE_REGISTERS, " %d;",
+                     lowering_main_role(lowering)->registers);
   start_turns(emitter);
-  emit_block(emitter, op_region(op, ROLE_CONSUMERS));
+  emit_block(emitter, lowering_main_role(lowering)->region);
 
   emit_tensor_store_drain(emitter);
 }

@@ -165,8 +165,8 @@ void emit_unshare(Emitter *emitter, const Op *op) {
 
 // Among the threads that compute: a producer takes no part.
 void emit_barrier(Emitter *emitter) {
-  if (emitter->lowering->has_producer)
-    emit_instruction(emitter, NULL, PTX_BARRIER, " 1, %d;", lowering_threads(emitter->lowering));
+  if (lowering_is_specialised(emitter->lowering))
+    emit_instruction(emitter, NULL, PTX_BARRIER, " 1, %d;", role_threads(emitter->role));
   else
     emit_instruction(emitter, NULL, PTX_BARRIER, " 0;");
 }

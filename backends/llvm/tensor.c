@@ -13,7 +13,7 @@ static void find_corner(Emitter *emitter, const Op *op, Ref row, Ref column, Ref
 }
 
 static Ref map_argument(Emitter *emitter, const TensorMap *map) {
-  return entry_argument(emitter, LAUNCHER_SLOT_TENSOR_MAP,
+  return entry_argument(emitter, LAUNCHER_ARGUMENT_TENSOR_MAP,
                         entry_find_map(&emitter->lowering->entry, map), 0);
 }
 
@@ -82,7 +82,7 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
   Type box = {tile->type.element, buffer->box_rows, buffer->type.columns};
   Holder holder = {layout_of(tile->layout->threads, box), emitter->thread};
   holder.layout.threads.count = LANE_BITS;
-  int warp_bytes = buffer_bytes(buffer) / emitter->lowering->choices.warps;
+  int warp_bytes = buffer_bytes(buffer) / emitter->role->warps;
   int box_bytes = box.rows * box.columns * element_info[box.element].bytes,
       slots = warp_bytes / box_bytes;
   Ref own = LLVMBuildAdd(

@@ -80,7 +80,7 @@ static const Pass passes[] = {
      .needs = HAS_RELEASES | HAS_UNPLACED_BUFFERS, .ends = HAS_ONE_COPY},
 
     // Give out memory, barriers and registers.
-    {"memory", allocate_shared,
+    {"memory", allocate_buffers,
      .needs = HAS_RELEASES | HAS_CLUSTER, .gives = HAS_ADDRESSES, .ends = HAS_UNPLACED_BUFFERS},
     {"barriers", place_barriers,
      .needs = HAS_ADDRESSES, .gives = HAS_BARRIERS},

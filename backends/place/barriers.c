@@ -62,7 +62,7 @@ static void touch(Summary *summary, int thing, Access access) {
 }
 
 static bool counts(const Buffer *buffer) {
-  return buffer && !(buffer->ring && buffer->ring->kind == RING_PRODUCED);
+  return buffer && !(buffer->ring && ring_joins_roles(buffer->ring));
 }
 
 static int read_side(const Buffer *buffer) {
@@ -97,7 +97,7 @@ static void summarise_shared(Op *op, Summary *summary) {
     if (counts(buffer)) {
       summary->tail[read_side(buffer)] = summary->tail[fill_side(buffer)] = WRITE;
       if (op->code == OP_WAIT)
-        op->wait.has_fence |= buffer->feeds_async && !op_ring(op)->is_covered;
+        op->wait.has_fence |= buffer->feeds_async && !op_ring(op)->lands_with_next_loop;
     }
   }
 }
@@ -166,5 +166,5 @@ static Summary summarise_block(const Placer *placer, Block *block) {
 void place_barriers(Lowering *lowering) {
   int first_tensor = 2 * lowering->buffers.count;
   Placer placer = {lowering, first_tensor, first_tensor + lowering->kernel->parameters.count};
-  summarise_block(&placer, consumer_block(lowering));
+  summarise_block(&placer, lowering_main_role(lowering)->region);
 }

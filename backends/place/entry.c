@@ -32,24 +32,24 @@ static void list_conditions(Lowering *lowering) {
   }
 }
 
-static void list_slots(Arena *arena, const Kernel *kernel, Entry *entry) {
+static void list_arguments(Arena *arena, const Kernel *kernel, Entry *entry) {
   for (int i = 0; i < kernel->parameters.count; i++) {
     int rank = kernel->parameters.items[i].rank;
-    LIST_PUSH(arena, &entry->slots,
-              (Slot){rank ? LAUNCHER_SLOT_ADDRESS : LAUNCHER_SLOT_SCALAR, i, 0});
+    LIST_PUSH(arena, &entry->arguments,
+              (EntryArgument){rank ? LAUNCHER_ARGUMENT_ADDRESS : LAUNCHER_ARGUMENT_SCALAR, i, 0});
     for (int axis = 0; axis < rank - 1; axis++)
-      LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_STRIDE, i, axis});
+      LIST_PUSH(arena, &entry->arguments, (EntryArgument){LAUNCHER_ARGUMENT_STRIDE, i, axis});
   }
   for (int i = 0; i < kernel->dimensions.count; i++)
     if (!kernel->dimensions.items[i].is_fixed)
-      LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_DIMENSION, i, 0});
+      LIST_PUSH(arena, &entry->arguments, (EntryArgument){LAUNCHER_ARGUMENT_DIMENSION, i, 0});
   for (int i = 0; i < entry->maps.count; i++)
-    LIST_PUSH(arena, &entry->slots, (Slot){LAUNCHER_SLOT_TENSOR_MAP, i, 0});
+    LIST_PUSH(arena, &entry->arguments, (EntryArgument){LAUNCHER_ARGUMENT_TENSOR_MAP, i, 0});
 }
 
 void describe_entry(Lowering *lowering) {
   lowering->entry.can_overlap =
       instruction_is_legal(&instructions[PTX_AWAIT_PRIOR_GRID], lowering->platform);
   list_conditions(lowering);
-  list_slots(lowering->arena, lowering->kernel, &lowering->entry);
+  list_arguments(lowering->arena, lowering->kernel, &lowering->entry);
 }

@@ -115,19 +115,19 @@ static void suit_writers(const Lowering *lowering) {
                                            : NULL;
     if (!buffer || buffer->feeds_async || buffer->box_rows)
       continue;
-    Layout layout = op->code == OP_SHARE
-                        ? *op_operand(op, 0)->layout
-                        : layout_blocked(buffer->type, op->slice.width, lowering->choices.warps);
+    Layout layout = op->code == OP_SHARE ? *op_operand(op, 0)->layout
+                                         : layout_blocked(buffer->type, op->slice.width,
+                                                          lowering_role(lowering, op)->warps);
     buffer_suit_writer(buffer, &layout);
   }
 }
 
-void allocate_shared(Lowering *lowering) {
+void allocate_buffers(Lowering *lowering) {
   suit_writers(lowering);
   Allocator allocator = {.lowering = lowering,
                          .lifetimes =
                              ARENA_ARRAY(lowering->arena, Lifetime, lowering->buffers.count)};
-  find_lifetimes(&allocator, consumer_block(lowering));
+  find_lifetimes(&allocator, lowering_main_role(lowering)->region);
   // Past this nothing fits anyway, and stopping keeps the sums within an int.
   int hopeless = 64 * lowering->platform.target->shared_per_block;
   for (Buffer *buffer; allocator.end < hopeless && (buffer = next_to_place(&allocator));) {
@@ -138,7 +138,7 @@ void allocate_shared(Lowering *lowering) {
   }
   for (int i = 0; i < lowering->rings.count; i++) {
     Ring *ring = lowering->rings.items[i];
-    if (ring->kind == RING_PRODUCED) {
+    if (ring_joins_roles(ring)) {
       ring->barriers = round_up(allocator.end, MBARRIER_BYTES);
       allocator.end = ring->barriers + 2 * ring->slots * MBARRIER_BYTES;
     }

@@ -5,7 +5,7 @@
 
 #include "backends/common/lowering.h"
 
-void allocate_shared(Lowering *lowering);
+void allocate_buffers(Lowering *lowering);
 void place_barriers(Lowering *lowering);
 void budget_registers(Lowering *lowering);
 void describe_entry(Lowering *lowering);

@@ -127,10 +127,12 @@ static int registers_at_entry(const Lowering *lowering, int blocks) {
 // Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
 // there is room: ptxas would sooner compute one again than spill it.
 static int copy_addresses(const Lowering *lowering) {
-  static const int by_kind[] = {[RING_SYNC] = 8, [RING_ASYNC] = 4, [RING_PRODUCED] = 0};
+  static const int by_kind[] = {
+      [COMPLETION_STORES] = 8, [COMPLETION_COPY_GROUPS] = 4, [COMPLETION_BYTE_COUNT] = 0};
   int words = 0;
   for (int i = 0; i < lowering->rings.count; i++)
-    words += by_kind[lowering->rings.items[i]->kind] * lowering->rings.items[i]->buffers.count;
+    words +=
+        by_kind[lowering->rings.items[i]->completion] * lowering->rings.items[i]->buffers.count;
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
@@ -143,10 +145,10 @@ static void move_registers(Lowering *lowering, int blocks) {
       REGISTER_GRANULARITY * REGISTER_GRANULARITY;
   int pool = entry * (groups + 1);
   lowering->entry_registers = entry;
-  lowering->consumer_registers =
+  lowering->roles.items[0]->registers =
       smaller((pool - LEAST_PRODUCER) / groups / REGISTER_GRANULARITY * REGISTER_GRANULARITY,
               MOST_CONSUMER);
-  lowering->producer_registers = pool - groups * lowering->consumer_registers;
+  lowering->roles.items[1]->registers = pool - groups * lowering->roles.items[0]->registers;
 }
 
 void budget_registers(Lowering *lowering) {
@@ -158,12 +160,12 @@ void budget_registers(Lowering *lowering) {
                        .is_outer =
                            ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count),
                        .words = count_words(lowering)};
-  measure_block(&pressure, consumer_block(lowering));
+  measure_block(&pressure, lowering_main_role(lowering)->region);
 
-  bool moves = lowering->has_producer &&
+  bool moves = lowering_is_specialised(lowering) &&
                instruction_is_legal(&instructions[PTX_TAKE_REGISTERS], lowering->platform);
-  int producer_warps = moves ? WARPGROUP_WARPS : lowering->has_producer;
-  entry->threads = lowering_threads(lowering) + producer_warps * WARP_SIZE;
+  for (int i = 0; i < lowering->roles.count; i++)
+    entry->threads += role_threads(lowering->roles.items[i]);
   estimate->registers = pressure.peak + OVERHEAD + copy_addresses(lowering);
   estimate->register_limit = registers_at_entry(lowering, 1);
   int by_registers = target->registers_per_sm /
@@ -177,7 +179,7 @@ void budget_registers(Lowering *lowering) {
     return;
   entry->blocks_per_sm = larger(smaller(most, 2), 1);
   move_registers(lowering, entry->blocks_per_sm);
-  if (lowering->consumer_registers < estimate->registers + OVERHEAD)
+  if (lowering->roles.items[0]->registers < estimate->registers + OVERHEAD)
     move_registers(lowering, entry->blocks_per_sm = 1);
-  estimate->register_limit = lowering->consumer_registers;
+  estimate->register_limit = lowering->roles.items[0]->registers;
 }

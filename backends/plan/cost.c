@@ -75,20 +75,23 @@ static void add_access(Clocks *clocks, const Lowering *lowering, const Op *op, d
       times * share * (fmax(bytes, rows * 32) + rows * 8) / GLOBAL_BYTES_PER_CLOCK;
   if (op_buffer(op))
     clocks->busy[UNIT_SHARED] += times * buffer_slot_bytes(op_buffer(op)) / SHARED_BYTES_PER_CLOCK;
-  if (op_ring(op) && op_ring(op)->kind == RING_PRODUCED)
+  if (op_ring(op) && op_ring(op)->completion == COMPLETION_BYTE_COUNT)
     return;
   double pieces = bytes / (op->slice.width * element_info[type.element].bytes);
   clocks->busy[UNIT_ISSUE] +=
-      times * 4 * fmax(pieces / WARP_SIZE, lowering->choices.warps) / ISSUED_PER_CLOCK;
-  bool is_awaited =
-      op->code == OP_LOAD ? !op->slice.is_guarded : op_ring(op) && op_ring(op)->kind == RING_SYNC;
+      times * 4 * fmax(pieces / WARP_SIZE, lowering_role(lowering, op)->warps) / ISSUED_PER_CLOCK;
+  bool is_awaited = op->code == OP_LOAD
+                        ? !op->slice.is_guarded
+                        : op_ring(op) && op_ring(op)->completion == COMPLETION_STORES;
   clocks->stalled += is_awaited ? times * MEMORY_LATENCY : 0;
 }
 
 static double stall_of(const Op *op) {
   switch (op->code) {
   case OP_WAIT: // The deeper the ring, the less often its data is late.
-    return op_ring(op)->kind == RING_SYNC ? 0 : MEMORY_LATENCY / pow(op_ring(op)->slots, 2.5);
+    return op_ring(op)->completion == COMPLETION_STORES
+               ? 0
+               : MEMORY_LATENCY / pow(op_ring(op)->slots, 2.5);
   case OP_DOT_WAIT:
     return (op->dot_wait.pending || op->results.count == 0 ? 0.5 : 3) * SYNCHRONISATION_LATENCY;
   case OP_EXCHANGE: return 2 * SYNCHRONISATION_LATENCY << bits_count(op->scratch->rounds);
@@ -111,7 +114,8 @@ static void add_op(Clocks *clocks, const Lowering *lowering, const Op *op, doubl
                                                                       : NULL;
     double count = tile && tile->layout ? layout_size(tile->layout) : 1;
     count *= op_is(op, FUNCTION) ? FUNCTION_INSTRUCTIONS : 1;
-    clocks->busy[UNIT_ISSUE] += times * count * lowering->choices.warps / ISSUED_PER_CLOCK;
+    clocks->busy[UNIT_ISSUE] +=
+        times * count * lowering_role(lowering, op)->warps / ISSUED_PER_CLOCK;
     if (tile && tile->layout &&
         (op_buffer(op) || op->code == OP_SHARE || op->code == OP_UNSHARE || op->code == OP_FETCH))
       clocks->busy[UNIT_SHARED] +=
@@ -127,9 +131,9 @@ static double repeats_of(const Op *op) {
 }
 
 static void add_block(Clocks *clocks, const Lowering *lowering, const Block *block, double times) {
-  bool is_producer = !block_contains(consumer_block(lowering), block);
+  bool only_issues = block_role(block) && block_role(block)->is_one_thread;
   for (const Op *op = block->first; op; op = op->next) {
-    if (!is_producer || op->code == OP_COPY)
+    if (!only_issues || op->code == OP_COPY)
       add_op(clocks, lowering, op, times);
 
     FOR_EACH_REGION (region, op) {
@@ -150,7 +154,7 @@ void estimate_time(Lowering *lowering) {
   double per_sm = fmax(lowering->points / card_typical(lowering->platform.target)->sm_count, 1);
   per_sm = lowering->is_grid_fixed ? ceil(per_sm) : per_sm;
   double blocks = fmin(lowering->entry.blocks_per_sm, per_sm);
-  double warps = blocks * lowering->choices.warps;
+  double warps = blocks * lowering_main_role(lowering)->warps;
   // Few warps hide little of one unit's work behind another's.
   double exposed = (lowering->is_overlapped ? 0.15 : 0.25) * fmax(WARPS_TO_FILL / warps, 1);
   // One warpgroup's products fill the other's waits.

@@ -84,8 +84,6 @@ bool check_options(const BackendOptions *options, Diagnostics *diagnostics) {
 }
 
 const Op *lowering_unmet_override(const Lowering *lowering) {
-  static const RingKind kinds[] = {
-      [COPY_SYNC] = RING_SYNC, [COPY_ASYNC] = RING_ASYNC, [COPY_TMA] = RING_PRODUCED};
   const BackendOptions *options = lowering->options;
   const Op *dot = NULL, *copy = NULL;
   bool matrix_is_met = !options->matrix, copy_is_met = !options->copy;
@@ -95,7 +93,7 @@ const Op *lowering_unmet_override(const Lowering *lowering) {
     dot = !dot && op_product(op) ? op : dot;
     copy = !copy && op->code == OP_COPY ? op : copy;
     matrix_is_met |= op_product(op) && op_product(op)->instruction->family == options->matrix;
-    copy_is_met |= op->code == OP_COPY && op_ring(op)->kind == kinds[options->copy];
+    copy_is_met |= op->code == OP_COPY && ring_copy_method(op_ring(op)) == options->copy;
   }
   return dot && !matrix_is_met ? dot : copy_is_met ? NULL : copy;
 }
@@ -214,18 +212,18 @@ static bool check_features(const Lowering *lowering, Diagnostics *diagnostics) {
 }
 
 static bool check_parameters(const Lowering *lowering, Diagnostics *diagnostics) {
-  static const int sizes[] = {[LAUNCHER_SLOT_ADDRESS] = 8,
-                              [LAUNCHER_SLOT_STRIDE] = 8,
-                              [LAUNCHER_SLOT_DIMENSION] = 4,
-                              [LAUNCHER_SLOT_TENSOR_MAP] = 128};
+  static const int sizes[] = {[LAUNCHER_ARGUMENT_ADDRESS] = 8,
+                              [LAUNCHER_ARGUMENT_STRIDE] = 8,
+                              [LAUNCHER_ARGUMENT_DIMENSION] = 4,
+                              [LAUNCHER_ARGUMENT_TENSOR_MAP] = 128};
   const Kernel *kernel = lowering->kernel;
   const Target *target = lowering->platform.target;
   int bytes = 0;
-  for (int i = 0; i < lowering->entry.slots.count; i++) {
-    const Slot *slot = &lowering->entry.slots.items[i];
-    int size = slot->kind == LAUNCHER_SLOT_SCALAR
-                   ? element_info[kernel->parameters.items[slot->index].element].bytes
-                   : sizes[slot->kind];
+  for (int i = 0; i < lowering->entry.arguments.count; i++) {
+    const EntryArgument *argument = &lowering->entry.arguments.items[i];
+    int size = argument->kind == LAUNCHER_ARGUMENT_SCALAR
+                   ? element_info[kernel->parameters.items[argument->index].element].bytes
+                   : sizes[argument->kind];
     bytes = round_up(bytes, smaller(size, 64)) + size;
   }
   if (bytes > target->parameter_bytes)

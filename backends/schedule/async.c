@@ -5,8 +5,7 @@
 #include "backends/schedule/schedule.h"
 
 static bool is_produced(const Value *value) {
-  return value_is_shared(value) && value->buffer->ring &&
-         value->buffer->ring->kind == RING_PRODUCED;
+  return value_is_shared(value) && value->buffer->ring && ring_joins_roles(value->buffer->ring);
 }
 
 // Whether a product may stay in flight across `op`: it writes no shared memory.
@@ -18,7 +17,7 @@ static bool is_harmless(const Op *op) {
   }
   return (op_is(op, PURE) && !op_is(op, ANY_DOT)) || op->code == OP_IF || op->code == OP_LOAD ||
          op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_PASS_TURN ||
-         op_is(op, STARTED_DOT) || (op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED);
+         op_is(op, STARTED_DOT) || (op->code == OP_WAIT && ring_joins_roles(op_ring(op)));
 }
 
 // Makes `token` a value in flight, and hands its users the tile that `wait` gives.
@@ -198,5 +197,5 @@ static void start_in(Lowering *lowering, Block *block) {
 }
 
 void start_products(Lowering *lowering) {
-  start_in(lowering, consumer_block(lowering));
+  start_in(lowering, lowering->kernel->top);
 }

@@ -38,7 +38,8 @@ void form_clusters(Lowering *lowering) {
       (int)extent->op->number % size)
     return;
   WALK_OPS(op, grid_body(grid)) {
-    if (op->code != OP_COPY || op_ring(op)->kind != RING_PRODUCED || !is_common(lowering, op, size))
+    if (op->code != OP_COPY || op_ring(op)->completion != COMPLETION_BYTE_COUNT ||
+        !is_common(lowering, op, size))
       continue;
     op->transfer.buffer->box_rows =
         smaller(op->transfer.buffer->box_rows, op->transfer.buffer->type.rows / size);

@@ -106,7 +106,7 @@ static Op *only_product(const Op *loop) {
 void buffer_fragments(Lowering *lowering) {
   if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
     return;
-  Block *root = consumer_block(lowering);
+  Block *root = lowering->kernel->top;
   WALK_OPS(op, root) {
     Op *dot = op->code == OP_FOR ? only_product(op) : NULL;
     int accumulator = dot ? accumulator_of(dot) : -1;

@@ -90,7 +90,7 @@ static Builder build_grid_loop(Builder *at, const Op *grid, Value **place) {
 // A producer can fetch the next point's tiles during this one's epilogue. But where points differ
 // in length, the GPU's own dealing of blocks evens the load better.
 bool lowering_is_persistent(const Lowering *lowering) {
-  return lowering->has_producer && !lowering->order.is_uneven &&
+  return lowering_is_specialised(lowering) && !lowering->order.is_uneven &&
          lowering_uses(lowering, SCHEDULE_PERSISTENT);
 }
 

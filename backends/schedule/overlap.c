@@ -29,7 +29,7 @@ static bool is_late(const Rotation *rotation, const Op *op) {
 // Whether a block does nothing but compute and wait for the producer.
 static bool only_computes(const Block *block, bool is_nested) {
   for (const Op *op = block->first; op; op = op->next) {
-    bool waits = op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED && !is_nested;
+    bool waits = op->code == OP_WAIT && ring_joins_roles(op_ring(op)) && !is_nested;
     bool branches = op->code == OP_IF && only_computes(branch_then(op), true) &&
                     only_computes(branch_else(op), true);
     bool computes = op_is(op, PURE) && !(is_nested && op_is(op, ANY_DOT));
@@ -203,8 +203,8 @@ static void overlap_in(Lowering *lowering, Block *block) {
       continue;
     REMARK(lowering, rotation.last->location,
            "this product runs an iteration late, beside the arithmetic that leads to the next");
-    rotation.takes_turns =
-        lowering->choices.warps > WARPGROUP_WARPS && lowering_uses(lowering, SCHEDULE_PING_PONG);
+    rotation.takes_turns = lowering_role(lowering, op)->warps > WARPGROUP_WARPS &&
+                           lowering_uses(lowering, SCHEDULE_PING_PONG);
     if (rotation.takes_turns)
       REMARK(lowering, op->location, "loop: the warpgroups take turns to start their products");
     lowering->is_overlapped = true;
@@ -214,6 +214,6 @@ static void overlap_in(Lowering *lowering, Block *block) {
 
 void overlap_products(Lowering *lowering) {
   if (lowering->choices.overlaps && lowering_uses(lowering, SCHEDULE_OVERLAP) &&
-      lowering->has_producer && lowering->choices.stages > 1)
-    overlap_in(lowering, consumer_block(lowering));
+      lowering_is_specialised(lowering) && lowering->choices.stages > 1)
+    overlap_in(lowering, lowering->kernel->top);
 }

@@ -209,7 +209,7 @@ static bool can_peel(const Op *loop) {
 void peel_loops(Lowering *lowering) {
   if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_PEEL))
     return;
-  Block *root = consumer_block(lowering);
+  Block *root = lowering->kernel->top;
   WALK_OPS(op, root) {
     if (op->code == OP_FOR && !op_is_grid_loop(op) && can_peel(op))
       peel(lowering, op);

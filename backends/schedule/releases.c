@@ -11,10 +11,10 @@ static void release_after_last_use(Kernel *kernel, Op *wait) {
 }
 
 void place_releases(Lowering *lowering) {
-  Block *root = consumer_block(lowering);
+  Block *root = lowering->kernel->top;
   bool *is_read_plainly = ARENA_ARRAY(lowering->arena, bool, lowering->rings.count);
   WALK_OPS(op, root) {
-    if (op->code == OP_WAIT && op_ring(op)->kind == RING_PRODUCED && !op_ring(op)->is_released_late)
+    if (op->code == OP_WAIT && ring_joins_roles(op_ring(op)) && !op_ring(op)->is_released_late)
       release_after_last_use(lowering->kernel, op);
     for (int i = 0; (op_is(op, WHOLE_DOT) || op->code == OP_UNSHARE || op->code == OP_FETCH) &&
                     i < op->operands.count;

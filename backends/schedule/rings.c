@@ -48,20 +48,31 @@ static Op *build_read(Builder *builder, Opcode code, const Op *load, ValueMap *m
   return read;
 }
 
-static Ring *add_ring(Lowering *lowering, const Loads *loads, RingKind kind, int slots) {
+// Where registers can move between roles, they do so by the warpgroup.
+static const Role *find_or_add_producer(Lowering *lowering) {
+  if (lowering_producer(lowering))
+    return lowering_producer(lowering);
+  int warps = platform_has(lowering->platform, PTX_TAKE_REGISTERS) ? WARPGROUP_WARPS : 1;
+  Role *producer = lowering_add_role(lowering, "producer", warps);
+  producer->is_one_thread = true;
+  return producer;
+}
+
+static Ring *add_ring(Lowering *lowering, const Loads *loads, Completion kind, int slots) {
   Ring *ring = ARENA_NEW(lowering->arena, Ring);
-  *ring = (Ring){.id = lowering->rings.count, .kind = kind, .slots = slots};
+  *ring = (Ring){.id = lowering->rings.count, .completion = kind, .slots = slots};
+  ring->reader = lowering_role(lowering, loads->items[0]);
+  ring->writer = kind == COMPLETION_BYTE_COUNT ? find_or_add_producer(lowering) : ring->reader;
   LIST_PUSH(lowering->arena, &lowering->rings, ring);
   for (int i = 0; i < loads->count; i++) {
     Buffer *buffer = op_result(loads->items[i])->buffer;
     buffer->ring = ring;
     LIST_PUSH(lowering->arena, &ring->buffers, buffer);
-    if (kind == RING_PRODUCED) {
+    if (kind == COMPLETION_BYTE_COUNT) {
       buffer_arrange(buffer, true);
       buffer->box_rows = smaller(buffer->type.rows, LONGEST_BOX_SIDE);
     }
   }
-  lowering->has_producer |= kind == RING_PRODUCED;
   return ring;
 }
 
@@ -80,7 +91,7 @@ static Op *replace_by_wait(Builder *builder, const Loads *loads, Ring *ring) {
 static void schedule_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first_user) {
   Builder fill = builder_before(lowering->kernel, loads->items[loads->count - 1]);
   ValueMap same = {.arena = lowering->arena};
-  build_ring_op(&fill, ring->kind == RING_PRODUCED ? OP_ACQUIRE : OP_OPEN, ring);
+  build_ring_op(&fill, ring_joins_roles(ring) ? OP_ACQUIRE : OP_OPEN, ring);
   for (int i = 0; i < loads->count; i++)
     build_read(&fill, OP_COPY, loads->items[i], &same, NULL);
   build_ring_op(&fill, OP_COMMIT, ring);
@@ -108,7 +119,8 @@ static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Value *
 }
 
 static Layout copy_layout(const Lowering *lowering, const Op *load) {
-  return layout_blocked(op_result(load)->type, load->slice.width, lowering->choices.warps);
+  return layout_blocked(op_result(load)->type, load->slice.width,
+                        lowering_role(lowering, load)->warps);
 }
 
 static bool fits_in_registers(const Lowering *lowering, const Loads *loads) {
@@ -158,8 +170,8 @@ static void schedule_ahead(Lowering *lowering, const Loads *loads, Ring *ring) {
   while (top.before->code == OP_WAIT) // Waits side by side share one barrier.
     top.before = top.before->next;
   Op *above = top.before->previous;
-  bool prefetches =
-      ring->kind == RING_SYNC && lowering->choices.prefetches && fits_in_registers(lowering, loads);
+  bool prefetches = ring->completion == COMPLETION_STORES && lowering->choices.prefetches &&
+                    fits_in_registers(lowering, loads);
   if (prefetches)
     fill_through_registers(lowering, &top, loads, ring);
   else
@@ -184,16 +196,16 @@ static int produced_slots(const Lowering *lowering, const Pending *pending) {
 
 static void schedule(Lowering *lowering, const Loads *loads, const Pending *like) {
   int stages = lowering->choices.stages;
-  RingKind kind = like->method == COPY_ASYNC ? RING_ASYNC : RING_SYNC;
+  Completion kind = like->method == COPY_ASYNC ? COMPLETION_COPY_GROUPS : COMPLETION_STORES;
   if (like->method == COPY_TMA) {
-    Ring *ring = add_ring(lowering, loads, RING_PRODUCED, produced_slots(lowering, like));
+    Ring *ring = add_ring(lowering, loads, COMPLETION_BYTE_COUNT, produced_slots(lowering, like));
     schedule_in_place(lowering, loads, ring, like->first_user);
     REMARK(lowering, loads->items[0]->location,
            "the producer fills a ring of %d stage%s with %d load%s", ring->slots,
            ring->slots > 1 ? "s" : "", loads->count, loads->count > 1 ? "s" : "");
   } else if (like->runs_ahead) {
     // A synchronous fill is over within its iteration, so more slots would gain nothing.
-    bool is_deep = kind == RING_ASYNC || lowering->options->stages;
+    bool is_deep = kind == COMPLETION_COPY_GROUPS || lowering->options->stages;
     schedule_ahead(lowering, loads, add_ring(lowering, loads, kind, is_deep ? stages : 2));
   } else {
     schedule_in_place(lowering, loads, add_ring(lowering, loads, kind, 1), like->first_user);
@@ -226,7 +238,8 @@ static bool share_ring(const Pending *a, const Pending *b) {
 // Copies finish in the order of their commits, so a wait may leave those committed after its own.
 static void count_later_groups(Block *block) {
   for (Op *wait = block->first; wait; wait = wait->next) {
-    if (wait->code != OP_WAIT || op_ring(wait)->kind != RING_ASYNC || op_ring(wait)->slots > 1)
+    if (wait->code != OP_WAIT || op_ring(wait)->completion != COMPLETION_COPY_GROUPS ||
+        op_ring(wait)->slots > 1)
       continue;
     for (const Op *op = wait->previous; op_ring(op) != op_ring(wait); op = op->previous)
       wait->wait.pending += op->code == OP_COMMIT && ring_has_groups(op_ring(op));
@@ -240,13 +253,13 @@ static void leave_to_loop(Kernel *kernel, Op *wait) {
   while (loop->code == OP_WAIT)
     loop = loop->next;
   const Op *first = loop->code == OP_FOR ? loop_body(loop)->first : NULL;
-  if (!first || first->code != OP_WAIT || op_ring(first)->kind != op_ring(wait)->kind ||
+  if (!first || first->code != OP_WAIT || op_ring(first)->completion != op_ring(wait)->completion ||
       op_result(first)->buffer->feeds_async < op_result(wait)->buffer->feeds_async)
     return;
   for (const Op *op = loop->next; op; op = op->next)
     if (op_uses(op, op_result(wait)))
       return;
-  op_ring(wait)->is_covered = true;
+  op_ring(wait)->lands_with_next_loop = true;
   Builder after = builder_after(kernel, loop);
   while (after.before->code == OP_CLOSE)
     after.before = after.before->next;
@@ -277,7 +290,7 @@ static void form_rings_in(Lowering *lowering, Block *block) {
       schedule(lowering, &loads, &all.items[i]);
   }
   FOR_EACH_OP(op, block) {
-    if (op->code == OP_WAIT && op_ring(op)->kind != RING_PRODUCED && op_ring(op)->slots == 1)
+    if (op->code == OP_WAIT && !ring_joins_roles(op_ring(op)) && op_ring(op)->slots == 1)
       leave_to_loop(lowering->kernel, op);
   }
   count_later_groups(block);

@@ -1,42 +1,83 @@
-// Warp specialisation. The kernel is copied: the producer keeps the fills of produced rings, the
-// consumers keep all else, and each sheds the arithmetic that it no longer needs.
+// Warp specialisation: gives each role a region of its own.
+//
+// Until now the kernel is one program, in which op_role() says who has each effect. Every role
+// takes a copy of that program, drops the others' effects, and sheds the arithmetic that it no
+// longer needs. So the roles repeat the loops and branches, and tiles pass between them only
+// through rings.
 #include "backends/schedule/schedule.h"
 
-static bool is_producer_work(const Op *op) {
-  return (op->code == OP_ACQUIRE || op->code == OP_COPY || op->code == OP_COMMIT) &&
-         op_ring(op)->kind == RING_PRODUCED;
+// The widest roles come first. As widths are powers of two, no warpgroup is then cut in two.
+static void assign_warps(const Roles *roles) {
+  for (int i = 0; i < roles->count; i++) {
+    Role *role = roles->items[i];
+    for (int j = 0; j < roles->count; j++) {
+      const Role *other = roles->items[j];
+      bool comes_before = other->warps > role->warps || (other->warps == role->warps && j < i);
+      if (comes_before)
+        role->first_warp += other->warps;
+    }
+  }
 }
 
-static void keep_work_of(int role, Block *block) {
+// What lies above the block's index is the launch's scalar work, which stays common to all roles.
+static Op *first_op_of_grid(const Kernel *kernel) {
+  Op *op = kernel->top->first;
+  while (op->code != OP_BLOCK_INDEX)
+    op = op->next;
+  return op;
+}
+
+// `block` is a role's copy of the program, or lies within that.
+static void keep_effects_of(const Lowering *lowering, const Role *role, Block *block) {
   FOR_EACH_OP(op, block) {
     FOR_EACH_REGION (region, op) {
-      keep_work_of(role, region);
+      keep_effects_of(lowering, role, region);
     }
-    if (op_is(op, EFFECT) && is_producer_work(op) != (role == ROLE_PRODUCER))
+    const Role *given = op_given_role(op);
+    op->role = NULL; // The region says it from now on.
+    if (op_is(op, EFFECT) && role != (given ? given : lowering_main_role(lowering)))
       op_remove(op);
   }
 }
 
+static void copy_program(Kernel *kernel, const Op *first, const Op *end, Block *region) {
+  Builder builder = builder_at_end(kernel, region);
+  ValueMap map = {.arena = kernel->arena};
+  for (const Op *op = first; op != end; op = op->next)
+    build_copy(&builder, op, &map);
+}
+
+static void move_program(Kernel *kernel, Op *first, const Op *end, Block *region) {
+  Builder builder = builder_at_end(kernel, region);
+  for (Op *op = first, *next; op != end; op = next) {
+    next = op->next;
+    op_move(&builder, op);
+  }
+}
+
 void split_roles(Lowering *lowering) {
-  if (!lowering->has_producer)
+  if (!lowering_is_specialised(lowering))
     return;
   Kernel *kernel = lowering->kernel;
+  const Roles *roles = &lowering->roles;
+  assign_warps(roles);
+  Op *first = first_op_of_grid(kernel);
   Builder top = builder_at_end(kernel, kernel->top);
-  Op *roles = build_op(&top, OP_ROLES);
-  Builder consumers = builder_at_end(kernel, op_add_region(kernel, roles));
-  Builder producer = builder_at_end(kernel, op_add_region(kernel, roles));
-  ValueMap map = {.arena = lowering->arena};
-  bool is_in_grid = false;
-  FOR_EACH_OP(op, kernel->top) {
-    is_in_grid |= op->code == OP_BLOCK_INDEX;
-    if (is_in_grid && op != roles) {
-      build_copy(&producer, op, &map);
-      op_move(&consumers, op);
-    }
+  Op *split = build_op(&top, OP_ROLES);
+  split->roles = *roles;
+  for (int i = 0; i < roles->count; i++)
+    roles->items[i]->region = op_add_region(kernel, split);
+
+  // The main role keeps the original, to whose values the known facts belong.
+  for (int i = 1; i < roles->count; i++)
+    copy_program(kernel, first, split, roles->items[i]->region);
+  move_program(kernel, first, split, lowering_main_role(lowering)->region);
+
+  for (int i = 0; i < roles->count; i++) {
+    const Role *role = roles->items[i];
+    keep_effects_of(lowering, role, role->region);
+    Builder end = builder_at_end(kernel, role->region);
+    build_op(&end, OP_YIELD);
   }
-  build_op(&consumers, OP_YIELD);
-  build_op(&producer, OP_YIELD);
-  keep_work_of(ROLE_CONSUMERS, consumers.block);
-  keep_work_of(ROLE_PRODUCER, producer.block);
   ir_remove_dead(kernel);
 }

@@ -57,7 +57,7 @@ static void stage_store(Lowering *lowering, Op *store) {
   Type box = box_of(tile);
   if (!can_take(lowering, store, box))
     return;
-  int warps = lowering->choices.warps,
+  int warps = lowering_role(lowering, store)->warps,
       box_bytes = box.rows * box.columns * element_info[box.element].bytes;
   int boxes = 1 << bits_count(tile->layout->registers & ~type_bits(box));
   int slots = smaller(boxes, (int)bits_highest(free_bytes(lowering) / (warps * box_bytes)));
@@ -75,10 +75,10 @@ static void stage_store(Lowering *lowering, Op *store) {
 }
 
 void stage_stores(Lowering *lowering) {
-  if (!lowering->has_producer || !lowering->choices.has_finishing_schedules ||
+  if (!lowering_is_specialised(lowering) || !lowering->choices.has_finishing_schedules ||
       !lowering_uses(lowering, SCHEDULE_TMA_STORE))
     return;
-  Block *root = consumer_block(lowering);
+  Block *root = lowering->kernel->top;
   WALK_OPS(op, root) {
     if (op->code == OP_STORE && stored_value(op)->layout)
       stage_store(lowering, op);

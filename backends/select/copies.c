@@ -28,9 +28,9 @@ static const char *tensor_copy_objection(const Lowering *lowering, const Op *loa
   if (type.rows < LEAST_BOX_ROWS ||
       type.columns * element_info[type.element].bytes < LEAST_BOX_BYTES)
     return "is not worth it for so small a tile";
-  if (lowering->choices.warps % WARPGROUP_WARPS)
+  if (lowering_role(lowering, load)->warps % WARPGROUP_WARPS)
     return "needs its consumers to be whole warpgroups of 4 warps";
-  if (lowering_threads(lowering) + WARPGROUP_WARPS * WARP_SIZE >
+  if (role_threads(lowering_role(lowering, load)) + WARPGROUP_WARPS * WARP_SIZE >
       lowering->platform.target->threads_per_block)
     return "leaves no room in the block for a producer";
   return NULL;

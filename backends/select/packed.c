@@ -128,7 +128,7 @@ static Layout turning_layout(const Lowering *lowering, Type type) {
   Coordinate left =
       type_bits(type) & ~ROW(WORD * element_packing(type.element) - 1) & ~COLUMN(WORD - 1);
   LinearMap threads = {0};
-  while (threads.count < bits_log2(lowering_threads(lowering))) {
+  while (threads.count < bits_log2(role_threads(lowering_main_role(lowering)))) {
     Coordinate wanted = left & coordinate_axis(threads.count % 2);
     Coordinate spare = type_bits(type) & ~linear_reach(&threads);
     linear_append(&threads, left ? bits_lowest(wanted ? wanted : left) : bits_highest(spare));

@@ -120,7 +120,7 @@ MatrixQuery product_query(const Lowering *lowering, const Op *dot) {
                        .m = result.rows,
                        .n = result.columns,
                        .k = a->type.columns,
-                       .warps = lowering->choices.warps,
+                       .warps = lowering_role(lowering, dot)->warps,
                        .b_major = value_is(b, OP_TRANSPOSE) ? K_MAJOR : RESULT_MAJOR,
                        .is_sparse = value_is(a, OP_EXPAND)};
 }

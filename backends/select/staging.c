@@ -37,13 +37,13 @@ static Value *stage(Stager *stager, Value *tile, Element element, int panel) {
 
 // For a tile that is loaded one way and shared the other. Lanes lie along k as in the first
 // operand's fragment and, for bytes, hold two rows each: ldmatrix and stmatrix then move it.
-static Layout turning_layout(const Lowering *lowering, const Product *product, Type type) {
+static Layout turning_layout(const Product *product, Type type) {
   const MatrixInstruction *instruction = product->instruction;
   int row = element_info[type.element].bytes == 1 ? 2 : 1;
   LinearMap threads = LINEAR_MAP(instruction->a.threads.images[0], instruction->a.threads.images[1],
                                  ROW(row), ROW(2 * row), ROW(4 * row));
   Coordinate left = type_bits(type) & ~ROW(8 * row - 1) & ~COLUMN(instruction->k - 1);
-  for (; threads.count < bits_log2(lowering_threads(lowering)); left &= ~bits_highest(left))
+  for (; threads.count < bits_log2(product->query.warps * WARP_SIZE); left &= ~bits_highest(left))
     linear_append(&threads, bits_highest(left));
   return layout_of(threads, type);
 }
@@ -54,8 +54,7 @@ static Value *stage_turned(Lowering *lowering, const Op *dot, Value *tile) {
   Builder builder = builder_after_value(lowering->kernel, tile);
   Value *turned = build_transpose(&builder, tile);
   if (value_is(tile, OP_LOAD))
-    turned->layout =
-        lowering_keep_layout(lowering, turning_layout(lowering, product, turned->type));
+    turned->layout = lowering_keep_layout(lowering, turning_layout(product, turned->type));
   Value *shared = add_buffer(lowering, turned, tile->type.element);
   buffer_arrange(shared->buffer, true);
   LinearMap in_order = linear_compose(&shared->buffer->offsets, &product->depth_order);

@@ -23,7 +23,7 @@ static Value *refragment(Lowering *lowering, Builder *builder, const Product *pr
                         tile, NULL, NULL);
   result->layout = tile->layout;
   Buffer *scratch = lowering_add_buffer(
-      lowering, (Type){tile->type.element, WMMA_SIDE * lowering->choices.warps, WMMA_SIDE});
+      lowering, (Type){tile->type.element, WMMA_SIDE * product->query.warps, WMMA_SIDE});
   buffer_arrange(scratch, false);
   result->op->accumulator_move = (AccumulatorMove){product, scratch};
   return result;
@@ -71,6 +71,6 @@ static bool wrap_in(Lowering *lowering, Block *block) {
 }
 
 void wrap_opaque_products(Lowering *lowering) {
-  if (wrap_in(lowering, consumer_block(lowering)))
+  if (wrap_in(lowering, lowering->kernel->top))
     ir_remove_dead(lowering->kernel);
 }

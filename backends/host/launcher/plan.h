@@ -59,19 +59,19 @@ typedef struct LauncherCondition {
   bool is_mapped;    // It has a tensor map: no extent is 0, and strides are in 1 .. 2^40 - 1 bytes.
 } LauncherCondition;
 
-typedef enum LauncherSlotKind {
-  LAUNCHER_SLOT_ADDRESS,   // u64: of the tensor parameters[index].
-  LAUNCHER_SLOT_STRIDE,    // s64: of its `axis`, in elements.
-  LAUNCHER_SLOT_SCALAR,    // parameters[index], in its type's bytes.
-  LAUNCHER_SLOT_DIMENSION, // s32: dimensions[index].
-  LAUNCHER_SLOT_TENSOR_MAP // 128 bytes, aligned to 64: maps[index].
-} LauncherSlotKind;
+typedef enum LauncherArgumentKind {
+  LAUNCHER_ARGUMENT_ADDRESS,   // u64: of the tensor parameters[index].
+  LAUNCHER_ARGUMENT_STRIDE,    // s64: of its `axis`, in elements.
+  LAUNCHER_ARGUMENT_SCALAR,    // parameters[index], in its type's bytes.
+  LAUNCHER_ARGUMENT_DIMENSION, // s32: dimensions[index].
+  LAUNCHER_ARGUMENT_TENSOR_MAP // 128 bytes, aligned to 64: maps[index].
+} LauncherArgumentKind;
 
 // One parameter of a PTX entry.
-typedef struct LauncherSlot {
-  LauncherSlotKind kind;
+typedef struct LauncherArgument {
+  LauncherArgumentKind kind;
   int index, axis;
-} LauncherSlot;
+} LauncherArgument;
 
 // A tiled tensor map over a whole parameter, with element strides of 1, no interleave, and zeros
 // out of range.
@@ -89,9 +89,9 @@ typedef struct LauncherEntry {
   int blocks_per_sm;         // The best number, if it is persistent.
   int cluster;               // The number of blocks must be a multiple of this.
   bool can_overlap;          // It may be launched with TILEC_LAUNCH_DEPENDENT.
-  int condition_count, slot_count, map_count;
+  int condition_count, argument_count, map_count;
   const LauncherCondition *conditions;
-  const LauncherSlot *slots;
+  const LauncherArgument *arguments;
   const LauncherMap *maps;
 } LauncherEntry;
 

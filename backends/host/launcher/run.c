@@ -58,32 +58,33 @@ static void launcher_mend_map(const LauncherLoaded *loaded, const LauncherCall *
 }
 
 // The parameter is the low bytes of this, as every host of a GPU is little-endian.
-static uint64_t launcher_slot_bits(const LauncherCall *call, const LauncherSlot *slot) {
-  if (slot->kind == LAUNCHER_SLOT_DIMENSION)
-    return (uint64_t)launcher_dimension(call, slot->index);
-  const tilec_argument *argument = &call->arguments[slot->index];
-  if (slot->kind == LAUNCHER_SLOT_SCALAR)
-    return launcher_encode(call->kernel->parameters[slot->index].type, argument->number);
-  if (slot->kind == LAUNCHER_SLOT_ADDRESS)
-    return (uintptr_t)argument->tensor.data;
-  return argument->tensor.shape[slot->axis] > 1 ? (uint64_t)argument->tensor.stride[slot->axis] : 0;
+static uint64_t launcher_argument_bits(const LauncherCall *call, const LauncherArgument *argument) {
+  if (argument->kind == LAUNCHER_ARGUMENT_DIMENSION)
+    return (uint64_t)launcher_dimension(call, argument->index);
+  const tilec_argument *given = &call->arguments[argument->index];
+  if (argument->kind == LAUNCHER_ARGUMENT_SCALAR)
+    return launcher_encode(call->kernel->parameters[argument->index].type, given->number);
+  if (argument->kind == LAUNCHER_ARGUMENT_ADDRESS)
+    return (uintptr_t)given->tensor.data;
+  return given->tensor.shape[argument->axis] > 1 ? (uint64_t)given->tensor.stride[argument->axis]
+                                                 : 0;
 }
 
-// `room` has LAUNCHER_MAP_BYTES for each slot, and as many to align them with.
+// `room` has LAUNCHER_MAP_BYTES for each argument, and as many to align them with.
 static int launcher_fill(const LauncherDriver *driver, const LauncherLoaded *loaded,
                          const LauncherCall *call, void **parameters, char *room) {
   const LauncherEntry *entry = &call->kernel->entries[call->entry];
   int status = TILEC_OK;
   room += (0 - (uintptr_t)room) % LAUNCHER_MAP_BYTES;
-  for (int i = 0; i < entry->slot_count && !status; i++, room += LAUNCHER_MAP_BYTES) {
-    const LauncherSlot *slot = &entry->slots[i];
+  for (int i = 0; i < entry->argument_count && !status; i++, room += LAUNCHER_MAP_BYTES) {
+    const LauncherArgument *argument = &entry->arguments[i];
     parameters[i] = room;
-    if (slot->kind == LAUNCHER_SLOT_TENSOR_MAP) {
-      status = launcher_encode_map(driver, call, &entry->maps[slot->index], room);
+    if (argument->kind == LAUNCHER_ARGUMENT_TENSOR_MAP) {
+      status = launcher_encode_map(driver, call, &entry->maps[argument->index], room);
       if (!status)
-        launcher_mend_map(loaded, call, &entry->maps[slot->index], room);
+        launcher_mend_map(loaded, call, &entry->maps[argument->index], room);
     } else {
-      uint64_t bits = launcher_slot_bits(call, slot);
+      uint64_t bits = launcher_argument_bits(call, argument);
       memcpy(room, &bits, sizeof bits);
     }
   }
@@ -111,7 +112,7 @@ static int launcher_run_checked(const LauncherDriver *driver, const LauncherLoad
   if (status || !blocks)
     return status;
   const LauncherEntry *entry = &call->kernel->entries[call->entry];
-  size_t count = (size_t)entry->slot_count;
+  size_t count = (size_t)entry->argument_count;
   void **parameters = (void **)malloc(count * sizeof(void *) + (count + 1) * LAUNCHER_MAP_BYTES);
   if (!parameters)
     return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");

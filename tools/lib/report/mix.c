@@ -166,13 +166,13 @@ static json_t *loop_record(const Lowering *lowering, const double counts[MIX_COU
     total += counts[kind];
   }
   const Op *loop = main_loop(lowering);
-  Work work = block_work(lowering, loop ? loop_body(loop) : consumer_block(lowering));
+  Work work = block_work(lowering, loop ? loop_body(loop) : lowering_main_role(lowering)->region);
   double flop = work.product_flop ? work.product_flop : work.other_flop;
-  return json_pack("{so so so so so so so}", "line",
-                   loop ? json_integer(loop->location.line) : json_null(), "instructions",
-                   whole(total), "mix", mix, "flop", whole(flop), "global_bytes",
-                   whole(work.global_bytes), "flop_per_byte", ratio(flop, work.global_bytes),
-                   "instructions_per_mflop", ratio(total * lowering->choices.warps, flop / 1e6));
+  return json_pack(
+      "{so so so so so so so}", "line", loop ? json_integer(loop->location.line) : json_null(),
+      "instructions", whole(total), "mix", mix, "flop", whole(flop), "global_bytes",
+      whole(work.global_bytes), "flop_per_byte", ratio(flop, work.global_bytes),
+      "instructions_per_mflop", ratio(total * lowering_main_role(lowering)->warps, flop / 1e6));
 }
 
 void describe_loop(Arena *arena, const Column *column) {

@@ -99,7 +99,7 @@ static json_t *list_steps(Arena *arena, const Lowering *lowering, const Block *b
 
 // The producer's twin of the main loop, or all its work if it has none.
 static const Block *producer_body(const Lowering *lowering, const Op *loop) {
-  const Block *region = op_region(lowering->kernel->top->last, ROLE_PRODUCER);
+  const Block *region = lowering_producer(lowering)->region;
   WALK_OPS(op, region) {
     if (loop && op->code == OP_FOR && op->location.line == loop->location.line &&
         op->location.column == loop->location.column)
@@ -110,10 +110,10 @@ static const Block *producer_body(const Lowering *lowering, const Op *loop) {
 
 static json_t *list_roles(Arena *arena, const Lowering *lowering) {
   const Op *loop = main_loop(lowering);
-  json_t *roles =
-      json_pack("{so}", "compute",
-                list_steps(arena, lowering, loop ? loop_body(loop) : consumer_block(lowering)));
-  if (lowering->has_producer)
+  json_t *roles = json_pack(
+      "{so}", "compute",
+      list_steps(arena, lowering, loop ? loop_body(loop) : lowering_main_role(lowering)->region));
+  if (lowering_producer(lowering))
     json_object_set(roles, "producer", list_steps(arena, lowering, producer_body(lowering, loop)));
   return roles;
 }

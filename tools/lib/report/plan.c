@@ -47,9 +47,7 @@ const Op *buffer_source(const Lowering *lowering, const Buffer *buffer) {
 }
 
 const char *ring_method(const Ring *ring) {
-  static const CopyMethod methods[] = {
-      [RING_SYNC] = COPY_SYNC, [RING_ASYNC] = COPY_ASYNC, [RING_PRODUCED] = COPY_TMA};
-  return copy_method_names[methods[ring->kind]];
+  return copy_method_names[ring_copy_method(ring)];
 }
 
 static const char *access_method(const Op *access) {
@@ -100,11 +98,11 @@ static json_t *count_or_null(int count) {
 }
 
 static json_t *describe_warps(const Lowering *lowering) {
-  int compute = lowering->choices.warps;
-  return json_pack("{si si so so}", "compute", compute, "producer",
-                   lowering->entry.threads / WARP_SIZE - compute, "compute_registers",
-                   count_or_null(lowering->consumer_registers), "producer_registers",
-                   count_or_null(lowering->producer_registers));
+  const Role *compute = lowering_main_role(lowering), *producer = lowering_producer(lowering);
+  return json_pack("{si si so so}", "compute", compute->warps, "producer",
+                   producer ? producer->warps : 0, "compute_registers",
+                   count_or_null(compute->registers), "producer_registers",
+                   count_or_null(producer ? producer->registers : 0));
 }
 
 int deepest_ring(const Lowering *lowering) {

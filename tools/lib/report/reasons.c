@@ -220,7 +220,7 @@ static void add_verdict(Reasons *reasons, const Column *column, const char *choi
 
 static bool has_deep_rings(const Lowering *lowering) {
   for (int i = 0; i < lowering->rings.count; i++)
-    if (lowering->rings.items[i]->kind != RING_SYNC)
+    if (lowering->rings.items[i]->completion != COMPLETION_STORES)
       return true;
   return false;
 }
