@@ -76,10 +76,10 @@ bool extremes_may_change(const Kernel *kernel, Causes steering, const Given *giv
 }
 
 // Integers that place slices or bound loops keep the values that suit them.
-static bool suits(const Kernel *kernel, Causes steering, Push push, int parameter, Role role) {
+static bool suits(const Kernel *kernel, Causes steering, Push push, int parameter, Usage usage) {
   if (element_info[kernel->parameters.items[parameter].element].is_float)
     return true;
-  return push != PUSH_SMALL && !role.is_sparsity && !(steering.parameters & causes_bit(parameter));
+  return push != PUSH_SMALL && !usage.is_sparsity && !(steering.parameters & causes_bit(parameter));
 }
 
 // Before it is scaled. The kinds of row move on with each step, as there may be only one row.
@@ -136,7 +136,7 @@ void extremes_apply(const Workload *workload, Extreme extreme, Causes steering, 
   int changed = 0;
   for (int i = 0; i < kernel->parameters.count; i++)
     if (is_chosen(kernel, extreme, i) && extremes_may_change(kernel, steering, given, i) &&
-        suits(kernel, steering, extreme.push, i, survey->roles[i]))
+        suits(kernel, steering, extreme.push, i, survey->usages[i]))
       accuracies[i] = change_tensor(workload, i, extreme, changed++ == 0, random);
   survey->inputs = accuracies;
   survey_run(survey, workload);

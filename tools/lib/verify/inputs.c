@@ -1,4 +1,4 @@
-// The role of an integer tensor shows only when the kernel runs on it, so filling and surveying
+// The usage of an integer tensor shows only when the kernel runs on it, so filling and surveying
 // take turns.
 #include "tools/lib/verify/inputs.h"
 
@@ -130,24 +130,24 @@ static Accuracy fill_divisors(const Workload *workload, int parameter, Random *r
   return (Accuracy){255, 1, 0};
 }
 
-static Accuracy fill_positions(const Workload *workload, int parameter, Role role, Order order,
+static Accuracy fill_positions(const Workload *workload, int parameter, Usage usage, Order order,
                                Random *random) {
   int64_t count = workload_count(workload, parameter);
-  double gap = fmax(floor(role.span / fmax((double)count, 1)), 1);
-  if (role.is_sparsity)
+  double gap = fmax(floor(usage.span / fmax((double)count, 1)), 1);
+  if (usage.is_sparsity)
     return fill_sparsity(workload, parameter, random);
-  if (role.is_divisor)
+  if (usage.is_divisor)
     return fill_divisors(workload, parameter, random);
-  if (!role.is_start) {
-    double longest = order == ORDER_ASCENDING ? ceil(gap / 2) : fmax(role.span, 1);
+  if (!usage.is_start) {
+    double longest = order == ORDER_ASCENDING ? ceil(gap / 2) : fmax(usage.span, 1);
     return fill_spread(workload, parameter, (Spread){0, longest, true}, random);
   }
   if (order == ORDER_ANY) {
-    double margin = floor(role.span / 8);
-    return fill_spread(workload, parameter, (Spread){-margin, role.span - 1 + margin, true},
+    double margin = floor(usage.span / 8);
+    return fill_spread(workload, parameter, (Spread){-margin, usage.span - 1 + margin, true},
                        random);
   }
-  double least = order == ORDER_DISTINCT ? fmax(ceil(role.width), 1) : ceil(gap / 2);
+  double least = order == ORDER_DISTINCT ? fmax(ceil(usage.width), 1) : ceil(gap / 2);
   gap = fmax(gap, least);
   for (int64_t i = 0; i < count; i++)
     workload_write(workload, parameter, i, (double)i * gap + random_whole(random, 0, gap - least));
@@ -160,15 +160,15 @@ static bool is_given(const Workload *workload, const Given *given, int parameter
   return given && given_has_elements(given, workload->kernel, parameter);
 }
 
-// Refills the tensors that have a role and surveys again. False if none has.
+// Refills the tensors that have a usage and surveys again. False if none has.
 static bool fill_roles(const Workload *workload, const Given *given, Order order, Random *random,
                        Accuracy *accuracies, Survey *survey) {
   bool has_roles = false;
   for (int i = 0; i < workload->kernel->parameters.count; i++) {
-    Role role = survey->roles[i];
-    if ((role.span > 0 || role.is_divisor || role.is_sparsity) && workload->arguments[i].data &&
+    Usage usage = survey->usages[i];
+    if ((usage.span > 0 || usage.is_divisor || usage.is_sparsity) && workload->arguments[i].data &&
         !is_given(workload, given, i)) {
-      accuracies[i] = fill_positions(workload, i, role, order, random);
+      accuracies[i] = fill_positions(workload, i, usage, order, random);
       has_roles = true;
     }
   }
@@ -286,7 +286,7 @@ static Accuracy fill_data(const Workload *workload, int parameter, Values values
 // What fill_roles needs to draw the same positions again.
 typedef struct Origin {
   Random random;
-  Role *roles;
+  Usage *usages;
 } Origin;
 
 // A few bounds drawn at random often leave every loop empty or short. This draws them a few times
@@ -298,7 +298,7 @@ static void lengthen_loops(const Workload *workload, const Given *given, Order o
   if (longest >= LONG_ENOUGH || survey->cost > survey->cost_limit)
     return;
   for (int draw = 0; draw < DRAWS && longest < LONG_ENOUGH; draw++) {
-    Origin origin = {*random, survey->roles};
+    Origin origin = {*random, survey->usages};
     fill_roles(workload, given, order, random, accuracies, survey);
     bool serves = !survey->conflict && survey->has_written && survey->cost <= survey->cost_limit;
     if (serves && survey->longest_loop > longest) {
@@ -306,18 +306,18 @@ static void lengthen_loops(const Workload *workload, const Given *given, Order o
       best = origin;
     }
   }
-  survey->roles = best.roles;
+  survey->usages = best.usages;
   fill_roles(workload, given, order, &best.random, accuracies, survey);
 }
 
 static void settle_roles(const Workload *workload, const Given *given, Random *random,
                          Accuracy *accuracies, Survey *survey) {
-  // Sensible bounds let loops run, whose bodies show more roles.
+  // Sensible bounds let loops run, whose bodies show more usages.
   if (!fill_roles(workload, given, ORDER_ANY, random, accuracies, survey))
     return;
   Order order = ORDER_ANY;
   for (int draw = 0; draw < MOST_DRAWS && order < ORDER_COUNT; draw++) {
-    Origin origin = {*random, survey->roles};
+    Origin origin = {*random, survey->usages};
     if (!fill_roles(workload, given, order, random, accuracies, survey))
       return;
     if (!survey->conflict && survey->has_written) {
@@ -343,7 +343,7 @@ void inputs_fill(const Workload *workload, Values values, const Given *given, Ra
   // Positions get hints too, such as the -100 that marks a label to be ignored.
   for (int i = 0; i < kernel->parameters.count; i++)
     if (kernel->parameters.items[i].direction != DIRECTION_OUT && workload->arguments[i].data &&
-        !is_given(workload, given, i) && !may_steer(kernel, i) && !survey->roles[i].is_sparsity)
+        !is_given(workload, given, i) && !may_steer(kernel, i) && !survey->usages[i].is_sparsity)
       accuracies[i] = accuracy_either(accuracies[i], scatter_hints(workload, i, random));
   survey_run(survey, workload);
 }

@@ -59,21 +59,21 @@ static bool is_over(const Walk *walk) {
   return walk->survey->cost > walk->survey->cost_limit;
 }
 
-// Merges `use`, which is in the units of `value`, into the roles of that value's sources.
-static void note_use(Walk *walk, const Value *value, Role use) {
+// Merges `use`, which is in the units of `value`, into the usages of that value's sources.
+static void note_use(Walk *walk, const Value *value, Usage use) {
   const Fact *fact = fact_of(walk, value);
   for (uint64_t left = fact->scale > 0 ? fact->sources : 0; left; left &= left - 1) {
-    Role *role = &walk->survey->roles[__builtin_ctzll(left)];
+    Usage *usage = &walk->survey->usages[__builtin_ctzll(left)];
     double span = use.span / fact->scale;
     if (use.is_bounded)
-      role->span = role->is_bounded ? fmin(role->span, span) : span;
-    else if (!role->is_bounded)
-      role->span = fmax(role->span, span);
-    role->width = fmax(role->width, use.width / fact->scale);
-    role->is_bounded |= use.is_bounded;
-    role->is_start |= use.is_start;
-    role->is_divisor |= use.is_divisor;
-    role->is_sparsity |= use.is_sparsity;
+      usage->span = usage->is_bounded ? fmin(usage->span, span) : span;
+    else if (!usage->is_bounded)
+      usage->span = fmax(usage->span, span);
+    usage->width = fmax(usage->width, use.width / fact->scale);
+    usage->is_bounded |= use.is_bounded;
+    usage->is_start |= use.is_start;
+    usage->is_divisor |= use.is_divisor;
+    usage->is_sparsity |= use.is_sparsity;
   }
 }
 
@@ -98,11 +98,11 @@ static void trace_sources(Walk *walk, const Op *op, Fact *result) {
       continue;
     if (op_is(op, COMPARISON)) {
       if (!other_fact->sources && !is_constant(other))
-        note_use(walk, operand, (Role){.span = other_bound});
+        note_use(walk, operand, (Usage){.span = other_bound});
     } else if (i == 1 && op->code == OP_EXPAND) {
-      note_use(walk, operand, (Role){.is_sparsity = true});
+      note_use(walk, operand, (Usage){.is_sparsity = true});
     } else if (i == 1 && divides_or_shifts(op)) {
-      note_use(walk, operand, (Role){.is_divisor = true});
+      note_use(walk, operand, (Usage){.is_divisor = true});
     } else if (!element_info[op_result(op)->type.element].is_float) {
       if (op->code == OP_MULTIPLY)
         scale *= other_bound;
@@ -179,10 +179,10 @@ static Box find_box(Walk *walk, const Op *op) {
     box.count *= box.extent[axis] = (int64_t)fmax(end - first, 0);
     walk->survey->has_wild_start |=
         fact_of(walk, start)->has_overflowed || number_of(walk, start) + extent > INT32_MAX;
-    note_use(walk, limit, (Role){.span = size, .is_bounded = true});
+    note_use(walk, limit, (Usage){.span = size, .is_bounded = true});
     note_use(walk, start,
-             (Role){size, .is_bounded = true, .is_start = true,
-                    .width = op->code == OP_STORE ? extent : 0});
+             (Usage){size, .is_bounded = true, .is_start = true,
+                     .width = op->code == OP_STORE ? extent : 0});
   }
   return box;
 }
@@ -282,7 +282,7 @@ static void walk_for(Walk *walk, const Op *op) {
   const Value *index = loop_index(op);
   int64_t from = (int64_t)number_of(walk, op_operand(op, 0));
   int64_t to = (int64_t)number_of(walk, op_operand(op, 1));
-  note_use(walk, op_operand(op, 1), (Role){.span = LOADED_TRIPS});
+  note_use(walk, op_operand(op, 1), (Usage){.span = LOADED_TRIPS});
   if (to - from > walk->survey->longest_loop)
     walk->survey->longest_loop = to - from;
   assign(walk, op->results.items, loop_initial_values(op), op->results.count);
@@ -368,7 +368,7 @@ void survey_run(Survey *survey, const Workload *workload) {
                      survey->observer,
                      survey->skims,
                      .accuracies = ARENA_ARRAY(arena, Accuracy, count),
-                     .roles = ARENA_ARRAY(arena, Role, count)};
+                     .usages = ARENA_ARRAY(arena, Usage, count)};
   if (survey->inputs)
     memcpy(survey->accuracies, survey->inputs, (size_t)count * sizeof(Accuracy));
   Walk walk = {survey,

@@ -9,14 +9,14 @@
 #include "tools/lib/verify/accuracy.h"
 
 // What the elements of an integer tensor are used for.
-typedef struct Role {
+typedef struct Usage {
   double span;      // As positions or lengths they make sense from 0 to this; 0 if they are data.
   bool is_bounded;  // The span is a tensor's extent, and no guess.
   bool is_start;    // Slices start at them,
   double width;     // and written ones overlap unless they are this far apart.
   bool is_divisor;  // Or a shift's count.
   bool is_sparsity; // The indices of `expand`.
-} Role;
+} Usage;
 
 typedef struct Survey {
   // Set these first.
@@ -36,7 +36,7 @@ typedef struct Survey {
   const Op *conflict;   // An access to an element that another grid point writes, if one is found.
   bool has_wild_start;  // One overflowed, which leaves open what its slice touches.
   Accuracy *accuracies; // By parameter, when the kernel has run.
-  Role *roles;
+  Usage *usages;
 } Survey;
 
 void survey_run(Survey *survey, const Workload *workload);
