@@ -13,5 +13,6 @@ add_library(tilec_ir STATIC
   print.c
   simplify.c
   verify.c
+  verify_op.c
 )
 target_link_libraries(tilec_ir PUBLIC tilec_support)

@@ -27,10 +27,4 @@ typedef struct Fact {
 // Facts by value id, for a kernel that still has its grid.
 Fact *ir_analyse(const Kernel *kernel);
 
-// Null if the kernel is well formed, else the first broken rule. Either IR may be given.
-const char *ir_verify(const Kernel *kernel);
-
-// The words of a broken rule, with the op that breaks it and its line.
-const char *ir_fault(const Kernel *kernel, const Op *op, const char *rule);
-
 #endif

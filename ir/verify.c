@@ -1,95 +1,121 @@
-// The verifier. It runs before LLVM sees a kernel, so a pass's mistake is an error message.
-#include "ir/lowered.h"
-#include "ir/passes.h"
+// The rules that hold for all ops alike: what is defined where, who may read what, and that the
+// lists of uses are true. verify_op.c has the rules of each kind.
+#include "ir/verify.h"
 
-static bool can_flow(const Value *from, const Value *to) {
-  return type_equal(from->type, to->type) && value_same_layout(from, to) &&
-         (!from->is_in_flight || to->is_in_flight);
-}
-
-static const char *check_operand(const Op *op, int index, const bool *is_defined) {
-  const Value *value = op_operand(op, index);
-  if (!is_defined[value->id] || !block_contains(value_block(value), op->block))
-    return "an operand is not defined before its use";
-  bool may_be_in_flight = op->code == OP_DOT_WAIT || op->code == OP_YIELD || op->code == OP_FOR ||
-                          (op_is(op, STARTED_DOT) && index == DOT_ACCUMULATOR);
-  if (value->is_in_flight && !may_be_in_flight)
-    return "it touches a tile that is in flight";
-  bool may_be_shared = op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_DOT_WAIT ||
-                       (op_is(op, ANY_DOT) && index < 2);
-  if (value->buffer && !may_be_shared)
-    return "an operand is in shared memory";
-  if (op_is(op, ELEMENTWISE) && (!type_same_shape(value->type, op_result(op)->type) ||
-                                 !value_same_layout(value, op_result(op))))
-    return "an operand differs from the result in shape or layout";
-  return NULL;
-}
-
-static const char *check_product(const Op *op) {
-  Type a = op_operand(op, 0)->type, b = op_operand(op, 1)->type, c = op_result(op)->type;
-  int m = op->dot.transposes[0] ? a.columns : a.rows,
-      n = op->dot.transposes[1] ? b.rows : b.columns;
-  int sparsity = op_is(op, SPARSE) ? 2 : 1;
-  if (m != c.rows || n != c.columns || sparsity * a.rows * a.columns / m != b.rows * b.columns / n)
-    return "the shapes do not multiply";
-  return can_flow(op_operand(op, 2), op_result(op)) ? NULL
-                                                    : "the accumulator differs from the result";
-}
-
-static const char *check_yield(const Op *op) {
-  const Op *owner = op->block->owner;
-  if (!owner || op->next || op->operands.count != owner->results.count)
-    return "it does not end a region with a value for each result";
-  for (int i = 0; i < op->operands.count; i++) {
-    const Value *result = owner->results.items[i];
-    const Value *carried = owner->code == OP_FOR ? op->block->arguments.items[i + 1] : result;
-    if (!can_flow(op_operand(op, i), carried) || !can_flow(carried, result) ||
-        (owner->code == OP_FOR && !can_flow(op_operand(owner, i + 2), carried)))
-      return "a value changes its type, layout or state on the way";
-  }
-  return NULL;
-}
-
-static const char *check_op(const Op *op, const bool *is_defined) {
-  int count = opcode_info[op->code].operand_count;
-  if (count >= 0 && count != op->operands.count)
-    return "it has the wrong number of operands";
-  if (!op->next && op->block->owner && op->code != OP_YIELD)
-    return "its region does not end in a yield";
-  for (int i = 0; i < op->operands.count; i++) {
-    const char *fault = check_operand(op, i, is_defined);
-    if (fault)
-      return fault;
-  }
-  return op_is(op, ANY_DOT) ? check_product(op) : op->code == OP_YIELD ? check_yield(op) : NULL;
-}
-
-static void define(const ValueList *values, bool *is_defined) {
-  for (int i = 0; i < values->count; i++)
-    is_defined[values->items[i]->id] = true;
-}
+typedef struct Verifier {
+  const Kernel *kernel;
+  bool *is_defined; // By value, so far in the walk.
+  int *use_counts;  // By value.
+} Verifier;
 
 const char *ir_fault(const Kernel *kernel, const Op *op, const char *rule) {
   return arena_format(kernel->arena, "`%s` from line %d: %s", opcode_info[op->code].name,
                       op->location.line, rule);
 }
 
-static const char *check_block(const Kernel *kernel, const Block *block, bool *is_defined) {
-  define(&block->arguments, is_defined);
+static bool only_passes_on(const Op *op) {
+  return op->code == OP_YIELD || op->code == OP_FOR;
+}
+
+static bool may_read_in_flight(const Op *op, int index) {
+  return only_passes_on(op) || op->code == OP_DOT_WAIT ||
+         (op_is(op, STARTED_DOT) && index == DOT_ACCUMULATOR);
+}
+
+static bool may_read_storage(const Op *op, int index, Storage storage) {
+  switch (storage) {
+  case STORAGE_REGISTERS: return op->code != OP_UNSHARE && op->code != OP_FETCH;
+  case STORAGE_SHARED:
+    return op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_DOT_WAIT ||
+           (op_is(op, ANY_DOT) && index <= DOT_RIGHT);
+  }
+  return false;
+}
+
+static const char *check_operand(Verifier *verifier, const Op *op, int index) {
+  const Value *value = op_operand(op, index);
+  verifier->use_counts[value->id]++;
+  if (!verifier->is_defined[value->id] || !block_contains(value_block(value), op->block))
+    return "an operand is not defined before its use";
+  if (value->is_in_flight && !may_read_in_flight(op, index))
+    return "it touches a tile that is in flight";
+  if (!may_read_storage(op, index, value->storage))
+    return "an operand is in a storage that it cannot read";
+  return NULL;
+}
+
+static const char *check_result(const Op *op, const Value *result) {
+  if (result->op != op)
+    return "a result names another op as its definition";
+  if (value_is_shared(result) && !result->buffer)
+    return "a result in shared memory has no buffer";
+  return NULL;
+}
+
+static const char *check_op(Verifier *verifier, const Op *op) {
+  int operand_count = opcode_info[op->code].operand_count;
+  if (operand_count >= 0 && operand_count != op->operands.count)
+    return "it has the wrong number of operands";
+  if (!op->next && op->block->owner && op->code != OP_YIELD)
+    return "its region does not end in a yield";
+  const char *fault = NULL;
+  for (int i = 0; !fault && i < op->operands.count; i++)
+    fault = check_operand(verifier, op, i);
+  for (int i = 0; !fault && i < op->results.count; i++)
+    fault = check_result(op, op->results.items[i]);
+  return fault ? fault : ir_verify_op(verifier->kernel, op);
+}
+
+static void define(Verifier *verifier, const ValueList *values) {
+  for (int i = 0; i < values->count; i++)
+    verifier->is_defined[values->items[i]->id] = true;
+}
+
+static const char *check_block(Verifier *verifier, const Block *block) {
+  define(verifier, &block->arguments);
   for (const Op *op = block->first; op; op = op->next) {
-    const char *fault = check_op(op, is_defined);
+    const char *fault = check_op(verifier, op);
     if (fault)
-      return ir_fault(kernel, op, fault);
+      return ir_fault(verifier->kernel, op, fault);
     FOR_EACH_REGION (region, op) {
-      fault = check_block(kernel, region, is_defined);
+      fault = check_block(verifier, region);
       if (fault)
         return fault;
     }
-    define(&op->results, is_defined);
+    define(verifier, &op->results);
+  }
+  return NULL;
+}
+
+static bool lists_its_uses(const Verifier *verifier, const ValueList *values) {
+  for (int i = 0; i < values->count; i++) {
+    const Value *value = values->items[i];
+    if (value->use_count != verifier->use_counts[value->id])
+      return false;
+    FOR_EACH_USE (use, value) {
+      if (op_operand(use->user, use->operand) != value)
+        return false;
+    }
+  }
+  return true;
+}
+
+static const char *check_uses(const Verifier *verifier) {
+  WALK_OPS(op, verifier->kernel->top) {
+    bool is_true = lists_its_uses(verifier, &op->results);
+    FOR_EACH_REGION (region, op) {
+      is_true = is_true && lists_its_uses(verifier, &region->arguments);
+    }
+    if (!is_true)
+      return ir_fault(verifier->kernel, op, "the list of a value's uses is out of date");
   }
   return NULL;
 }
 
 const char *ir_verify(const Kernel *kernel) {
-  return check_block(kernel, kernel->top, ARENA_ARRAY(kernel->arena, bool, kernel->value_count));
+  Verifier verifier = {.kernel = kernel,
+                       .is_defined = ARENA_ARRAY(kernel->arena, bool, kernel->value_count),
+                       .use_counts = ARENA_ARRAY(kernel->arena, int, kernel->value_count)};
+  const char *fault = check_block(&verifier, kernel->top);
+  return fault ? fault : check_uses(&verifier);
 }

@@ -27,6 +27,9 @@ UNREACHED = re.compile(
 os.environ.pop("LD_PRELOAD", None)
 os.environ.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
 
+# Whatever a test compiles has its IR verified after every pass.
+os.environ["TILEC_VERIFY_PASSES"] = "1"
+
 
 def find_tool(name, home):
     if f"TILEC_{name.upper()}" in os.environ:

@@ -2,6 +2,7 @@
 #include "backends/lower/properties.h"
 
 #include "backends/common/product.h"
+#include "ir/verify.h"
 
 static bool is_not_started(const Op *op) {
   return !op_is(op, STARTED_DOT);

@@ -1,6 +1,7 @@
 // Any bytes as a .tile file: through the checker, the planner and the passes, and for some through
 // LLVM. The input's length picks the target, so that a plain source file serves as a seed.
 #include "ir/passes.h"
+#include "ir/verify.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tools/lib/compile.h"
 

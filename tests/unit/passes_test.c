@@ -1,6 +1,7 @@
 // The verifier and the target-independent passes, on small kernels.
 #include "frontend/frontend.h"
 #include "ir/passes.h"
+#include "ir/verify.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

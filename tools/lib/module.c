@@ -8,6 +8,7 @@
 #include "isa/ptx/digest.h"
 
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 
 // The value of every `auto` when there is no target to choose for.
@@ -16,6 +17,7 @@ enum { UNTARGETED_AUTO = 32 };
 void module_start(Module *module, const Source *source, BackendOptions options,
                   const Target *target) {
   options.target = target;
+  options.verifies_passes = getenv("TILEC_VERIFY_PASSES") != NULL;
   *module =
       (Module){.options = options, .diagnostics = {.arena = &module->arena, .source = source}};
 }

@@ -102,7 +102,24 @@ static const char *set_without(Arena *arena, Request *request, const char *value
   return fault;
 }
 
+static const char *set_shown_pass(Arena *arena, Request *request, const char *name) {
+  LIST(const char *) names = {0};
+  for (int i = 0; backend_pass_name(i); i++)
+    LIST_PUSH(arena, &names, backend_pass_name(i));
+  int index = 0;
+  const char *fault = request_choose(arena, "pass", name, names.items, names.count, &index);
+  if (fault)
+    return fault;
+  request->artifact = ARTIFACT_LOWERED;
+  request->packaging = PACKAGING_NONE;
+  request->overrides.shown_pass = backend_pass_name(index);
+  return NULL;
+}
+
 static const char *set_emit(Arena *arena, Request *request, const char *value) {
+  static const char before_pass[] = "lowered:";
+  if (!strncmp(value, before_pass, strlen(before_pass)))
+    return set_shown_pass(arena, request, value + strlen(before_pass));
   static const struct {
     const char *name;
     Artifact artifact;
@@ -122,6 +139,7 @@ static const char *set_emit(Arena *arena, Request *request, const char *value) {
     return fault;
   request->artifact = kinds[index].artifact;
   request->packaging = kinds[index].packaging;
+  request->overrides.shown_pass = NULL;
   return NULL;
 }
 

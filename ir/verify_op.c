@@ -1,0 +1,207 @@
+// The verifier's rules for each kind of op: how its operands, results and regions must agree.
+#include "ir/lowered.h"
+#include "ir/verify.h"
+
+static const char *require(bool holds, const char *rule) {
+  return holds ? NULL : rule;
+}
+
+// Until layouts are assigned, only a few tiles have one.
+static bool layouts_agree(const Value *a, const Value *b) {
+  return !a->layout || !b->layout || layout_equal(a->layout, b->layout);
+}
+
+// Whether `to` can stand for `from` with no instruction between them.
+static bool can_flow(const Value *from, const Value *to) {
+  return type_equal(from->type, to->type) && from->storage == to->storage &&
+         layouts_agree(from, to) && (!from->is_in_flight || to->is_in_flight);
+}
+
+static Type operand_type(const Op *op) {
+  return op_operand(op, 0)->type;
+}
+
+static Type transposed(Type type) {
+  return (Type){type.element, type.columns, type.rows};
+}
+
+// ---- Tiles
+
+static const char *check_elementwise(const Op *op) {
+  const Value *result = op_result(op);
+  for (int i = 0; i < op->operands.count; i++) {
+    const Value *operand = op_operand(op, i);
+    if (!type_same_shape(operand->type, result->type) || !layouts_agree(operand, result))
+      return "an operand differs from the result in shape or layout";
+  }
+  return NULL;
+}
+
+static const char *check_broadcast(const Op *op) {
+  Type from = operand_type(op), to = op_result(op)->type;
+  bool rows_fit = from.rows <= 1 || from.rows == to.rows;
+  bool columns_fit = from.columns <= 1 || from.columns == to.columns;
+  return require(from.element == to.element && rows_fit && columns_fit,
+                 "it changes more than extents of 1");
+}
+
+static const char *check_expansion(const Op *op) {
+  Type values = operand_type(op), indices = op_operand(op, 1)->type, dense = op_result(op)->type;
+  return require(2 * values.columns == dense.columns &&
+                     SPARSE_WORD_COLUMNS * indices.columns == dense.columns,
+                 "its values or its indices do not match the dense columns");
+}
+
+// Lowering reduces in several steps, so the axis may be left with any extent.
+static const char *check_reduction(const Op *op) {
+  Type from = operand_type(op), to = op_result(op)->type;
+  return require(op->reduction.axis == 1 ? from.rows == to.rows : from.columns == to.columns,
+                 "it changes the extent of the other axis");
+}
+
+static const char *check_pick(const Op *op) {
+  Type from = operand_type(op), to = op_result(op)->type;
+  int groups = to.columns / op->pick.group_columns;
+  return require(from.rows == to.rows && op->pick.column < from.columns / groups,
+                 "it picks outside its operand");
+}
+
+// ---- Dots
+
+// Of the left or the right operand, as the dot sees it.
+static Type factor_type(const Op *dot, int index) {
+  Type type = op_operand(dot, index)->type;
+  return dot->dot.transposes[index] ? transposed(type) : type;
+}
+
+static const char *check_dot(const Op *dot) {
+  Type left = factor_type(dot, DOT_LEFT), right = factor_type(dot, DOT_RIGHT);
+  Type result = op_result(dot)->type;
+  int depth = op_is(dot, SPARSE) ? 2 * left.columns : left.columns;
+  if (left.rows != result.rows || right.columns != result.columns || depth != right.rows)
+    return "the shapes do not multiply";
+  if (op_is(dot, STARTED_DOT) && !op_result(dot)->is_in_flight)
+    return "its result is not in flight";
+  return require(can_flow(dot_accumulator(dot), op_result(dot)),
+                 "the accumulator differs from the result");
+}
+
+static const char *check_dot_wait(const Op *wait) {
+  for (int i = 0; i < wait->results.count; i++)
+    if (!op_operand(wait, i)->is_in_flight || wait->results.items[i]->is_in_flight)
+      return "it does not land a tile that is in flight";
+  return NULL;
+}
+
+// ---- Accesses
+
+static const char *check_slice(const Kernel *kernel, const Op *access) {
+  if (access->slice.rank != kernel->parameters.items[access->slice.parameter].rank ||
+      access->operands.count < slice_operand_count(access))
+    return "it lacks a start or a limit for an axis of its tensor";
+  for (int i = 0; i < slice_operand_count(access); i++)
+    if (!type_equal(op_operand(access, i)->type, type_scalar(ELEMENT_I32)))
+      return "a start or a limit is not an i32";
+  return NULL;
+}
+
+static const char *check_moved_tile(const Kernel *kernel, const Op *access, const Value *tile) {
+  if (!type_equal(tile->type, slice_type(kernel, &access->slice)))
+    return "the tile differs from the slice in type";
+  return check_slice(kernel, access);
+}
+
+static const char *check_write(const Kernel *kernel, const Op *store) {
+  if (store->operands.count != slice_operand_count(store) + 1)
+    return "it has no value to write";
+  if (kernel->parameters.items[store->slice.parameter].direction == DIRECTION_IN)
+    return "it writes an input";
+  return check_moved_tile(kernel, store, stored_value(store));
+}
+
+// ---- Control
+
+static const char *check_loop(const Op *loop) {
+  int count = loop_carried_count(loop);
+  if (loop->regions.count != 1 || loop->operands.count != LOOP_FIRST_INITIAL + count ||
+      loop_body(loop)->arguments.count != LOOP_FIRST_CURRENT + count)
+    return "it lacks a body, or an operand and an argument for each result";
+  for (int i = 0; i < count; i++) {
+    const Value *current = loop_current_values(loop)[i];
+    if (!can_flow(loop_initial_values(loop)[i], current) ||
+        !can_flow(current, loop->results.items[i]))
+      return "a carried value changes its type, storage, layout or state";
+  }
+  return NULL;
+}
+
+static const char *check_yield(const Op *yield) {
+  const Op *owner = yield->block->owner;
+  if (!owner || yield->next || yield->operands.count != owner->results.count)
+    return "it does not end a region with a value for each result";
+  Value *const *receivers =
+      owner->code == OP_FOR ? loop_current_values(owner) : owner->results.items;
+  for (int i = 0; i < yield->operands.count; i++)
+    if (!can_flow(op_operand(yield, i), receivers[i]))
+      return "a value changes its type, storage, layout or state on the way";
+  return NULL;
+}
+
+static const char *check_in_top_block(const Op *op) {
+  return require(!op->block->owner, "it is not in the top block");
+}
+
+const char *ir_verify_op(const Kernel *kernel, const Op *op) {
+  switch (op->code) {
+  case OP_CONSTANT:
+  case OP_BLOCK_INDEX: return require(!type_is_tile(op_result(op)->type), "it gives a tile");
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_ROLES: return check_in_top_block(op);
+  case ELEMENTWISE_OPS:
+  case OP_DUPLICATE: return check_elementwise(op);
+  case OP_IOTA: return require(op_result(op)->type.rows == 1, "it does not give one row");
+  case OP_BROADCAST: return check_broadcast(op);
+  case OP_TRANSPOSE:
+    return require(type_equal(transposed(operand_type(op)), op_result(op)->type),
+                   "it does not swap the extents");
+  case OP_EXPAND: return check_expansion(op);
+  case OP_REDUCE: return check_reduction(op);
+  case OP_PICK: return check_pick(op);
+  case OP_DOT:
+  case OP_SPARSE_DOT:
+  case OP_DOT_START:
+  case OP_SPARSE_DOT_START: return check_dot(op);
+  case OP_DOT_WAIT: return check_dot_wait(op);
+  case OP_LOAD: return check_moved_tile(kernel, op, op_result(op));
+  case OP_COPY: return check_slice(kernel, op);
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_TENSOR_STORE: return check_write(kernel, op);
+  case OP_FOR: return check_loop(op);
+  case OP_IF: return require(op->regions.count == 2, "it does not have two regions");
+  case OP_YIELD: return check_yield(op);
+  case OP_SHUFFLE:
+  case OP_EXCHANGE:
+  case OP_SHARE:
+  case OP_UNSHARE:
+  case OP_TO_ACCUMULATOR:
+  case OP_FROM_ACCUMULATOR:
+    return require(type_equal(operand_type(op), op_result(op)->type), "a move changes the type");
+  // These have no rule of their own, or only the protocol of verify_rings.c.
+  case OP_FETCH:
+  case OP_BARRIER:
+  case OP_TAKE_TURN:
+  case OP_PASS_TURN:
+  case OP_OPEN:
+  case OP_ACQUIRE:
+  case OP_PUT:
+  case OP_COMMIT:
+  case OP_WAIT:
+  case OP_RELEASE:
+  case OP_CLOSE: return NULL;
+  }
+  return NULL;
+}
