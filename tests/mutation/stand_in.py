@@ -30,12 +30,12 @@ def beside_stand_in(program):
     prefix = Path(tempfile.mkdtemp(dir=FOLDER.name))
     (prefix / "bin").mkdir()
     (prefix / "lib/tilec").mkdir(parents=True)
-    # Both drivers are named libcuda.so.1, so the stand-in must ask for the simulator by its path.
-    # The linker takes that from the name of an empty library.
+    # The stand-in asks for the simulator by its path, which the linker takes from the name of an
+    # empty library.
     alias = prefix / "alias.so"
     link("-xc", os.devnull, "-Xlinker", f"-soname={SIMULATOR.resolve()}", "-o", alias)
-    source, driver = Path(__file__).with_suffix(".c"), prefix / "lib/tilec/libcuda.so.1"
-    flags = ["-D_GNU_SOURCE", "-Wl,-soname=libcuda.so.1,--no-as-needed"]
+    source, driver = Path(__file__).with_suffix(".c"), prefix / "lib/tilec/libsimulator.so"
+    flags = ["-D_GNU_SOURCE", "-Wl,--no-as-needed"]
     link(*flags, source, alias, "-ldl", "-o", driver)
     return shutil.copy(program, prefix / "bin")
 

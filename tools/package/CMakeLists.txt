@@ -10,7 +10,7 @@ set(package_folder lib/cmake/tilec)
 set_target_properties(tilec_shared PROPERTIES EXPORT_NAME libtilec)
 install(TARGETS tilec tilec_shared EXPORT tilec INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ../lib/tilec.h TYPE INCLUDE)
-install(TARGETS tilec_sim DESTINATION ${simulator_folder})
+install(TARGETS tilec_sim tilec_private_sim DESTINATION ${simulator_folder})
 
 install(EXPORT tilec NAMESPACE tilec:: FILE tilec-exports.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(tilec-config-version.cmake COMPATIBILITY SameMajorVersion

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 add_library(tilec_report STATIC report/report.c)
 target_link_libraries(tilec_report PUBLIC tilec_isa)
 
-add_library(tilec_sim SHARED
+add_library(tilec_sim_objects OBJECT
   driver/allocation.c
   driver/context.c
   driver/context_settings.c
@@ -102,15 +102,24 @@ add_library(tilec_sim SHARED
   time/verdict.c
   time/walk.c
 )
-target_link_libraries(tilec_sim PRIVATE tilec_report tilec_isa tilec_support Threads::Threads ${CMAKE_DL_LIBS})
 # Results must not depend on whether the host can fuse a multiply and an add. Wide vectors
 # pass only between inlined functions, so their calling convention does not matter.
-target_compile_options(tilec_sim PRIVATE -ffp-contract=off -fno-math-errno -Wno-psabi)
+target_compile_options(tilec_sim_objects PRIVATE -ffp-contract=off -fno-math-errno -Wno-psabi)
+target_link_libraries(tilec_sim_objects
+  PUBLIC tilec_report tilec_isa tilec_support Threads::Threads ${CMAKE_DL_LIBS})
 
-target_link_options(tilec_sim PRIVATE -Wl,-Bsymbolic -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(tilec_sim PROPERTIES
-  OUTPUT_NAME cuda
-  SOVERSION 1
-  LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib/tilec>
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-)
+# The simulator is linked twice. Programs get libcuda.so.1 as their driver. libtilec runs kernels on
+# libsimulator.so, which so has a state of its own, and is never taken for the program's driver.
+add_library(tilec_sim SHARED)
+add_library(tilec_private_sim MODULE)
+set_target_properties(tilec_sim PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(tilec_private_sim PROPERTIES OUTPUT_NAME simulator)
+foreach(library tilec_sim tilec_private_sim)
+  target_link_libraries(${library} PRIVATE tilec_sim_objects)
+  target_link_options(${library} PRIVATE
+    -Wl,-Bsymbolic -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${library} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib/tilec>
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  )
+endforeach()

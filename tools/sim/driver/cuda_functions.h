@@ -243,6 +243,10 @@ CUresult cuTensorMapReplaceAddress(CUtensorMap *out, void *address);
 int tilecSimSetTarget(const char *name);
 int tilecSimGetStatistic(int index, const char **name, uint64_t *value);
 
+// See client.h. The log changes at once, and the rest at the next cuInit. NULL asks for nothing.
+struct SimClient;
+int tilecSimSetClient(const struct SimClient *client);
+
 // The first takes a SimTiming for later contexts, and fails while any is alive. The second gives
 // the predicted time of all work since it last succeeded, and the longest launch's Prediction if
 // `longest` is not null; or CUDA_ERROR_NOT_FOUND if no launch was predicted.

@@ -32,13 +32,17 @@ CUresult driver_leave(CUresult status) {
   return status;
 }
 
+FILE *driver_log(void) {
+  return driver.client.log ? driver.client.log : stderr;
+}
+
 CUresult driver_refuse(CUresult status, const char *format, ...) {
   char reason[512];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(reason, sizeof reason, format, arguments);
   va_end(arguments);
-  fprintf(stderr, "tilec sim: error: %s\n", reason);
+  fprintf(driver_log(), "tilec sim: error: %s\n", reason);
   return status;
 }
 
@@ -120,9 +124,13 @@ static bool read_count(const char *name, uint64_t fallback, uint64_t most, uint6
 }
 
 static CUresult read_settings(Settings *settings) {
+  const SimClient *client = &driver.client;
   long processors = sysconf(_SC_NPROCESSORS_ONLN);
-  settings->counts_statistics = is_on("TILEC_SIM_STATS");
-  settings->prints_statistics = is_loud("TILEC_SIM_STATS");
+  settings->log = driver_log();
+  settings->shows_progress = !client->hides_progress;
+  settings->counts_statistics = client->statistics || is_on("TILEC_SIM_STATS");
+  settings->prints_statistics =
+      client->statistics ? client->statistics == STATISTICS_LOGGED : is_loud("TILEC_SIM_STATS");
   settings->warnings_are_errors = is_on("TILEC_SIM_STRICT");
   settings->ignores_global_races =
       setting("TILEC_SIM_GLOBAL_RACES") && !is_on("TILEC_SIM_GLOBAL_RACES");
@@ -138,7 +146,7 @@ static CUresult read_settings(Settings *settings) {
       read_count("TILEC_SIM_STEP_LIMIT", DEFAULT_STEP_LIMIT, INT64_MAX, &settings->step_limit) &&
       read_count("TILEC_SIM_THREADS", processors > 0 ? (uint64_t)processors : 1, INT_MAX,
                  &settings->threads) &&
-      read_count("TILEC_SIM_SMS", 0, SHRT_MAX, &settings->multiprocessors);
+      read_count("TILEC_SIM_SMS", (uint64_t)client->multiprocessors, SHRT_MAX, &settings->multiprocessors);
   return is_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -164,6 +172,13 @@ int tilecSimSetTarget(const char *name) {
         CUDA_ERROR_INVALID_CONTEXT,
         "the GPU cannot change while a context, a library or physical memory is alive"));
   return driver_leave(name ? choose_gpus(name) : CUDA_ERROR_INVALID_VALUE);
+}
+
+int tilecSimSetClient(const struct SimClient *client) {
+  driver_enter();
+  driver.client = client ? *client : (SimClient){0};
+  driver.settings.log = driver_log();
+  return driver_leave(CUDA_SUCCESS);
 }
 
 int tilecSimGetStatistic(int index, const char **name, uint64_t *value) {

@@ -9,7 +9,7 @@
 #include "isa/targets/hardware.h"
 #include "isa/targets/releases.h"
 #include "tools/sim/driver/cuda_functions.h"
-#include "tools/sim/driver/timing_modes.h"
+#include "tools/sim/driver/client.h"
 #include "tools/sim/machine/launch.h"
 
 // The start of every object that the API hands out. A context keeps a list of its own, so that a
@@ -96,6 +96,7 @@ typedef struct Driver {
   Handle *handles;  // What belongs to no context: libraries, their kernels and physical memory.
   Statistics statistics;
   SimTiming chosen_timing; // By tilecSimSetTiming; TIMING_OFF leaves it to the settings.
+  SimClient client;        // By tilecSimSetClient.
 } Driver;
 
 extern Driver driver;
@@ -106,7 +107,10 @@ CUresult driver_enter_device(CUdevice device);
 CUresult driver_enter_context(Context **context);
 CUresult driver_leave(CUresult status);
 
-// Says on standard error why a call is refused, which a status alone would not.
+// Standard error, or the client's stream.
+FILE *driver_log(void);
+
+// Says in the log why a call is refused, which a status alone would not.
 PRINTF_LIKE(2) CUresult driver_refuse(CUresult status, const char *format, ...);
 
 // Makes `tilec sim` fail, whatever the program goes on to do.

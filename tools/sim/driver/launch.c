@@ -135,7 +135,7 @@ static void execute(Context *context, Launch *launch) {
   context->failure = (CUresult)launch->status;
   driver.statistics = launch->statistics;
   if (!launch->status && driver.settings.prints_statistics)
-    statistics_print(&launch->statistics, launch->kernel->function->name);
+    statistics_print(driver_log(), &launch->statistics, launch->kernel->function->name);
 }
 
 // The clock goes first, as it reads the data that the launch starts with. A launch that it cannot

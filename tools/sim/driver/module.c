@@ -172,7 +172,7 @@ static CUresult translate_and_report(Context *context, Module *module, const cha
   if (!write_log(options, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                  text_string(&log)) &&
       log.length)
-    fprintf(stderr, "tilec sim: %s", text_string(&log));
+    fprintf(driver_log(), "tilec sim: %s", text_string(&log));
   return status;
 }
 

@@ -109,7 +109,7 @@ static void print_report(Arena *arena, const Launch *launch, const Prediction *p
   Text text = {.arena = arena};
   text_format(&text, "tilec sim: time of kernel '%s'\n", launch->kernel->function->name);
   report_append(&text, &report, "  ");
-  fputs(text_string(&text), stderr);
+  fputs(text_string(&text), driver_log());
 }
 
 // Returns null, or why there is no prediction.

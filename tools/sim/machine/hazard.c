@@ -161,7 +161,7 @@ void hazard_warning(Hazard hazard, Event event, const Event *other, const char *
   va_end(arguments);
   if (is_error)
     fail(cluster, hazard, report("error", hazard, &event, other, message));
-  fputs(report("warning", hazard, &event, other, message), stderr);
+  fputs(report("warning", hazard, &event, other, message), launch->settings->log);
 }
 
 bool hazard_between_clusters(Launch *launch, Arena *arena, uint64_t cluster, bool is_harmless,
@@ -181,7 +181,7 @@ bool hazard_between_clusters(Launch *launch, Arena *arena, uint64_t cluster, boo
   if (is_error)
     launch_fail(launch, cluster, hazards[HAZARD_GLOBAL_RACE].status, text_string(&out));
   else if (is_first_warning(launch, HAZARD_GLOBAL_RACE))
-    fputs(text_string(&out), stderr);
+    fputs(text_string(&out), launch->settings->log);
   return is_error;
 }
 

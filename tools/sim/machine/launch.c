@@ -59,7 +59,8 @@ bool launch_check_in(Launch *launch, uint64_t cluster, uint64_t new_steps) {
   launch->steps += new_steps;
   double now = seconds_now();
   if (now - launch->start_time > quiet_seconds && !pthread_mutex_trylock(&launch->lock)) {
-    if (now - launch->progress_time > progress_seconds && isatty(STDERR_FILENO)) {
+    if (now - launch->progress_time > progress_seconds && launch->settings->shows_progress &&
+        isatty(STDERR_FILENO)) {
       launch->progress_time = now;
       fprintf(stderr, "\rtilec sim: %.30s: %.0f%% of blocks, %" PRIu64 "M instructions\033[K",
               launch->kernel->function->name,
@@ -184,7 +185,7 @@ void launch_run(Launch *launch) {
   if (launch->progress_time)
     fputs("\r\033[K", stderr);
   if (launch->report)
-    fputs(launch->report, stderr);
+    fputs(launch->report, launch->settings->log);
   free(launch->report);
   free(launch->is_watched);
   free(workers);

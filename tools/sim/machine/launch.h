@@ -8,13 +8,16 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
-// What the environment asks for; docs/simulator.md names the variables.
+// What the environment or the client asks for; docs/simulator.md names the variables.
 typedef struct Settings {
   uint64_t step_limit, threads, multiprocessors; // The last is 0 for the target's own number.
   bool counts_statistics, prints_statistics, warnings_are_errors;
   bool ignores_global_races, reports_unwritten;
   bool predicts_time, prints_time, skips_runs, times_everything;
+  bool shows_progress;
+  FILE *log;
   char hazard_file[4096]; // Empty for none.
 } Settings;
 

@@ -111,17 +111,17 @@ void statistics_count_range(Statistics *statistics, uint64_t address, uint64_t b
                   bytes, is_write);
 }
 
-void statistics_print(const Statistics *statistics, const char *kernel) {
+void statistics_print(FILE *log, const Statistics *statistics, const char *kernel) {
   const uint64_t *counts = statistics->counts;
-  fprintf(stderr, "tilec sim: statistics of kernel '%s'\n", kernel);
+  fprintf(log, "tilec sim: statistics of kernel '%s'\n", kernel);
   for (int counter = COUNTER_INSTRUCTIONS; counter < COUNTER_COUNT; counter++) {
-    fprintf(stderr, "  %-26s %12" PRIu64, counter_names[counter], counts[counter]);
+    fprintf(log, "  %-26s %12" PRIu64, counter_names[counter], counts[counter]);
     if (counter == COUNTER_OVERLAPPED && counts[COUNTER_ARITHMETIC])
-      fprintf(stderr, "  (%.1f%%)",
+      fprintf(log, "  (%.1f%%)",
               100 * (double)counts[counter] / (double)counts[COUNTER_ARITHMETIC]);
-    fputc('\n', stderr);
+    fputc('\n', log);
     for (int i = 0; counter == COUNTER_INSTRUCTIONS && i < CATEGORY_COUNT; i++)
       if (counts[i])
-        fprintf(stderr, "    %-24s %12" PRIu64 "\n", counter_names[i], counts[i]);
+        fprintf(log, "    %-24s %12" PRIu64 "\n", counter_names[i], counts[i]);
   }
 }

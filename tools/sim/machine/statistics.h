@@ -4,6 +4,8 @@
 
 #include "tools/sim/machine/kernel.h"
 
+#include <stdio.h>
+
 // The first counters are the instructions of each Category.
 typedef enum Counter {
   COUNTER_INSTRUCTIONS = CATEGORY_COUNT,
@@ -50,6 +52,6 @@ void statistics_count_range(Statistics *statistics, uint64_t address, uint64_t b
 
 void statistics_count_instruction(Statistics *statistics, const Instruction *instruction,
                                   bool is_overlapped);
-void statistics_print(const Statistics *statistics, const char *kernel);
+void statistics_print(FILE *log, const Statistics *statistics, const char *kernel);
 
 #endif
