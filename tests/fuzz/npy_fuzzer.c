@@ -1,7 +1,7 @@
 // Any bytes as a .npy file. What is read is cast to each type, written, and must read back the
 // same.
 #include "tests/fuzz/fuzzer.h"
-#include "tools/cli/npy.h"
+#include "tools/lib/run/npy.h"
 
 #include <stdlib.h>
 #include <string.h>

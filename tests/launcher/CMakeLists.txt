@@ -7,11 +7,15 @@ add_dependencies(library_test tilec_sim)
 # The allocator counts the free blocks of this cache as used.
 set_tests_properties(unit/library PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 
+tilec_unit_test(host tilec_shared ${CMAKE_DL_LIBS} Threads::Threads)
+target_compile_definitions(host_test PRIVATE SIMULATOR="$<TARGET_FILE:tilec_sim>")
+add_dependencies(host_test tilec_sim)
+
 # Beside tilec, to find the simulator as it does.
 add_executable(verify_launcher verify_launcher.c)
 target_include_directories(verify_launcher SYSTEM PRIVATE ${TILEC_FFI_INCLUDE})
 target_link_libraries(verify_launcher PRIVATE tilec_cli)
-target_link_options(verify_launcher PRIVATE LINKER:--wrap=device_launch)
+target_link_options(verify_launcher PRIVATE LINKER:--wrap=device_launch,--wrap=simulator_private_path)
 
 foreach(name source selection dependence call examples library)
   tilec_python_test(launcher/${name} ${name}_test.py)

@@ -30,7 +30,8 @@ def compile_text(text):
 
 class Neighbour(FolderTest):
     def test_it_exports_its_header_and_nothing_else(self):
-        declared = re.findall(r"\b(tilec_\w+)\(", (ROOT / "tools/lib/tilec.h").read_text())
+        headers = "".join(path.read_text() for path in ROOT.glob("tools/lib/tilec*.h"))
+        declared = re.findall(r"(?<!typedef void )\b(tilec_\w+)\(", headers)
         exported = re.findall(r"\S+$", run("nm", "-D", "--defined-only", LIBRARY), re.MULTILINE)
         self.assertEqual(sorted(exported), sorted(declared))
 

@@ -1,6 +1,8 @@
 // `verify_launcher LIBRARY ARGUMENT...` is `tilec verify ARGUMENT...`, but each launch calls the
 // kernel's generated function in the shared library, through libffi.
 #include "tools/cli/cli.h"
+#include "tools/lib/run/device.h"
+#include "tools/lib/simulator.h"
 
 #include <dlfcn.h>
 #include <ffi.h>
@@ -43,7 +45,13 @@ static void (*find(const char *kernel, const char *suffix))(void) {
   return function;
 }
 
+// The generated launcher must find the very simulator that holds the tensors, as libcuda.so.1.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for what replaces a function.
+const char *__wrap_simulator_private_path(Task *task) {
+  return arena_format(task->arena, "%s/libcuda.so.1", simulator_folder(task));
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): likewise.
 int __wrap_device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call) {
   const Kernel *kernel = plan->kernel;
   ffi_type *members[TENSOR_MEMBERS + 1] = {&ffi_type_pointer};
@@ -66,10 +74,9 @@ int __wrap_device_launch(Device *device, const LaunchPlan *plan, LauncherCall *c
   if (ffi_prep_cif(&interface, FFI_DEFAULT_ABI, 1U + kernel->parameters.count, &ffi_type_sint,
                    types) == FFI_OK)
     ffi_call(&interface, find(kernel->name, ""), &status, values);
-  snprintf(device->error, sizeof device->error, "%s",
-           ((const char *(*)(void))find(kernel->name, "_error"))());
+  const char *(*error)(void) = (const char *(*)(void))find(kernel->name, "_error");
   call->entry = 0; // The launcher does not tell, and the case was made for this one.
-  return status ? TILEC_ERROR_DRIVER : TILEC_OK;
+  return status ? launcher_fail(TILEC_ERROR_DRIVER, "%s", error()) : TILEC_OK;
 }
 
 int main(int count, char **arguments) {

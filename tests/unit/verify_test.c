@@ -2,9 +2,9 @@
 // different one, on the simulator.
 #include "isa/targets/gpus.h"
 #include "tests/unit/unit.h"
-#include "tools/cli/cli.h"
+#include "tools/lib/compile.h"
 #include "tools/lib/verify/bindings.h"
-#include "tools/lib/verify/verify.h"
+#include "tools/lib/verify/series.h"
 
 #include <string.h>
 
@@ -40,43 +40,49 @@ static const Module *compile(Compilation *compilation, const char *type, const c
 
 static int (*true_download)(void *to, DeviceAddress from, size_t size);
 
-static void log_finding(void *log, const Finding *finding) {
-  text_format(log, "%s\n", finding->text);
+typedef struct Experiment {
+  Sabotage sabotage;
+  Compilation honest, faulty;
+  Findings findings;
+} Experiment;
+
+static bool verify_against_faulty_code(Task *task, void *context) {
+  Experiment *experiment = context;
+  Sabotage sabotage = experiment->sabotage;
+  const Module *module = compile(&experiment->honest, sabotage.type, "0");
+  Device *device = device_open_simulator(task, (Simulation){.gpu = "sm_80"});
+  assert_non_null(device);
+  assert_true(
+      device_load(device, &compile(&experiment->faulty, sabotage.type, sabotage.fault)->plan));
+  true_download = device->driver.cuMemcpyDtoH_v2;
+  if (sabotage.download)
+    device->driver.cuMemcpyDtoH_v2 = sabotage.download;
+
+  Diagnostics diagnostics = {.arena = task->arena, .source = &experiment->honest.source};
+  Verification verification = {.task = task,
+                               .source = diagnostics.source,
+                               .options = &module->options,
+                               .plan = &module->kernels.items[0]->launch,
+                               .device = device,
+                               .findings = &experiment->findings,
+                               .diagnostics = &diagnostics};
+  assert_true(bindings_read(task, verification.plan->kernel, &verification.given));
+  bool has_passed = series_run(task->scratch, &verification);
+  assert_int_equal(diagnostics.list.count, 0);
+  return has_passed;
 }
 
-// Expects the log to hold `failure`, or with none, a pass.
+// Expects the last finding to say `failure`, or with none, a pass.
 static void expect(Sabotage sabotage, const char *failure) {
-  Arena arena = {0};
-  Compilation honest, faulty;
-  const Module *module = compile(&honest, sabotage.type, "0");
-  const LaunchPlan *plan = &module->kernels.items[0]->launch;
-  Device device;
-  assert_true(cli_open_device(&arena, DEVICE_SIMULATOR,
-                              compile(&faulty, sabotage.type, sabotage.fault), &device));
-  true_download = device.driver.cuMemcpyDtoH_v2;
-  if (sabotage.download)
-    device.driver.cuMemcpyDtoH_v2 = sabotage.download;
-
-  Text log = {.arena = &arena};
-  Diagnostics diagnostics = {.arena = &arena, .source = &honest.source};
-  Verification verification = {.source = &honest.source,
-                               .options = &module->options,
-                               .plan = plan,
-                               .device = &device,
-                               .is_simulated = true,
-                               .report = log_finding,
-                               .context = &log,
-                               .diagnostics = &diagnostics};
-  assert_int_equal(bindings_read(&(Options){.arena = &arena}, plan->kernel, &verification.given),
-                   STATUS_OK);
-  bool has_passed = verify_kernel(&arena, &verification);
-  if (failure ? has_passed || !strstr(text_string(&log), failure) : !has_passed)
-    fail_msg("expected %s, but the log is:\n%s", failure ? failure : "a pass", text_string(&log));
-  assert_int_equal(diagnostics.list.count, 0);
-  device_close(&device);
-  compilation_free(&honest);
-  compilation_free(&faulty);
-  arena_free(&arena);
+  Experiment experiment = {.sabotage = sabotage};
+  Task task;
+  bool has_passed = task_attempt(&task, NULL, verify_against_faulty_code, &experiment);
+  const char *last = experiment.findings.list.items[experiment.findings.list.count - 1].text;
+  if (failure ? has_passed || !strstr(last, failure) : !has_passed)
+    fail_msg("expected %s, but the last finding is: %s", failure ? failure : "a pass", last);
+  task_clear(&task);
+  compilation_free(&experiment.honest);
+  compilation_free(&experiment.faulty);
 }
 
 UNIT_TEST(the_right_code_passes) {
@@ -117,18 +123,24 @@ UNIT_TEST(a_write_to_a_guard_fails) {
   expect((Sabotage){"f16", "0", download_with_last_byte_changed}, "a stray write");
 }
 
+static bool load(Task *task, void *plan) {
+  Device *device = device_open_simulator(task, (Simulation){.gpu = "sm_80"});
+  return device && device_load(device, plan);
+}
+
+// The device is left open, so the second round would hang unless the task's end closed it.
 UNIT_TEST(a_failed_load_shows_the_drivers_log) {
-  Arena arena = {0};
-  Device device;
   Compilation compilation;
-  Module module = *compile(&compilation, "f16", "0");
-  module.plan.ptx = ".version 7.0\n.target sm_80\n.address_size 64\n"
-                    ".visible .entry k() { frobnicate; }\n";
-  assert_false(cli_open_device(&arena, DEVICE_SIMULATOR, &module, &device));
-  assert_non_null(strstr(device.error, "frobnicate"));
-  device_close(&device);
+  ModulePlan plan = compile(&compilation, "f16", "0")->plan;
+  plan.ptx = ".version 7.0\n.target sm_80\n.address_size 64\n"
+             ".visible .entry k() { frobnicate; }\n";
+  for (int round = 0; round < 2; round++) {
+    Task task;
+    assert_false(task_attempt(&task, NULL, load, &plan));
+    assert_non_null(strstr(text_string(&task.errors), "frobnicate"));
+    task_clear(&task);
+  }
   compilation_free(&compilation);
-  arena_free(&arena);
 }
 
 int main(void) {

@@ -13,9 +13,7 @@ add_library(tilec_cli STATIC
   files.c
   forecast_report.c
   memory.c
-  npy.c
   options.c
-  tensor_files.c
 )
 tilec_embed(tilec_cli page_files
   ../lib/report/page/page.html ../lib/report/page/script.js ../lib/report/page/drawings.js ../lib/report/page/times.js

@@ -9,17 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static Text *held_errors;
-
-void cli_hold_errors(Text *errors) {
-  held_errors = errors;
-}
+Task *cli_task;
 
 bool cli_error(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  if (held_errors) {
-    text_format(held_errors, "%s\n", arena_format_list(held_errors->arena, format, arguments));
+  if (cli_task) {
+    task_fail(cli_task, TILEC_ERROR_FAILED, "%s",
+              arena_format_list(cli_task->arena, format, arguments));
   } else {
     fputs("tilec: error: ", stderr);
     vfprintf(stderr, format, arguments);
@@ -125,6 +122,31 @@ bool cli_spares_source(const Options *options, const char *path) {
          cli_error("-o %s would replace the source", options->output);
 }
 
+typedef struct Handover {
+  Status (*use)(const Options *options, const Compilation *compilation);
+  const Options *options;
+  const Compilation *compilation;
+  Status status;
+} Handover;
+
+static bool hand_over(Task *task, void *context) {
+  Handover *handover = context;
+  cli_task = task;
+  handover->status = handover->use(handover->options, handover->compilation);
+  return true;
+}
+
+Status cli_in_task(const Options *options, const Compilation *compilation,
+                   Status (*use)(const Options *options, const Compilation *compilation)) {
+  Handover handover = {use, options, compilation, STATUS_FAULT};
+  Task task;
+  task_attempt(&task, options->settings, hand_over, &handover);
+  cli_task = NULL;
+  Status status = cli_report_result(task.status, &task);
+  task_clear(&task);
+  return status > handover.status ? status : handover.status;
+}
+
 Status cli_with_compilation(const Options *options, Artifact artifact,
                             Status (*use)(const Options *options, const Compilation *compilation)) {
   Request request = options->request;
@@ -137,7 +159,7 @@ Status cli_with_compilation(const Options *options, Artifact artifact,
   fputs(tilec_messages(program), stderr);
   if (result && result != TILEC_ERROR_SOURCE)
     cli_error("%s", tilec_error());
-  Status status = result ? STATUS_FAULT : use(options, &program->compilation);
+  Status status = result ? STATUS_FAULT : cli_in_task(options, &program->compilation, use);
   tilec_program_free(program);
   return status;
 }
@@ -169,27 +191,4 @@ const char *cli_product_name(Arena *arena, const char *names, const Target *targ
     if (named.items[i].target == target && named.items[i].chips)
       return named.items[i].spelling;
   return NULL;
-}
-
-// With no `simulated` GPU, the machine's own.
-static bool open_device(Arena *arena, const char *simulated, SimTiming timing, const Module *module,
-                        Device *device) {
-  *device = (Device){0};
-  const char *folder = simulated ? cli_simulator_folder(arena) : "";
-  if (!folder)
-    return false;
-  const char *library = arena_format(arena, "%s/libcuda.so.1", folder);
-  bool is_open = simulated ? device_open_simulator(device, library, simulated, timing)
-                           : device_open_gpu(device);
-  device->arena.on_exhaustion = arena->on_exhaustion;
-  return (is_open && device_load(device, &module->plan)) || cli_error("%s", device->error);
-}
-
-bool cli_open_device(Arena *arena, DeviceKind kind, const Module *module, Device *device) {
-  const char *simulated = kind == DEVICE_GPU ? NULL : module->options.target->name;
-  return open_device(arena, simulated, TIMING_OFF, module, device);
-}
-
-bool cli_open_clock(Arena *arena, const char *gpu, const Module *module, Device *device) {
-  return open_device(arena, gpu, TIMING_ONLY, module, device);
 }

@@ -4,7 +4,7 @@
 
 #include "tools/cli/files.h"
 #include "tools/cli/options.h"
-#include "tools/lib/run/device.h"
+#include "tools/lib/run/resident.h"
 
 // Each is defined in command_NAME.c and listed in main.c.
 typedef struct Command {
@@ -48,7 +48,6 @@ Status cli_with_program(const Options *options,
 
 // ---- Going: all below reach past tilec.h. In the library, use task.h, program.h and simulator.h.
 
-void cli_hold_errors(Text *errors);
 void cli_report(Arena *arena, const Diagnostics *diagnostics);
 bool cli_read_source(Arena *arena, const char *name, Source *source);
 Status cli_with_compilation(const Options *options, Artifact artifact,
@@ -63,10 +62,9 @@ const char *cli_simulator_folder(Arena *arena);
 // The product by which a list of `names` gives this target, as it is spelt there; or null.
 const char *cli_product_name(Arena *arena, const char *names, const Target *target);
 
-// Opens a device and loads a module of PTX into it. Either way, device_close releases it.
-bool cli_open_device(Arena *arena, DeviceKind kind, const Module *module, Device *device);
-
-// The same for the simulator as the GPU of that name, which predicts launches and runs none.
-bool cli_open_clock(Arena *arena, const char *gpu, const Module *module, Device *device);
+// The task that `use` runs in.
+extern Task *cli_task;
+Status cli_in_task(const Options *options, const Compilation *compilation,
+                   Status (*use)(const Options *options, const Compilation *compilation));
 
 #endif

@@ -41,12 +41,11 @@ static Status bench_compiled(const Options *options, const Compilation *compilat
   bool predicts = options->device == DEVICE_SIMULATOR;
   const LaunchPlan *plan = cli_only_kernel(bench.module);
   bench.card = plan && predicts ? choose_card(options) : NULL;
-  if (!plan || (predicts && !bench.card) || !bindings_check(options, bench.module))
+  if (!plan || (predicts && !bench.card) || !bindings_check(cli_task, bench.module))
     return STATUS_USAGE;
-  Status status = bindings_read(options, plan->kernel, &bench.given);
-  if (status)
-    return status;
-  bench.sizes = forecast_sizes(options->arena, bench.source, plan, &bench.given, options->seed);
+  if (!bindings_read(cli_task, plan->kernel, &bench.given))
+    return STATUS_FAULT;
+  bench.sizes = forecast_sizes(options->arena, plan, &bench.given, options->seed);
   if (options->format && !strcmp(options->format, "json"))
     bench.record = start_record(&bench, plan->kernel);
   if (!(predicts ? bench_predict : bench_measure)(&bench))

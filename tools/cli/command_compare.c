@@ -85,12 +85,14 @@ static Status read_bindings(const Options *options, const Comparison *comparison
     if (column)
       LIST_PUSH(options->arena, &all.kernels, column->module->kernels.items[0]);
   }
-  Status status = bindings_check(options, &all) ? STATUS_OK : STATUS_USAGE;
+  Status status = bindings_check(cli_task, &all) ? STATUS_OK : STATUS_USAGE;
   for (int i = 0; i < comparison->kernels.count; i++)
     for (int j = 0; !status && j < comparison->kernels.items[i].count; j++) {
       Column *column = &comparison->kernels.items[i].items[j];
       if (column->lowering)
-        status = bindings_read(options, column_plan(column)->kernel, &column->given);
+        status = bindings_read(cli_task, column_plan(column)->kernel, &column->given)
+                     ? STATUS_OK
+                     : STATUS_FAULT;
     }
   return status;
 }
@@ -219,7 +221,8 @@ static Status compare_compiled(const Options *options, const Comparison *compari
   return is_well ? STATUS_OK : STATUS_FAULT;
 }
 
-static Status compare(const Options *options) {
+static Status compare_in_task(const Options *options, const Compilation *unused) {
+  (void)unused;
   if (choose_format(options) < 0 || !check_usage(options))
     return STATUS_USAGE;
   document_use_arena(options->arena);
@@ -233,6 +236,10 @@ static Status compare(const Options *options) {
     status = compare_compiled(options, &comparison, baseline);
   comparison_free(&comparison);
   return status;
+}
+
+static Status compare(const Options *options) {
+  return cli_in_task(options, NULL, compare_in_task);
 }
 
 const Command command_compare = {

@@ -1,7 +1,7 @@
 // tilec compress: a dense array with 2:4 sparsity becomes the two operands of `expand`.
 #include "tools/cli/cli.h"
 #include "tools/cli/files.h"
-#include "tools/cli/npy.h"
+#include "tools/lib/run/npy.h"
 
 #include <errno.h>
 #include <string.h>

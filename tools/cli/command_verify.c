@@ -1,68 +1,39 @@
 // tilec verify: every kernel of a source, on every target given, against the reference evaluator.
 #include "tools/cli/cli.h"
-#include "tools/lib/verify/bindings.h"
-#include "tools/lib/verify/verify.h"
+#include "tools/lib/tilec_verify.h"
 
-static void print_finding(void *target_name, const Finding *finding) {
-  static const char *const labels[] = {[VERDICT_SKIPPED] = "skip",
-                                       [VERDICT_NOTHING] = "ok",
-                                       [VERDICT_RIGHT] = "ok",
-                                       [VERDICT_UNSURE] = "unsure",
-                                       [VERDICT_WRONG] = "FAIL"};
-  printf("%-4s %s %s: %s\n", labels[finding->verdict], (const char *)target_name, finding->name,
-         finding->text);
+#include <stdio.h>
+#include <string.h>
+
+static void print_finding(void *context, const tilec_finding *finding) {
+  static const char *const labels[] = {[TILEC_VERDICT_SKIPPED] = "skip",
+                                       [TILEC_VERDICT_NOTHING] = "ok",
+                                       [TILEC_VERDICT_RIGHT] = "ok",
+                                       [TILEC_VERDICT_UNSURE] = "unsure",
+                                       [TILEC_VERDICT_WRONG] = "FAIL"};
+  (void)context;
+  printf("%-4s %s %s: %s\n", labels[finding->verdict], finding->target,
+         finding->entry ? finding->entry : finding->kernel, finding->text);
   fflush(stdout);
 }
 
-// Each kernel gets a fresh context, as a fault leaves one unusable.
-static Status verify_one(const Options *options, const Module *module, const LaunchPlan *plan,
-                         Diagnostics *diagnostics) {
-  Device device;
-  Verification verification = {.source = diagnostics->source,
-                               .options = &module->options,
-                               .plan = plan,
-                               .device = &device,
-                               .is_simulated = options->device == DEVICE_SIMULATOR,
-                               .is_quick = options->wants_quick,
-                               .seed = options->seed,
-                               .report = print_finding,
-                               .context = (void *)module->options.target->name,
-                               .diagnostics = diagnostics};
-  Status status = bindings_read(options, plan->kernel, &verification.given);
-  if (status != STATUS_OK)
-    return status;
-  bool is_right = cli_open_device(options->arena, options->device, module, &device) &&
-                  verify_kernel(options->arena, &verification);
-  device_close(&device);
-  return is_right ? STATUS_OK : STATUS_FAULT;
-}
-
-// What could not be checked comes last, and once for all the targets.
-static Status verify_compiled(const Options *options, const Compilation *compilation) {
-  if (!bindings_check(options, &compilation->modules.items[0]))
-    return STATUS_USAGE;
-  Diagnostics diagnostics = {.arena = options->arena, .source = &compilation->source};
-  Status worst = STATUS_OK;
-  for (int i = 0; i < compilation->modules.count; i++) {
-    const Module *module = &compilation->modules.items[i];
-    for (int j = 0; j < module->kernels.count && worst != STATUS_USAGE; j++) {
-      Status status = verify_one(options, module, &module->kernels.items[j]->launch, &diagnostics);
-      if (status > worst)
-        worst = status;
-    }
-  }
-  cli_report(options->arena, &diagnostics);
-  return worst;
+static Status verify_program(const Options *options, tilec_program *program) {
+  tilec_result *result = NULL;
+  int status = tilec_verify(options->settings, program, print_finding, NULL, &result);
+  Status exit_status = cli_report_result(status, result);
+  tilec_result_free(result);
+  return exit_status;
 }
 
 static Status verify(const Options *options) {
-  if (options->device == DEVICE_REFERENCE) {
+  if (options->device_name && !strcmp(options->device_name, "ref")) {
     cli_error("verify compares a device with the reference, so it takes --device sim or gpu");
     return STATUS_USAGE;
   }
-  return cli_check_targets(options, true)
-             ? cli_with_compilation(options, ARTIFACT_PTX, verify_compiled)
-             : STATUS_USAGE;
+  if (!cli_check_targets(options, true))
+    return STATUS_USAGE;
+  return cli_set(options, "progress", "true") ? cli_with_program(options, verify_program)
+                                              : STATUS_FAULT;
 }
 
 const Command command_verify = {

@@ -65,6 +65,7 @@ static const Option table[] = {
     {"gpu", STRING(gpu)},
     {"max-slowdown", STRING(max_slowdown)},
     {"quick", SWITCH(wants_quick)},
+    {"progress", SWITCH(shows_progress)},
     {"stats", SWITCH(wants_stats)},
     {"tune", SWITCH(wants_tuning)},
     {"dependent-launch", SWITCH(wants_dependent_launch)},

@@ -3,11 +3,16 @@
 #ifndef TOOLS_LIB_OPTIONS_H
 #define TOOLS_LIB_OPTIONS_H
 
-#include "tools/lib/tilec.h"
+#include "tools/lib/tilec_verify.h"
 
 #include "tools/lib/request.h"
 
 typedef enum DeviceKind { DEVICE_SIMULATOR, DEVICE_GPU, DEVICE_REFERENCE } DeviceKind;
+
+typedef struct BoundArray {
+  const char *name;
+  tilec_array array;
+} BoundArray;
 
 // A string is null, and a switch false, until it is set.
 struct tilec_options {
@@ -20,12 +25,14 @@ struct tilec_options {
   bool wants_cubins;
 
   // For running, verifying, timing and comparing.
-  DefineList bindings; // ("bind", "M=512"): the command line's NAME=VALUE words.
+  DefineList bindings;     // ("bind", "M=512"): the command line's NAME=VALUE words.
+  LIST(BoundArray) arrays; // From tilec_options_bind_array.
   DeviceKind device;
   bool names_device; // Else `device` is the simulator.
   uint64_t seed;
   const char *gpu, *max_slowdown;
   bool wants_quick, wants_stats, wants_tuning, wants_dependent_launch, wants_remarks, omits_time;
+  bool shows_progress; // The simulator may draw that of a long launch on a terminal.
 
   // ("vary", "stages=2,3") or ("vary", "define=BK=32,64"): a request's option, with its values.
   DefineList lists;

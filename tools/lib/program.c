@@ -149,6 +149,13 @@ int tilec_compile(const tilec_options *options, const char *name, const char *so
   return program_compile(&request, program);
 }
 
+bool program_check_compiled(Task *task, const tilec_program *program, bool needs_ptx) {
+  if (!program || !program->kernels.count)
+    return task_fail(task, TILEC_ERROR_ARGUMENT, "the program is NULL, or did not compile");
+  return !needs_ptx || program->artifact == ARTIFACT_PTX ||
+         task_fail(task, TILEC_ERROR_ARGUMENT, "the program was not compiled to PTX");
+}
+
 const LaunchPlan *module_only_kernel(Task *task, const Module *module) {
   const LaunchPlan *first = &module->kernels.items[0]->launch;
   if (module->kernels.count == 1)

@@ -33,6 +33,9 @@ struct tilec_program {
 // tilec_compile, for a request that has its source.
 int program_compile(const Request *request, tilec_program **program);
 
+// Whether there is a program, with PTX if that is needed. False after task_fail.
+bool program_check_compiled(Task *task, const tilec_program *program, bool needs_ptx);
+
 // The module's only kernel. Null after task_fail, for wrong usage.
 const LaunchPlan *module_only_kernel(Task *task, const Module *module);
 

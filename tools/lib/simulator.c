@@ -53,3 +53,8 @@ const char *simulator_path(Task *task) {
   const char *folder = simulator_folder(task);
   return folder ? arena_format(task->arena, "%s/libcuda.so.1", folder) : NULL;
 }
+
+const char *simulator_private_path(Task *task) {
+  const char *folder = simulator_folder(task);
+  return folder ? arena_format(task->arena, "%s/libsimulator.so", folder) : NULL;
+}

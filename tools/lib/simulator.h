@@ -8,4 +8,7 @@
 const char *simulator_folder(Task *task);
 const char *simulator_path(Task *task);
 
+// The copy that the library runs kernels on, which shares no state with a program's driver.
+const char *simulator_private_path(Task *task);
+
 #endif

@@ -38,6 +38,13 @@ void task_note(Task *task, Severity severity, const char *format, ...) {
   record(task, severity, message);
 }
 
+void task_quote(Task *task, const char *lines) {
+  text_append(&task->messages, lines);
+  LIST_PUSH(task->arena, &task->diagnostics,
+            (tilec_diagnostic){.severity = TILEC_SEVERITY_NOTE,
+                               .message = arena_format(task->arena, "%s", lines)});
+}
+
 void task_report(Task *task, const Diagnostics *diagnostics) {
   diagnostics_render(diagnostics, &task->messages);
   for (int i = 0; i < diagnostics->list.count; i++) {
@@ -79,12 +86,13 @@ bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, v
   static const tilec_options defaults;
   Arena *arena = &attempt->memory;
   *attempt = (Task){.arena = arena,
+                    .scratch = &attempt->scratch_memory,
                     .options = options ? options : &defaults,
                     .errors.arena = arena,
                     .messages.arena = arena,
                     .work = work};
   jmp_buf on_exhaustion;
-  arena->on_exhaustion = &on_exhaustion;
+  arena->on_exhaustion = attempt->scratch->on_exhaustion = &on_exhaustion;
   if (setjmp(on_exhaustion)) {
     mark_exhausted(attempt);
   } else {
@@ -92,6 +100,7 @@ bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, v
     if (!work(attempt, context) && attempt->status == TILEC_OK)
       attempt->status = TILEC_ERROR_FAILED;
   }
+  arena_free(attempt->scratch);
   attempt->memory.on_exhaustion = NULL;
   attempt->options = NULL;
   return attempt->status == TILEC_OK;

@@ -29,6 +29,7 @@ typedef struct Held {
 // It must not move.
 struct tilec_result {
   Arena *arena;                 // Running out of it ends the work with TILEC_ERROR_MEMORY.
+  Arena *scratch;               // Likewise. It is freed as soon as the work ends.
   const tilec_options *options; // Never null, and valid only while the work runs.
 
   // What the work leaves for the caller.
@@ -43,7 +44,7 @@ struct tilec_result {
 
   TaskWork *work;
   LIST(Held) holdings;
-  Arena memory;
+  Arena memory, scratch_memory;
 };
 
 // The body of a public function: does `work` in a new task, and gives its status, with tilec_error
@@ -61,6 +62,9 @@ PRINTF_LIKE(3) bool task_fail(Task *task, int status, const char *format, ...);
 
 // Records `tilec: note: ...` or `tilec: warning: ...`.
 PRINTF_LIKE(3) void task_note(Task *task, Severity severity, const char *format, ...);
+
+// Records what another program said, such as the simulator, in its own words: as a note.
+void task_quote(Task *task, const char *lines);
 
 // Records diagnostics about a source. They do not set the status.
 void task_report(Task *task, const Diagnostics *diagnostics);

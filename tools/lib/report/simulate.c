@@ -5,8 +5,6 @@
 #include "tools/lib/verify/inputs.h"
 #include "tools/lib/verify/search.h"
 
-#include <stdlib.h>
-
 enum { DEFAULT_SIZE = 256, MOST_DEFAULT_BYTES = 2 << 20 };
 
 // About a second of simulation: a matmul of 1024 cubed.
@@ -16,19 +14,13 @@ static const double most_bytes = 16 << 20, most_cost = 2e8, product_cost = 1.0 /
 // `wished` may be null.
 static const double *settle(Arena *arena, const Column *column, const double *given,
                             const double *wished) {
-  const Kernel *kernel = column_plan(column)->kernel;
-  for (int size = DEFAULT_SIZE;; size /= 2) {
-    double *sizes = arena_copy(arena, given, (size_t)sizes_count(kernel) * sizeof *sizes);
-    Wish wish = {{.points = 1, .round = size},
-                 2,
-                 0.125,
-                 .entry = &column->lowering->entry,
-                 .numbers = wished};
-    bool is_allowed = search_sizes(arena, kernel, &wish, &(Random){0}, sizes);
-    Workload workload = column_workload(arena, column, sizes);
-    if (!is_allowed || size == 1 || workload_bytes(&workload) <= MOST_DEFAULT_BYTES)
-      return sizes;
-  }
+  Wish wish = {{.points = 1, .round = DEFAULT_SIZE},
+               2,
+               0.125,
+               .entry = &column->lowering->entry,
+               .numbers = wished};
+  return search_sizes_within(arena, column_plan(column)->kernel, wish, &(Random){0}, given,
+                             MOST_DEFAULT_BYTES);
 }
 
 static bool is_too_slow(const Workload *workload) {
@@ -49,7 +41,7 @@ static const double *choose_sizes(Arena *arena, const Column *column, const doub
   if (!workload_is_taken(&workload) || !is_too_slow(&workload))
     return sizes;
   double *wished = arena_copy(arena, given, (size_t)sizes_count(kernel) * sizeof *wished);
-  const double *fixed = sizes_given(arena, kernel, &(Options){0});
+  const double *fixed = sizes_fixed(arena, kernel);
   const double *small = settle(arena, column, fixed, NULL);
   for (int i = 0; i < kernel->dimensions.count; i++)
     if (given[i] > small[i])
@@ -73,7 +65,7 @@ static bool run_column(Arena *arena, const Column *column, const double *given) 
   plan->entries.count -= column_entry(column);
   const double *sizes = choose_sizes(arena, column, given);
   Workload workload = column_workload(arena, column, sizes);
-  if (!workload_check(&workload))
+  if (!workload_check(cli_task, &workload))
     return false;
   for (int i = 0; i < plan->kernel->parameters.count; i++)
     if (plan->kernel->parameters.items[i].rank)
@@ -81,22 +73,22 @@ static bool run_column(Arena *arena, const Column *column, const double *given) 
   Survey survey = {.cost_limit = INFINITY, .finds_conflicts = true};
   inputs_fill(&workload, VALUES_REAL, NULL, &(Random){0}, &survey);
 
-  Device device;
+  Simulation simulation = {column->module->options.target->name, .statistics = STATISTICS_COUNTED};
+  Device *device = device_open_simulator(cli_task, simulation);
   const Entry *entry = NULL;
-  bool has_run = cli_open_device(arena, DEVICE_SIMULATOR, column->module, &device) &&
-                 workload_run(&workload, plan, &device, &entry);
+  bool has_run = device && device_load(device, &column->module->plan) &&
+                 workload_run(&workload, plan, device, &entry);
   if (has_run) // An empty grid launches nothing, and would leave the last launch's counts.
     json_object_set(column->record, "stats",
                     json_pack("{ss ss? so}", "sizes", sizes_describe(arena, plan->kernel, sizes),
                               "entry", entry ? entry->name : NULL, "counts",
-                              entry ? read_counts(&device) : json_object()));
-  device_close(&device);
+                              entry ? read_counts(device) : json_object()));
+  device_close(device);
   return has_run;
 }
 
 bool describe_run(const Options *options, const Column *column) {
   Arena scratch = {.on_exhaustion = options->arena->on_exhaustion};
-  setenv("TILEC_SIM_STATS", "quiet", true);
   const Kernel *kernel = column_plan(column)->kernel;
   bool has_run = run_column(&scratch, column, column->given.sizes);
   arena_free(&scratch);

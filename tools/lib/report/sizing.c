@@ -15,7 +15,7 @@ static const double *adopt(const Options *options, const Column *column, const d
   for (int i = 0; i < sizes_count(plan->kernel); i++)
     sizes[i] = isnan(column->given.sizes[i]) ? offered[i] : column->given.sizes[i];
   Workload workload = column_workload(options->arena, column, sizes);
-  return workload_find_entry(&workload, plan, false, &(int){0}) ? sizes : NULL;
+  return workload_find_entry(&workload, plan, &(int){0}) ? sizes : NULL;
 }
 
 static int count_takers(const Options *options, const Columns *columns, const double *offered) {
@@ -33,8 +33,7 @@ static void share_sizes(const Options *options, const Columns *columns) {
   for (Column *column = columns->items; column < columns->items + columns->count; column++) {
     if (!column->lowering)
       continue;
-    column->sizes = forecast_sizes(options->arena, &column->request.source, column_plan(column),
-                                   &column->given, 0);
+    column->sizes = forecast_sizes(options->arena, column_plan(column), &column->given, 0);
     int takers = count_takers(options, columns, column->sizes);
     if (takers > most) {
       most = takers;
@@ -57,7 +56,7 @@ bool choose_entries(const Options *options, const Columns *columns) {
       continue;
     Workload workload = column_workload(arena, column, column->sizes);
     int entry = 0;
-    if (!workload_find_entry(&workload, column_plan(column), false, &entry)) {
+    if (!workload_find_entry(&workload, column_plan(column), &entry)) {
       column->no_launch = document_clean(arena, launcher_message());
       refuser = refuser ? refuser : column;
       continue;
@@ -72,5 +71,5 @@ bool choose_entries(const Options *options, const Columns *columns) {
   if (is_taken || !refuser || !options->bindings.count)
     return true;
   Workload workload = column_workload(arena, refuser, refuser->sizes);
-  return workload_find_entry(&workload, column_plan(refuser), true, &(int){0});
+  return workload_check_launch(cli_task, &workload, column_plan(refuser));
 }

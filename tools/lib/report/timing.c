@@ -25,20 +25,16 @@ static const Kernel *source_of_values(Arena *arena, const Columns *columns, cons
   return NULL;
 }
 
-// Returns null, or why there is no forecast. Sizes that outgrow the host's memory spoil only that.
-static const char *try_forecast(Arena *scratch, const ForecastRequest *request,
-                                Forecast *forecast) {
-  jmp_buf on_exhaustion;
-  scratch->on_exhaustion = &on_exhaustion;
-  const char *volatile failure = "out of memory";
-  if (!setjmp(on_exhaustion)) {
-    Text errors = {.arena = scratch};
-    cli_hold_errors(&errors);
-    failure = forecast_kernel(scratch, request, forecast) ? NULL : text_string(&errors);
-  }
-  cli_hold_errors(NULL);
-  scratch->on_exhaustion = NULL;
-  return failure;
+typedef struct Attempt {
+  const ForecastRequest *request;
+  Forecast *forecast;
+} Attempt;
+
+// In a task apart, so that sizes that outgrow the host's memory spoil only this forecast.
+static bool try_forecast(Task *task, void *context) {
+  const Attempt *attempt = context;
+  cli_task = task;
+  return forecast_kernel(task->scratch, attempt->request, attempt->forecast);
 }
 
 static const char *forecast_column(Arena *arena, const Columns *columns, Column *column) {
@@ -50,13 +46,15 @@ static const char *forecast_column(Arena *arena, const Columns *columns, Column 
                              .card = column->gpu->card,
                              .given = &column->given,
                              .values_of = source_of_values(arena, columns, column)};
-  Arena scratch = {0};
-  const char *failure = try_forecast(&scratch, &request, forecast);
+  Task task, *outer = cli_task;
+  bool is_well = task_attempt(&task, outer->options, try_forecast, &(Attempt){&request, forecast});
+  cli_task = outer;
+  const char *failure = is_well ? NULL : text_string(&task.errors);
   if (failure)
     failure = document_clean(arena, arena_string(arena, failure, strcspn(failure, "\n")));
   else
     column->forecast = forecast;
-  arena_free(&scratch);
+  task_clear(&task);
   return failure;
 }
 

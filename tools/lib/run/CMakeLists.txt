@@ -1,5 +1,10 @@
-target_sources(tilec_cli PRIVATE
+target_sources(tilec_lib PRIVATE
   device.c
+  npy.c
+  resident.c
+  run.c
   sizes.c
+  tensors.c
   workload.c
 )
+add_dependencies(tilec_lib tilec_private_sim)

@@ -1,106 +1,166 @@
-// Opens a driver with dlopen, loads PTX into it and launches entries.
+// Opens a driver for the launcher, and keeps the simulator to one thread at a time.
 #include "tools/lib/run/device.h"
 
+#include "tools/lib/simulator.h"
+
 #include <dlfcn.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-PRINTF_LIKE(2) static bool fail(Device *device, const char *format, ...) {
-  char message[sizeof device->error]; // The arguments may include the previous error.
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
-  va_end(arguments);
-  memcpy(device->error, message, sizeof message);
-  return false;
+// The simulator's GPU and settings belong to the whole process.
+static pthread_mutex_t simulator_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void pass_log_on(Device *device) {
+  if (!device->log || fflush(device->log) || device->log_length == device->log_passed_on)
+    return;
+  task_quote(device->task, device->log_text + device->log_passed_on);
+  device->log_passed_on = device->log_length;
 }
 
-bool device_check(Device *device, const char *symbol, int result) {
-  if (!result)
-    return true;
-  if (result == DEVICE_NO_SYMBOL)
-    return fail(device, "the driver has no %s; a newer one is needed", symbol);
-  const char *text = NULL;
-  if (device->driver.cuGetErrorString)
-    device->driver.cuGetErrorString(result, &text);
-  return fail(device, "%s failed: %s (%d)", symbol, text ? text : "unknown error", result);
-}
-
-// The library stays loaded for good: a driver has threads that outlive its contexts.
-static bool load_driver(Device *device, const char *path) {
-  *device = (Device){.launch.size = sizeof device->launch, .lock = LAUNCHER_UNLOCKED};
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    return fail(device, "%s", dlerror());
-#define LOAD_MEMBER(symbol, ...) *(void **)&device->driver.symbol = dlsym(library, #symbol);
-  DRIVER_FUNCTIONS(LOAD_MEMBER)
-#undef LOAD_MEMBER
-  return DEVICE_CALL(device, cuInit, 0);
-}
-
-static bool enter_context(Device *device) {
-  return DEVICE_CALL(device, cuDeviceGet, &device->handle, 0) &&
-         DEVICE_CALL(device, cuDeviceGetName, device->name, sizeof device->name, device->handle) &&
-         DEVICE_CALL(device, cuDeviceGetAttribute, &device->l2_bytes, DRIVER_DEVICE_L2_BYTES,
-                     device->handle) &&
-         DEVICE_CALL(device, cuDevicePrimaryCtxRetain, &device->context, device->handle) &&
-         DEVICE_CALL(device, cuCtxSetCurrent, device->context);
-}
-
-bool device_open_gpu(Device *device) {
-  return (load_driver(device, "libcuda.so.1") && enter_context(device)) ||
-         fail(device, "no GPU is available: %s", device->error);
-}
-
-bool device_open_simulator(Device *device, const char *path, const char *gpu, SimTiming timing) {
-  return (load_driver(device, path) && DEVICE_CALL(device, tilecSimSetTarget, gpu) &&
-          DEVICE_CALL(device, tilecSimSetTiming, (int)timing) && enter_context(device)) ||
-         fail(device, "the simulator did not start: %s", device->error);
+bool device_check(Device *device, int status) {
+  pass_log_on(device);
+  return status == TILEC_OK || task_fail(device->task, status, "%s", launcher_message());
 }
 
 // The module's own tables may be gone by now, and unloading reads none.
 static void unload(Device *device) {
   while (device->kernel_count)
     launcher_unload(&device->program, --device->kernel_count);
-  arena_free(&device->arena);
+  arena_free(&device->tables);
+}
+
+static void release_simulator(Device *device) {
+  if (device->driver.tilecSimSetClient)
+    device->driver.tilecSimSetClient(NULL);
+  if (device->log)
+    fclose(device->log);
+  free(device->log_text);
+  pthread_mutex_unlock(&simulator_lock);
 }
 
 void device_close(Device *device) {
+  if (!device)
+    return;
   unload(device);
   // After a fault the driver may refuse every call, and then the launcher keeps its records.
   launcher_forget_all(&device->state);
-  if (device->context) {
-    DEVICE_CALL(device, cuCtxSetCurrent, NULL);
-    DEVICE_CALL(device, cuDevicePrimaryCtxRelease_v2, device->handle);
-  }
-  device->context = NULL;
+  if (device->context)
+    DEVICE_TRY(device, cuCtxDestroy_v2, device->context);
+  if (device->holds_simulator)
+    release_simulator(device);
+  *device = (Device){0};
+}
+
+static void close_if_open(void *device) {
+  device_close(device);
+}
+
+static Device *device_new(Task *task) {
+  Device *device = ARENA_NEW(task->scratch, Device);
+  *device = (Device){.task = task,
+                     .launch.size = sizeof device->launch,
+                     .lock = LAUNCHER_UNLOCKED,
+                     .tables.on_exhaustion = task->arena->on_exhaustion};
+  arena_defer(task->scratch, close_if_open, device);
+  return device;
+}
+
+// The library stays loaded for good: a driver has threads that outlive its contexts.
+static int find_functions(Device *device, const char *path) {
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return launcher_fail(TILEC_ERROR_NO_DRIVER, "%s", dlerror());
+#define FIND_FOR_LAUNCHER(symbol, ...)                                                             \
+  *(void **)&device->state.driver.symbol = dlsym(library, #symbol);
+#define FIND_FOR_DEVICE(symbol, ...) *(void **)&device->driver.symbol = dlsym(library, #symbol);
+  LAUNCHER_FUNCTIONS(FIND_FOR_LAUNCHER)
+  DEVICE_FUNCTIONS(FIND_FOR_DEVICE)
+  device->state.has_driver = true;
+  return TILEC_OK;
+}
+
+// The primary context may be the program's too, and would then outlive a faulty kernel.
+static bool create_context(Device *device) {
+  const LauncherDriver *launcher = &device->state.driver;
+  int gpu = 0;
+  return !LAUNCHER_CALL(launcher, cuDeviceGet, &gpu, 0) &&
+         !DEVICE_TRY(device, cuDeviceGetName, device->name, sizeof device->name, gpu) &&
+         !LAUNCHER_CALL(launcher, cuDeviceGetAttribute, &device->sm_count, LAUNCHER_DEVICE_SM_COUNT,
+                        gpu) &&
+         !LAUNCHER_CALL(launcher, cuDeviceGetAttribute, &device->l2_bytes, DRIVER_DEVICE_L2_BYTES,
+                        gpu) &&
+         !DEVICE_TRY(device, cuCtxCreate_v2, &device->context, 0, gpu);
+}
+
+static Device *fail_to_open(Device *device, const char *what) {
+  pass_log_on(device);
+  task_fail(device->task, TILEC_ERROR_NO_DRIVER, "%s: %s", what, launcher_message());
+  device_close(device);
+  return NULL;
+}
+
+Device *device_open_gpu(Task *task) {
+  Device *device = device_new(task);
+  bool is_open = !find_functions(device, "libcuda.so.1") &&
+                 !LAUNCHER_CALL(&device->state.driver, cuInit, 0) && create_context(device);
+  return is_open ? device : fail_to_open(device, "no GPU is available");
+}
+
+Device *device_open_simulator(Task *task, Simulation simulation) {
+  const char *path = simulator_private_path(task);
+  if (!path)
+    return NULL;
+  Device *device = device_new(task);
+  pthread_mutex_lock(&simulator_lock);
+  device->holds_simulator = true;
+  device->log = open_memstream(&device->log_text, &device->log_length);
+  if (!device->log)
+    arena_exhaust(task->arena);
+  SimClient client = {.log = device->log,
+                      .hides_progress = !task->options->shows_progress,
+                      .statistics = simulation.statistics,
+                      .multiprocessors = simulation.sm_count};
+  bool is_open = !find_functions(device, path) && !DEVICE_TRY(device, tilecSimSetClient, &client) &&
+                 !LAUNCHER_CALL(&device->state.driver, cuInit, 0) &&
+                 !DEVICE_TRY(device, tilecSimSetTarget, simulation.gpu) &&
+                 !DEVICE_TRY(device, tilecSimSetTiming, (int)simulation.timing) &&
+                 create_context(device);
+  return is_open ? device : fail_to_open(device, "the simulator did not start");
 }
 
 bool device_load(Device *device, const ModulePlan *module) {
   unload(device);
-  LauncherModule *tables = ARENA_NEW(&device->arena, LauncherModule);
-  *tables = tables_of_module(&device->arena, module);
+  LauncherModule *tables = ARENA_NEW(&device->tables, LauncherModule);
+  *tables = tables_of_module(&device->tables, module);
   device->program = (LauncherProgram){tables, 1, &device->state, &device->lock};
-  for (LauncherLoaded loaded; device->kernel_count < module->kernels.count; device->kernel_count++)
-    if (launcher_load(&device->program, device->kernel_count, &loaded))
-      return fail(device, "%s", launcher_message());
+  for (int kernel = 0; kernel < module->kernels.count; kernel++) {
+    LauncherLoaded loaded;
+    if (!device_check(device, launcher_load(&device->program, kernel, &loaded)))
+      return false;
+    device->kernel_count++;
+  }
   return true;
 }
 
-int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call) {
-  const LauncherKernel *kernels = device->program.modules->kernels;
+static int find_kernel(const Device *device, const char *name) {
   int index = 0;
-  while (index + 1 < device->kernel_count && strcmp(kernels[index].name, plan->kernel->name) != 0)
+  while (strcmp(device->program.modules->kernels[index].name, name) != 0)
     index++;
-  int skipped = call->entry = kernels[index].entry_count - plan->entries.count;
-  int status = launcher_run(&device->program, index, &device->launch, call);
-  call->entry -= skipped;
-  if (status)
-    fail(device, "%s", launcher_message());
+  return index;
+}
+
+int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call) {
+  int kernel = find_kernel(device, plan->kernel->name);
+  // A plan may leave out the first of its kernel's entries.
+  int left_out = device->program.modules->kernels[kernel].entry_count - plan->entries.count;
+  call->entry = left_out;
+  int status = launcher_run(&device->program, kernel, &device->launch, call);
+  call->entry -= left_out;
   return status;
 }
 
 bool device_synchronize(Device *device) {
   int (*synchronize)(void) = device->driver.cuCtxSynchronize;
-  return device_check(device, "the kernel", synchronize ? synchronize() : DEVICE_NO_SYMBOL);
+  int result = synchronize ? synchronize() : LAUNCHER_NO_SYMBOL;
+  return device_check(device, launcher_status(&device->state.driver, "the kernel", result));
 }

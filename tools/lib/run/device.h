@@ -1,50 +1,68 @@
-// A client of the CUDA driver, found at run time. The simulator is a driver too, and gets the very
-// same calls. Launches go through the launcher, as a generated one's do. A function that returns
-// false leaves the reason in `error`.
+// A GPU or the simulator, with a context of its own and one module loaded into it. The launcher
+// loads and launches, as it does in generated code; a device adds memory and events.
 #ifndef TOOLS_LIB_RUN_DEVICE_H
 #define TOOLS_LIB_RUN_DEVICE_H
 
 #include "backends/host/launcher/launcher.h"
 #include "backends/host/tables.h"
 #include "tools/lib/run/driver.h"
-#include "tools/sim/driver/timing_modes.h"
+#include "tools/lib/task.h"
 
-// It must not move.
+// How to set the simulator up.
+typedef struct Simulation {
+  const char *gpu; // The name of a target or of a GPU.
+  SimTiming timing;
+  SimStatistics statistics;
+  int sm_count; // 0 for the GPU's own. TILEC_SIM_SMS overrides either.
+} Simulation;
+
 typedef struct Device {
-  Driver driver;
-  int handle;
-  void *context;
+  Task *task; // Gets the failures, and whatever the simulator reports.
   char name[128];
-  int l2_bytes;
+  int sm_count, l2_bytes;
   tilec_launch launch; // The options of every launch.
+  DeviceFunctions driver;
 
-  Arena arena; // Of the loaded module's tables.
-  LauncherProgram program;
-  int kernel_count;
+  // The rest is for device.c alone.
+  void *context;
   LauncherState state;
   LauncherLock lock;
-  char error[4096];
+  LauncherProgram program;
+  int kernel_count; // That are loaded.
+  Arena tables;     // Of the loaded module.
+
+  bool holds_simulator;
+  FILE *log; // The simulator's, in memory.
+  char *log_text;
+  size_t log_length, log_passed_on;
 } Device;
 
-// Calls a driver function: `DEVICE_CALL(device, cuMemFree_v2, address)`.
-#define DEVICE_CALL(device, symbol, ...)                                                           \
-  device_check(device, #symbol,                                                                    \
-               (device)->driver.symbol ? (device)->driver.symbol(__VA_ARGS__) : DEVICE_NO_SYMBOL)
+// These give null after task_fail. A process has one simulator, so the second waits until no other
+// thread has it open.
+Device *device_open_gpu(Task *task);
+Device *device_open_simulator(Task *task, Simulation simulation);
 
-enum { DEVICE_NO_SYMBOL = -1 };
-bool device_check(Device *device, const char *symbol, int result);
-
-// Opens the machine's first GPU, or the simulator at `path` as the GPU of that name. Either way,
-// device_close releases it.
-bool device_open_gpu(Device *device);
-bool device_open_simulator(Device *device, const char *path, const char *gpu, SimTiming timing);
+// It takes null. A device that is still open when its task's work ends is closed then.
 void device_close(Device *device);
+
+// Calls one of DEVICE_FUNCTIONS and gives a TILEC_ status, as LAUNCHER_CALL does.
+#define DEVICE_TRY(device, symbol, ...)                                                            \
+  launcher_status(&(device)->state.driver, #symbol,                                                \
+                  (device)->driver.symbol ? (device)->driver.symbol(__VA_ARGS__)                   \
+                                          : LAUNCHER_NO_SYMBOL)
+
+// The same, but false after task_fail, like the functions below that return a bool.
+#define DEVICE_CALL(device, symbol, ...)                                                           \
+  device_check(device, DEVICE_TRY(device, symbol, __VA_ARGS__))
+
+// Takes the status of a call to the launcher or the driver.
+bool device_check(Device *device, int status);
 
 // Loads the module that later launches come from, in place of any other.
 bool device_load(Device *device, const ModulePlan *module);
 
 // Launches the loaded kernel that has the plan's name, by the first of the plan's entries that
-// applies, and gives a TILEC_ status. The call's `entry` then counts among the plan's.
+// applies, and gives the launcher's status. The call's `entry` then counts among the plan's.
 int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call);
 
 bool device_synchronize(Device *device);

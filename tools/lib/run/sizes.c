@@ -1,7 +1,5 @@
-// Reads sizes and scalars off the command line, and finds the shapes that follow from them.
+// Reads sizes and scalars off the NAME=NUMBER words, and finds the shapes that follow from them.
 #include "tools/lib/run/sizes.h"
-
-#include "tools/cli/cli.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,65 +12,89 @@ const char *sizes_name(const Kernel *kernel, int index) {
   return parameter->rank ? NULL : parameter->name;
 }
 
-bool sizes_check_bindings(const Options *options, const Module *module) {
+int sizes_dimension_of(const Value *extent) {
+  return value_is(extent, OP_DIMENSION) ? extent->op->dimension : -1;
+}
+
+bool sizes_check_bindings(Task *task, const Module *module) {
+  const tilec_options *options = task->options;
   NameList names = {0};
   for (int i = 0; i < module->kernels.count; i++) {
     const Kernel *kernel = module->kernels.items[i]->launch.kernel;
     for (int j = 0; j < kernel->parameters.count; j++)
-      name_list_add_once(options->arena, &names, kernel->parameters.items[j].name);
+      name_list_add_once(task->scratch, &names, kernel->parameters.items[j].name);
     for (int j = 0; j < kernel->dimensions.count; j++)
-      name_list_add_once(options->arena, &names, kernel->dimensions.items[j].name);
+      name_list_add_once(task->scratch, &names, kernel->dimensions.items[j].name);
     for (int j = 0; j < kernel->settings.count; j++)
-      if (options_binding(options, kernel->settings.items[j].name))
-        return cli_error("'%s' is a constant; set it with -D", kernel->settings.items[j].name);
+      if (options_bound_value(options, kernel->settings.items[j].name))
+        return task_fail(task, TILEC_ERROR_USAGE, "'%s' is a constant; set it with -D",
+                         kernel->settings.items[j].name);
   }
-  for (int i = 0; i < options->bindings.count; i++)
-    if (options_choose(options->arena, "parameter or dimension", options->bindings.items[i].name,
-                       names.items, names.count) < 0)
-      return false;
+  for (int i = 0; i < options->bindings.count; i++) {
+    int index = 0;
+    const char *fault =
+        request_choose(task->scratch, "parameter or dimension", options->bindings.items[i].name,
+                       names.items, names.count, &index);
+    if (fault)
+      return task_fail(task, TILEC_ERROR_USAGE, "%s", fault);
+  }
   return true;
 }
 
-static bool read_number(const char *name, const char *word, Element element, double *number) {
+static bool read_number(Task *task, Define binding, Element element, double *number) {
+  const char *name = binding.name, *word = binding.value;
   char *end = NULL;
   *number = strtod(word, &end);
   if (element == ELEMENT_BOOL && (!strcmp(word, "true") || !strcmp(word, "false")))
-    *number = *word == 't';
+    *number = !strcmp(word, "true");
   else if (*end || isnan(*number))
-    return cli_error("%s=%s: '%s' takes a number", name, word, name);
+    return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: '%s' takes a number", name, word, name);
   double rounded = element_round(element, *number);
   if (!element_info[element].is_float && rounded != *number)
-    return cli_error("%s=%s: that is not a value of type %s", name, word,
+    return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: that is not a value of type %s", name, word,
                      element_info[element].name);
   *number = rounded;
   return true;
 }
 
-static bool read_dimension(const Dimension *dimension, const char *word, double *size) {
-  if (!read_number(dimension->name, word, ELEMENT_I32, size))
-    return false;
-  if (*size < 0 || *size > MAX_DIMENSION)
-    return cli_error("%s=%s: a dimension is from 0 to 2^30", dimension->name, word);
-  return !dimension->is_fixed || *size == dimension->size ||
-         cli_error("%s=%s, but -D fixed it at %d", dimension->name, word, dimension->size);
+bool sizes_check_dimension(Task *task, const Dimension *dimension, const char *word, double least,
+                           double most) {
+  if (least < 0 || most > MAX_DIMENSION)
+    return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: a dimension is from 0 to 2^30",
+                     dimension->name, word);
+  if (dimension->is_fixed && (dimension->size < least || dimension->size > most))
+    return task_fail(task, TILEC_ERROR_USAGE, "%s=%s, but -D fixed it at %d", dimension->name, word,
+                     dimension->size);
+  return true;
 }
 
-double *sizes_given(Arena *arena, const Kernel *kernel, const Options *options) {
+double *sizes_fixed(Arena *arena, const Kernel *kernel) {
   double *sizes = ARENA_ARRAY(arena, double, sizes_count(kernel));
   for (int i = 0; i < kernel->dimensions.count; i++) {
     const Dimension *dimension = &kernel->dimensions.items[i];
-    const char *word = options_binding(options, dimension->name);
     sizes[i] = dimension->is_fixed ? (double)dimension->size : NAN;
-    if (word && !read_dimension(dimension, word, &sizes[i]))
-      return NULL;
   }
-  for (int i = 0; i < kernel->parameters.count; i++) {
-    const Parameter *parameter = &kernel->parameters.items[i];
-    const char *word = parameter->rank ? NULL : options_binding(options, parameter->name);
-    double *number = &sizes[sizes_of_scalar(kernel, i)];
-    *number = parameter->rank ? 0 : NAN;
-    if (word && !read_number(parameter->name, word, parameter->element, number))
-      return NULL;
+  for (int i = 0; i < kernel->parameters.count; i++)
+    sizes[sizes_of_scalar(kernel, i)] = kernel->parameters.items[i].rank ? 0 : NAN;
+  return sizes;
+}
+
+static bool read_size(Task *task, const Kernel *kernel, int index, Define binding, double *size) {
+  int parameter = index - kernel->dimensions.count;
+  if (parameter >= 0)
+    return read_number(task, binding, kernel->parameters.items[parameter].element, size);
+  return read_number(task, binding, ELEMENT_I32, size) &&
+         sizes_check_dimension(task, &kernel->dimensions.items[index], binding.value, *size, *size);
+}
+
+double *sizes_given(Task *task, const Kernel *kernel, DefineList bindings) {
+  double *sizes = sizes_fixed(task->scratch, kernel);
+  for (int i = 0; i < sizes_count(kernel); i++) {
+    const char *name = sizes_name(kernel, i);
+    for (int j = 0; j < bindings.count; j++)
+      if (name && !strcmp(name, bindings.items[j].name) &&
+          !read_size(task, kernel, i, bindings.items[j], &sizes[i]))
+        return NULL;
   }
   return sizes;
 }
@@ -87,11 +109,15 @@ void sizes_evaluate(const Kernel *kernel, const double *sizes, double *values) {
       values[op_result(op)->id] = evaluate_scalar(op, values);
 }
 
+void sizes_append(Text *text, const char *name, double size) {
+  int digits = size == floor(size) ? 10 : 7;
+  text_format(text, "%s%s=%.*g", text->length ? " " : "", name, digits, size);
+}
+
 const char *sizes_describe(Arena *arena, const Kernel *kernel, const double *sizes) {
   Text text = {.arena = arena};
   for (int i = 0; i < sizes_count(kernel); i++)
     if (sizes_name(kernel, i))
-      text_format(&text, "%s%s=%.*g", text.length ? " " : "", sizes_name(kernel, i),
-                  sizes[i] == floor(sizes[i]) ? 10 : 7, sizes[i]);
+      sizes_append(&text, sizes_name(kernel, i), sizes[i]);
   return text_string(&text);
 }

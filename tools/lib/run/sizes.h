@@ -3,7 +3,9 @@
 #ifndef TOOLS_LIB_RUN_SIZES_H
 #define TOOLS_LIB_RUN_SIZES_H
 
-#include "tools/cli/options.h"
+#include "ir/evaluate.h"
+#include "tools/lib/module.h"
+#include "tools/lib/task.h"
 
 enum { MAX_DIMENSION = 1 << 30 };
 
@@ -18,17 +20,30 @@ static inline int sizes_of_scalar(const Kernel *kernel, int parameter) {
 // The name of a dimension or a scalar; null for a tensor.
 const char *sizes_name(const Kernel *kernel, int index);
 
-// Whether each NAME=VALUE names a dimension or a parameter of one of the module's kernels. False
-// after reporting wrong usage.
-bool sizes_check_bindings(const Options *options, const Module *module);
+// The dimension that an extent of a tensor is, or -1 if it is a constant or computed.
+int sizes_dimension_of(const Value *extent);
 
-// What -D and NAME=NUMBER settle. Null after reporting wrong usage.
-double *sizes_given(Arena *arena, const Kernel *kernel, const Options *options);
+// What -D alone settles.
+double *sizes_fixed(Arena *arena, const Kernel *kernel);
+
+// What -D and the words NAME=NUMBER settle. Null after task_fail.
+double *sizes_given(Task *task, const Kernel *kernel, DefineList bindings);
+
+// Whether each of the options' NAME=VALUE names a dimension or a parameter of one of the module's
+// kernels. False after task_fail, as is the next.
+bool sizes_check_bindings(Task *task, const Module *module);
+
+// Whether a dimension may be given `word`, which allows it the sizes from `least` to `most`.
+bool sizes_check_dimension(Task *task, const Dimension *dimension, const char *word, double least,
+                           double most);
 
 // Evaluates the top block into `values`, by id, and checks nothing.
 void sizes_evaluate(const Kernel *kernel, const double *sizes, double *values);
 
 // Such as "M=3 K=5 scale=0.5".
 const char *sizes_describe(Arena *arena, const Kernel *kernel, const double *sizes);
+
+// Adds one to such a list.
+void sizes_append(Text *text, const char *name, double size);
 
 #endif

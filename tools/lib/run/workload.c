@@ -1,7 +1,6 @@
-// Lays tensors out in host memory, and runs a kernel on them.
+// Lays tensors out in host memory, and asks the launcher whether the kernel takes them.
 #include "tools/lib/run/workload.h"
 
-#include "tools/cli/cli.h"
 #include "tools/lib/run/sizes.h"
 
 #include <math.h>
@@ -26,7 +25,9 @@ static double set_strides(const Parameter *parameter, Argument *tensor, Placemen
     tensor->stride[axis] = (int64_t)(fmin(stride / size, too_many_bytes));
     span += (extent - 1) * stride;
     double units = ceil(fmax(extent, 1) * stride / unit);
-    stride = unit * (placement.gap_units ? units + placement.gap_units + fmod(units, 2) : units);
+    if (placement.gap_units)
+      units += placement.gap_units + fmod(units, 2);
+    stride = unit * units;
   }
   return is_empty ? 0 : ceil(span);
 }
@@ -34,9 +35,8 @@ static double set_strides(const Parameter *parameter, Argument *tensor, Placemen
 Workload workload_new(Arena *arena, const Source *source, const Kernel *kernel,
                       const double *sizes) {
   int count = kernel->parameters.count;
-  Workload workload = {arena, kernel, ARENA_NEW(arena, Diagnostics),
-                       ARENA_ARRAY(arena, Argument, count), ARENA_ARRAY(arena, Allocation, count)};
-  *workload.diagnostics = (Diagnostics){.arena = arena, .source = source};
+  Workload workload = {arena, kernel, source, ARENA_ARRAY(arena, Argument, count),
+                       ARENA_ARRAY(arena, Allocation, count)};
   double *values = ARENA_ARRAY(arena, double, kernel->value_count);
   sizes_evaluate(kernel, sizes, values);
   for (int i = 0; i < count; i++) {
@@ -50,7 +50,7 @@ Workload workload_new(Arena *arena, const Source *source, const Kernel *kernel,
   return workload;
 }
 
-static tilec_argument *launcher_arguments(const Workload *workload) {
+tilec_argument *workload_launcher_arguments(const Workload *workload) {
   int count = workload->kernel->parameters.count;
   tilec_argument *arguments = ARENA_ARRAY(workload->arena, tilec_argument, count);
   for (int i = 0; i < count; i++) {
@@ -62,51 +62,70 @@ static tilec_argument *launcher_arguments(const Workload *workload) {
   return arguments;
 }
 
-// The launcher's message, at the place in the source that the arguments do not suit.
-static bool report(const Workload *workload, const LauncherCall *call) {
-  const Op *op = workload->kernel->top->first;
-  for (int seen = 0; op->code != OP_GRID; op = op->next)
-    if (op->code == OP_REQUIRE && ++seen == call->faulty_requirement)
-      break;
-  Location location = call->faulty_parameter
-                          ? parameter_of(workload, call->faulty_parameter - 1)->location
-                          : op->location;
-  diagnose(workload->diagnostics, SEVERITY_ERROR, location, "%s", launcher_message());
-  cli_report(workload->arena, workload->diagnostics);
+static Location find_fault(const Workload *workload, const LauncherCall *call) {
+  if (call->faulty_parameter)
+    return parameter_of(workload, call->faulty_parameter - 1)->location;
+  const Block *top = workload->kernel->top;
+  int requirements = 0;
+  for (const Op *op = top->first; op; op = op->next) {
+    if (op->code != OP_REQUIRE)
+      continue;
+    if (++requirements == call->faulty_requirement)
+      return op->location;
+  }
+  return top->last->location; // The grid's.
+}
+
+bool workload_report_refusal(Task *task, const Workload *workload, const LauncherCall *call) {
+  Diagnostics diagnostics = {.arena = workload->arena, .source = workload->source};
+  diagnose(&diagnostics, SEVERITY_ERROR, find_fault(workload, call), "%s", launcher_message());
+  task_report(task, &diagnostics);
+  if (task->status == TILEC_OK)
+    task->status = TILEC_ERROR_ARGUMENT;
   return false;
 }
 
-static bool check(const Workload *workload, bool reports) {
-  LauncherKernel tables =
-      tables_of_kernel(workload->arena, &(LaunchPlan){.kernel = workload->kernel});
-  LauncherCall call = {.arguments = launcher_arguments(workload),
-                       .kernel = &tables,
-                       .values = ARENA_ARRAY(workload->arena, LauncherResult, tables.value_count)};
-  return !launcher_check(&call) || (reports && report(workload, &call));
+// A call for the launcher to check, and never to launch: each tensor lies at one aligned address.
+static LauncherCall dry_call(const Workload *workload, const LaunchPlan *plan) {
+  _Alignas(1024) static char anywhere;
+  LauncherKernel *tables = ARENA_NEW(workload->arena, LauncherKernel);
+  *tables = tables_of_kernel(workload->arena, plan);
+  tilec_argument *arguments = workload_launcher_arguments(workload);
+  for (int i = 0; i < workload->kernel->parameters.count; i++)
+    arguments[i].tensor.data = &anywhere;
+  return (LauncherCall){.arguments = arguments,
+                        .kernel = tables,
+                        .values =
+                            ARENA_ARRAY(workload->arena, LauncherResult, tables->value_count)};
 }
 
 bool workload_is_taken(const Workload *workload) {
-  return check(workload, false);
+  LauncherCall call = dry_call(workload, &(LaunchPlan){.kernel = workload->kernel});
+  return launcher_check(&call) == TILEC_OK;
 }
 
-bool workload_check(const Workload *workload) {
-  return check(workload, true);
+bool workload_check(Task *task, const Workload *workload) {
+  LauncherCall call = dry_call(workload, &(LaunchPlan){.kernel = workload->kernel});
+  return launcher_check(&call) == TILEC_OK || workload_report_refusal(task, workload, &call);
 }
 
-bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, bool reports,
-                         int *entry) {
-  _Alignas(1024) static char anywhere;
-  LauncherKernel tables = tables_of_kernel(workload->arena, plan);
-  tilec_argument *arguments = launcher_arguments(workload);
-  for (int i = 0; i < workload->kernel->parameters.count; i++)
-    arguments[i].tensor.data = &anywhere;
-  LauncherCall call = {.arguments = arguments,
-                       .kernel = &tables,
-                       .values = ARENA_ARRAY(workload->arena, LauncherResult, tables.value_count)};
-  bool is_taken =
-      !launcher_check(&call) && !launcher_choose(&call, &(LauncherLoaded){0}, 1, &(unsigned){0});
+static bool choose_entry(LauncherCall *call) {
+  LauncherLoaded nothing_loaded = {0};
+  unsigned blocks = 0;
+  return launcher_check(call) == TILEC_OK &&
+         launcher_choose(call, &nothing_loaded, 1, &blocks) == TILEC_OK;
+}
+
+bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, int *entry) {
+  LauncherCall call = dry_call(workload, plan);
+  bool is_taken = choose_entry(&call);
   *entry = call.entry;
-  return is_taken || (reports && report(workload, &call));
+  return is_taken;
+}
+
+bool workload_check_launch(Task *task, const Workload *workload, const LaunchPlan *plan) {
+  LauncherCall call = dry_call(workload, plan);
+  return choose_entry(&call) || workload_report_refusal(task, workload, &call);
 }
 
 static void lay_out(Workload *workload, int parameter, Placement placement) {
@@ -134,7 +153,7 @@ void workload_place(Workload *workload, int parameter, Placement placement) {
 
 Workload workload_copy(Arena *arena, const Workload *workload) {
   size_t count = (size_t)workload->kernel->parameters.count;
-  Workload copy = {arena, workload->kernel, workload->diagnostics,
+  Workload copy = {arena, workload->kernel, workload->source,
                    arena_copy(arena, workload->arguments, count * sizeof(Argument)),
                    arena_copy(arena, workload->allocations, count * sizeof(Allocation))};
   for (size_t i = 0; i < count; i++) {
@@ -188,77 +207,4 @@ double workload_read(const Workload *workload, int parameter, int64_t index) {
 void workload_write(const Workload *workload, int parameter, int64_t index, double value) {
   element_write(parameter_of(workload, parameter)->element, workload->arguments[parameter].data,
                 workload_offset(workload, parameter, index), value);
-}
-
-bool workload_evaluate(const Workload *workload) {
-  if (!workload_check(workload))
-    return false;
-  evaluate_kernel(workload->arena, workload->kernel, workload->arguments);
-  return true;
-}
-
-static bool device_failed(const Device *device) {
-  return cli_error("%s", device->error);
-}
-
-bool workload_upload(const Workload *workload, Device *device, Resident *resident) {
-  Arena *arena = workload->arena;
-  int count = workload->kernel->parameters.count;
-  *resident = (Resident){.addresses = ARENA_ARRAY(arena, DeviceAddress, count),
-                         .arguments = launcher_arguments(workload)};
-  for (int i = 0; i < count; i++) {
-    const Allocation *allocation = &workload->allocations[i];
-    DeviceAddress *address = &resident->addresses[i];
-    if (!allocation->size)
-      continue;
-    if (!DEVICE_CALL(device, cuMemAlloc_v2, address, allocation->size))
-      return cli_error("no room for the %.4g GB of '%s': %s", (double)allocation->size / 1e9,
-                       workload->kernel->parameters.items[i].name, device->error);
-    if (allocation->bytes &&
-        !DEVICE_CALL(device, cuMemcpyHtoD_v2, *address, allocation->bytes, allocation->size))
-      return device_failed(device);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a device address, which the host never follows.
-    resident->arguments[i].tensor.data = (void *)(uintptr_t)(*address + allocation->offset);
-  }
-  return true;
-}
-
-bool workload_start(const Workload *workload, const LaunchPlan *plan, Device *device,
-                    const Resident *resident, const Entry **entry) {
-  LauncherCall call = {.arguments = resident->arguments};
-  int status = device_launch(device, plan, &call);
-  *entry = !status && call.entry >= 0 ? plan->entries.items[call.entry] : NULL;
-  return !status ||
-         (status == TILEC_ERROR_ARGUMENT ? report(workload, &call) : device_failed(device));
-}
-
-void workload_release(const Workload *workload, Device *device, Resident *resident) {
-  for (int i = 0; resident->addresses && i < workload->kernel->parameters.count; i++)
-    if (resident->addresses[i])
-      DEVICE_CALL(device, cuMemFree_v2, resident->addresses[i]);
-  resident->addresses = NULL;
-}
-
-// Waits for the kernel, and brings every allocation back.
-static bool finish(const Workload *workload, Device *device, const Resident *resident) {
-  if (!device_synchronize(device))
-    return device_failed(device);
-  for (int i = 0; i < workload->kernel->parameters.count; i++) {
-    const Allocation *allocation = &workload->allocations[i];
-    if (allocation->bytes && !DEVICE_CALL(device, cuMemcpyDtoH_v2, allocation->bytes,
-                                          resident->addresses[i], allocation->size))
-      return device_failed(device);
-  }
-  return true;
-}
-
-bool workload_run(const Workload *workload, const LaunchPlan *plan, Device *device,
-                  const Entry **entry) {
-  Resident resident;
-  *entry = NULL;
-  bool has_run = workload_upload(workload, device, &resident) &&
-                 workload_start(workload, plan, device, &resident, entry) &&
-                 finish(workload, device, &resident);
-  workload_release(workload, device, &resident);
-  return has_run;
 }

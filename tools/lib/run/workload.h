@@ -1,8 +1,11 @@
-// A kernel's arguments with their memory on the host, and how they get to a device and back.
+// A kernel's arguments with their memory on the host.
 #ifndef TOOLS_LIB_RUN_WORKLOAD_H
 #define TOOLS_LIB_RUN_WORKLOAD_H
 
-#include "tools/lib/run/device.h"
+#include "backends/host/launcher/launcher.h"
+#include "backends/host/tables.h"
+#include "ir/evaluate.h"
+#include "tools/lib/task.h"
 
 // The memory that a tensor lies in, with whatever surrounds it.
 typedef struct Allocation {
@@ -13,7 +16,7 @@ typedef struct Allocation {
 typedef struct Workload {
   Arena *arena;
   const Kernel *kernel;
-  Diagnostics *diagnostics;
+  const Source *source;
   Argument *arguments;     // By parameter,
   Allocation *allocations; // as are these.
 } Workload;
@@ -30,14 +33,20 @@ typedef struct Placement {
 Workload workload_new(Arena *arena, const Source *source, const Kernel *kernel,
                       const double *sizes);
 
-// Whether the kernel takes these shapes and scalars. The second also reports why not.
-bool workload_is_taken(const Workload *workload);
-bool workload_check(const Workload *workload);
+// With no addresses yet.
+tilec_argument *workload_launcher_arguments(const Workload *workload);
 
-// The same for a launch by this plan, on aligned addresses. It gives the index of the entry that
-// would run, or -1 for an empty grid. launcher_message says why not.
-bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, bool reports,
-                         int *entry);
+// Whether the kernel takes these shapes and scalars. If not, the second fails the task.
+bool workload_is_taken(const Workload *workload);
+bool workload_check(Task *task, const Workload *workload);
+
+// The same for a launch by this plan, on aligned addresses. The first gives the index of the entry
+// that would run, or -1 for an empty grid; or else launcher_message says why none would.
+bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, int *entry);
+bool workload_check_launch(Task *task, const Workload *workload, const LaunchPlan *plan);
+
+// Fails the task with the launcher's message, at the place in the source that `call` does not suit.
+bool workload_report_refusal(Task *task, const Workload *workload, const LauncherCall *call);
 
 void workload_place(Workload *workload, int parameter, Placement placement);
 // Gives a dense tensor memory on a device alone, where it starts as whatever is there.
@@ -54,28 +63,5 @@ int64_t workload_offset(const Workload *workload, int parameter, int64_t index);
 void *workload_address(const Workload *workload, int parameter, int64_t index);
 double workload_read(const Workload *workload, int parameter, int64_t index);
 void workload_write(const Workload *workload, int parameter, int64_t index, double value);
-
-// The functions below return false after reporting a failure.
-
-// Runs the reference evaluator on the workload's own memory.
-bool workload_evaluate(const Workload *workload);
-
-// A copy of a workload on a device.
-typedef struct Resident {
-  DeviceAddress *addresses;
-  tilec_argument *arguments;
-} Resident;
-
-// Either way, workload_release frees the copy.
-bool workload_upload(const Workload *workload, Device *device, Resident *resident);
-// Starts the kernel on the copy, and gives the entry that it took, if the grid is not empty.
-bool workload_start(const Workload *workload, const LaunchPlan *plan, Device *device,
-                    const Resident *resident, const Entry **entry);
-void workload_release(const Workload *workload, Device *device, Resident *resident);
-
-// Runs the workload once on a device and brings every allocation back, giving the entry that ran,
-// if any did.
-bool workload_run(const Workload *workload, const LaunchPlan *plan, Device *device,
-                  const Entry **entry);
 
 #endif

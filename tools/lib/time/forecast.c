@@ -16,19 +16,12 @@ static const double most_default_bytes = 0x1p29;
 static const int64_t most_steering_floats = 1 << 22;
 
 // Open dimensions are 4096, or as much less as keeps the tensors to a modest size.
-const double *forecast_sizes(Arena *arena, const Source *source, const LaunchPlan *plan,
-                             const Given *given, uint64_t seed) {
-  const Kernel *kernel = plan->kernel;
-  Random random = {seed};
-  for (int size = 4096;; size /= 2) {
-    double *sizes = arena_copy(arena, given->sizes, (size_t)sizes_count(kernel) * sizeof *sizes);
-    Wish wish = {
-        {.points = 8, .round = size}, 64, 0.125, .entry = plan->entries.items[0], .given = given};
-    bool is_allowed = search_sizes(arena, kernel, &wish, &random, sizes);
-    Workload workload = workload_new(arena, source, kernel, sizes);
-    if (!is_allowed || size == 1 || workload_bytes(&workload) <= most_default_bytes)
-      return sizes;
-  }
+const double *forecast_sizes(Arena *arena, const LaunchPlan *plan, const Given *given,
+                             uint64_t seed) {
+  Wish wish = {
+      {.points = 8, .round = 4096}, 64, 0.125, .entry = plan->entries.items[0], .given = given};
+  return search_sizes_within(arena, plan->kernel, wish, &(Random){seed}, given->sizes,
+                             most_default_bytes);
 }
 
 const Card *forecast_card(Arena *arena, const char *names, const Target *target) {
@@ -115,10 +108,9 @@ static bool take_prediction(Device *device, Forecast *forecast) {
   Prediction *prediction = &forecast->prediction;
   double seconds = 0;
   if (!device_synchronize(device) ||
-      !DEVICE_CALL(device, tilecSimTakePrediction, &seconds, prediction, sizeof *prediction) ||
-      !DEVICE_CALL(device, cuDeviceGetAttribute, &forecast->multiprocessors, DRIVER_DEVICE_SM_COUNT,
-                   device->handle))
-    return cli_error("%s", device->error);
+      !DEVICE_CALL(device, tilecSimTakePrediction, &seconds, prediction, sizeof *prediction))
+    return false;
+  forecast->multiprocessors = device->sm_count;
   prediction->seconds = seconds;
   // The simulator has its own copy of the table.
   for (const Card *card = cards; card < cards + card_count; card++)
@@ -130,14 +122,14 @@ static bool take_prediction(Device *device, Forecast *forecast) {
 static bool predict(const ForecastRequest *request, const Workload *workload, Forecast *forecast) {
   const Target *target = request->module->options.target;
   const char *gpu = forecast_gpu_name(request->card ? request->card : card_typical(target), target);
-  Device device;
+  Device *device = device_open_simulator(cli_task, (Simulation){gpu, .timing = TIMING_ONLY});
   Resident resident = {0};
-  bool is_well = cli_open_clock(workload->arena, gpu, request->module, &device) &&
-                 workload_upload(workload, &device, &resident) &&
-                 workload_start(workload, request->plan, &device, &resident, &forecast->entry) &&
-                 (!forecast->entry || take_prediction(&device, forecast));
-  workload_release(workload, &device, &resident);
-  device_close(&device);
+  bool is_well = device && device_load(device, &request->module->plan) &&
+                 workload_upload(workload, device, &resident) &&
+                 workload_start(workload, request->plan, device, &resident, &forecast->entry) &&
+                 (!forecast->entry || take_prediction(device, forecast));
+  workload_release(workload, device, &resident);
+  device_close(device);
   return is_well;
 }
 
@@ -155,8 +147,8 @@ static double needed_bytes(const Workload *workload, const Prediction *predictio
 
 static bool forecast_in(Arena *arena, const ForecastRequest *request, Forecast *forecast) {
   Workload workload = workload_new(arena, request->source, request->plan->kernel, request->sizes);
-  if (!bindings_check_shapes(request->given, &workload, request->sizes) ||
-      !workload_check(&workload))
+  if (!bindings_check_shapes(cli_task, request->given, &workload, request->sizes) ||
+      !workload_check(cli_task, &workload))
     return false;
   forecast->kernel = workload.kernel;
   forecast->random_tensors = prepare_tensors(request, &workload);

@@ -32,8 +32,8 @@ typedef struct ForecastRequest {
 } ForecastRequest;
 
 // The sizes at which a kernel is timed: those `given`, and large ones for the rest.
-const double *forecast_sizes(Arena *arena, const Source *source, const LaunchPlan *plan,
-                             const Given *given, uint64_t seed);
+const double *forecast_sizes(Arena *arena, const LaunchPlan *plan, const Given *given,
+                             uint64_t seed);
 
 // The card of the product by which a list of `names` gives this target, or else the target's
 // typical one. A product that the table lacks gets a note.

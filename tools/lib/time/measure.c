@@ -11,7 +11,7 @@ typedef struct Measurement {
   Random random;
   Workload workload;
   Survey survey;
-  Device device;
+  Device *device;
   Timer timer;
   Stopwatch stopwatch;
 } Measurement;
@@ -39,7 +39,7 @@ static bool is_predicted(const Device *device) {
 
 static void report_timing(const Measurement *measurement, Timing timing) {
   const Timer *timer = &measurement->timer;
-  const Device *device = &measurement->device;
+  const Device *device = measurement->device;
   double bytes = workload_bytes(&measurement->workload);
   double flop = 2 * measurement->survey.multiply_adds;
   Arena *arena = measurement->workload.arena;
@@ -64,7 +64,7 @@ static void report_timing(const Measurement *measurement, Timing timing) {
 
 static bool check_and_time(Measurement *measurement, const LaunchPlan *plan) {
   const Bench *bench = measurement->bench;
-  Device *device = &measurement->device;
+  Device *device = measurement->device;
   const char *summary = sample_check(&measurement->workload, bench->sizes, &measurement->survey,
                                      plan, device, &measurement->random);
   if (summary && !bench->record)
@@ -82,8 +82,7 @@ static bool check_and_time(Measurement *measurement, const LaunchPlan *plan) {
 }
 
 static bool load(Measurement *measurement, const Module *module) {
-  return device_load(&measurement->device, &module->plan) ||
-         cli_error("%s", measurement->device.error);
+  return device_load(measurement->device, &module->plan);
 }
 
 static bool time_candidate(void *context, const Module *module, double *seconds) {
@@ -109,12 +108,13 @@ static bool report_fastest(void *context, const Module *module) {
 
 static bool open_gpu(Measurement *measurement) {
   const Bench *bench = measurement->bench;
-  Device *device = &measurement->device;
-  bool is_open = cli_open_device(bench->options->arena, DEVICE_GPU, bench->module, device);
-  if (!is_open && !device->context)
-    fputs("tilec: note: `--device sim` predicts the time with no GPU\n", stderr);
+  Device *device = measurement->device = device_open_gpu(cli_task);
+  if (!device) {
+    task_note(cli_task, SEVERITY_NOTE, "`--device sim` predicts the time with no GPU");
+    return false;
+  }
   device->launch.flags = bench->options->wants_dependent_launch ? TILEC_LAUNCH_DEPENDENT : 0;
-  return is_open;
+  return load(measurement, bench->module);
 }
 
 bool bench_measure(const Bench *bench) {
@@ -126,14 +126,15 @@ bool bench_measure(const Bench *bench) {
       .workload = workload_new(options->arena, bench->source, plan->kernel, bench->sizes)};
   measurement.stopwatch =
       (Stopwatch){&measurement, time_candidate, report_fastest, .predicts = false};
-  bool is_well = bindings_check_shapes(&bench->given, &measurement.workload, bench->sizes) &&
-                 open_gpu(&measurement) && workload_check(&measurement.workload);
+  bool is_well =
+      bindings_check_shapes(cli_task, &bench->given, &measurement.workload, bench->sizes) &&
+      open_gpu(&measurement) && workload_check(cli_task, &measurement.workload);
   if (is_well)
     fill_tensors(&measurement);
-  is_well = is_well && timer_open(&measurement.timer, &measurement.workload, &measurement.device) &&
+  is_well = is_well && timer_open(&measurement.timer, &measurement.workload, measurement.device) &&
             check_and_time(&measurement, plan) &&
             (!options->wants_tuning || tune_kernel(bench, &measurement.stopwatch));
   timer_close(&measurement.timer);
-  device_close(&measurement.device);
+  device_close(measurement.device);
   return is_well;
 }

@@ -5,6 +5,7 @@
 #include "ir/build.h"
 #include "tools/cli/cli.h"
 #include "tools/lib/run/sizes.h"
+#include "tools/lib/verify/findings.h"
 #include "tools/lib/verify/judge.h"
 
 enum { SAMPLED_POINTS = 6 };
@@ -57,12 +58,12 @@ const char *sample_check(const Workload *workload, const double *sizes, const Su
   Evidence evidence = {&before,         &got, &wanted, survey->accuracies, .is_sample = is_sample,
                        .random = random};
   Judgement judgement = judge_results(workload->arena, &evidence, NULL);
-  const char *report = text_string(&judgement.report);
-  if (judgement.verdict == VERDICT_WRONG) {
+  const char *report = finding_describe_result(workload->arena, &judgement.finding);
+  if (judgement.finding.verdict == TILEC_VERDICT_WRONG) {
     cli_error("the result is wrong: %s", report);
     return NULL;
   }
-  if (judgement.verdict != VERDICT_RIGHT)
+  if (judgement.finding.verdict != TILEC_VERDICT_RIGHT)
     fprintf(stderr, "tilec: warning: could not check the result: %s\n", report);
   return arena_format(
       workload->arena, "%s on %s: %s\nchecked %lld of %lld grid points: %s\n", entry->name,

@@ -2,6 +2,7 @@
 #ifndef TOOLS_LIB_TIME_SAMPLE_H
 #define TOOLS_LIB_TIME_SAMPLE_H
 
+#include "tools/lib/run/resident.h"
 #include "tools/lib/verify/inputs.h"
 
 // Returns lines that say what was checked, or null after reporting a wrong result.

@@ -1,8 +1,6 @@
 // A batch is as many launches as fill some milliseconds, with no pause between them.
 #include "tools/lib/time/timer.h"
 
-#include "tools/cli/cli.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -17,18 +15,17 @@ bool timer_open(Timer *timer, const Workload *workload, Device *device) {
   for (int i = 0; i < count; i++)
     if (!workload_upload(workload, device, &timer->copies[i]))
       return false;
-  return (DEVICE_CALL(device, cuEventCreate, &timer->start, 0) &&
-          DEVICE_CALL(device, cuEventCreate, &timer->end, 0)) ||
-         cli_error("%s", device->error);
+  return DEVICE_CALL(device, cuEventCreate, &timer->start, 0) &&
+         DEVICE_CALL(device, cuEventCreate, &timer->end, 0);
 }
 
 void timer_close(Timer *timer) {
   for (int i = 0; i < timer->copy_count; i++)
     workload_release(timer->workload, timer->device, &timer->copies[i]);
   if (timer->start)
-    DEVICE_CALL(timer->device, cuEventDestroy_v2, timer->start);
+    DEVICE_TRY(timer->device, cuEventDestroy_v2, timer->start);
   if (timer->end)
-    DEVICE_CALL(timer->device, cuEventDestroy_v2, timer->end);
+    DEVICE_TRY(timer->device, cuEventDestroy_v2, timer->end);
 }
 
 static bool time_batch(Timer *timer, const LaunchPlan *plan, int launches, double *milliseconds) {
@@ -43,7 +40,7 @@ static bool time_batch(Timer *timer, const LaunchPlan *plan, int launches, doubl
             device_synchronize(device) &&
             DEVICE_CALL(device, cuEventElapsedTime, &elapsed, timer->start, timer->end);
   *milliseconds = (double)elapsed / launches;
-  return is_well || cli_error("%s", device->error);
+  return is_well;
 }
 
 static int compare_numbers(const void *a, const void *b) {

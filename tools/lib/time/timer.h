@@ -3,7 +3,7 @@
 #ifndef TOOLS_LIB_TIME_TIMER_H
 #define TOOLS_LIB_TIME_TIMER_H
 
-#include "tools/lib/run/workload.h"
+#include "tools/lib/run/resident.h"
 
 typedef struct Timer {
   const Workload *workload;

@@ -1,4 +1,4 @@
-target_sources(tilec_cli PRIVATE
+target_sources(tilec_lib PRIVATE
   accuracy.c
   bindings.c
   cases.c
@@ -6,6 +6,7 @@ target_sources(tilec_cli PRIVATE
   coverage.c
   data_goals.c
   extremes.c
+  findings.c
   gaps.c
   hints.c
   inputs.c
@@ -20,8 +21,10 @@ target_sources(tilec_cli PRIVATE
   sampler.c
   scalars.c
   search.c
+  series.c
   steer.c
   survey.c
   trial.c
+  verification.c
   verify.c
 )

@@ -1,7 +1,7 @@
+// A word with two dots is a range. Any other is a number, or for a tensor its file.
 #include "tools/lib/verify/bindings.h"
 
-#include "tools/cli/cli.h"
-#include "tools/cli/tensor_files.h"
+#include "tools/lib/run/tensors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,67 +43,66 @@ static const char *find_misfit(const Module *module, const Define *binding) {
   return misfit;
 }
 
-bool bindings_check(const Options *options, const Module *module) {
-  if (!sizes_check_bindings(options, module))
+bool bindings_check(Task *task, const Module *module) {
+  if (!sizes_check_bindings(task, module))
     return false;
-  for (int i = 0; i < options->bindings.count; i++) {
-    const Define *binding = &options->bindings.items[i];
+  for (int i = 0; i < task->options->bindings.count; i++) {
+    const Define *binding = &task->options->bindings.items[i];
     const char *misfit = find_misfit(module, binding);
     if (misfit)
-      return cli_error("%s=%s: '%s' %s", binding->name, binding->value, binding->name, misfit);
+      return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: '%s' %s", binding->name, binding->value,
+                       binding->name, misfit);
   }
   return true;
 }
 
-static bool read_range(Arena *arena, const char *name, const char *word, Element element,
+static bool is_value_of(Element element, double number) {
+  double rounded = element_round(element, number);
+  if (!element_info[element].is_float)
+    return rounded == number;
+  // The 8-bit floats saturate, which leaves a number far from where it was.
+  return isfinite(rounded) && fabs(rounded - number) <= 1 + fabs(rounded) / 8;
+}
+
+static bool read_range(Task *task, const char *name, const char *word, Element element,
                        Range *range) {
   const char *dots = strstr(word, "..");
-  const char *ends[] = {arena_string(arena, word, (size_t)(dots - word)), dots + 2};
+  const char *ends[] = {arena_string(task->scratch, word, (size_t)(dots - word)), dots + 2};
+  bool is_ambiguous = dots[2] == '.'; // 0...5 could end at .5 or at 5.
   double numbers[2];
   for (int i = 0; i < 2; i++) {
-    if (!is_number(ends[i]) || dots[2] == '.') // 0...5 could end at .5 or at 5.
-      return cli_error("%s=%s: a range is two numbers, as in %s=-1..2.5", name, word, name);
-    numbers[i] = *ends[i] == 't' ? 1 : strtod(ends[i], NULL);
-    double rounded = element_round(element, numbers[i]);
-    // The 8-bit floats saturate, which leaves a number far from where it was.
-    bool fits = element_info[element].is_float
-                    ? isfinite(rounded) && fabs(rounded - numbers[i]) <= 1 + fabs(rounded) / 8
-                    : rounded == numbers[i];
-    if (!fits)
-      return cli_error("%s=%s: %s is not a finite value of type %s", name, word, ends[i],
-                       element_info[element].name);
-    numbers[i] = rounded;
+    if (!is_number(ends[i]) || is_ambiguous)
+      return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: a range is two numbers, as in %s=-1..2.5",
+                       name, word, name);
+    double number = !strcmp(ends[i], "true") ? 1 : strtod(ends[i], NULL);
+    if (!is_value_of(element, number))
+      return task_fail(task, TILEC_ERROR_USAGE, "%s=%s: %s is not a finite value of type %s", name,
+                       word, ends[i], element_info[element].name);
+    numbers[i] = element_round(element, number);
   }
   *range = (Range){true, numbers[0], numbers[1]};
   return range->low <= range->high ||
-         cli_error("%s=%s: the range is empty; write the lower end first", name, word);
+         task_fail(task, TILEC_ERROR_USAGE, "%s=%s: the range is empty; write the lower end first",
+                   name, word);
 }
 
-static bool read_dimension_range(Arena *arena, const Dimension *dimension, const char *word,
-                                 Range *range) {
-  const char *name = dimension->name;
-  if (!read_range(arena, name, word, ELEMENT_I32, range))
-    return false;
-  if (range->low < 0 || range->high > MAX_DIMENSION)
-    return cli_error("%s=%s: a dimension is from 0 to 2^30", name, word);
-  return !dimension->is_fixed || range_clamp(*range, dimension->size) == dimension->size ||
-         cli_error("%s=%s, but -D fixed it at %d", name, word, dimension->size);
-}
-
-static bool read_ranges(const Options *options, const Kernel *kernel, Range *ranges) {
+static bool read_ranges(Task *task, const Kernel *kernel, Range *ranges) {
   for (int i = 0; i < kernel->dimensions.count; i++) {
     const Dimension *dimension = &kernel->dimensions.items[i];
-    const char *word = options_binding(options, dimension->name);
-    if (word && is_range(word) &&
-        !read_dimension_range(options->arena, dimension, word, &ranges[i]))
+    const char *word = options_bound_value(task->options, dimension->name);
+    if (!word || !is_range(word))
+      continue;
+    if (!read_range(task, dimension->name, word, ELEMENT_I32, &ranges[i]) ||
+        !sizes_check_dimension(task, dimension, word, ranges[i].low, ranges[i].high))
       return false;
   }
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];
-    const char *word = options_binding(options, parameter->name);
-    if (word && is_range(word) && parameter->direction != DIRECTION_OUT &&
-        !read_range(options->arena, parameter->name, word, parameter->element,
-                    &ranges[sizes_of_scalar(kernel, i)]))
+    const char *word = options_bound_value(task->options, parameter->name);
+    if (!word || !is_range(word) || parameter->direction == DIRECTION_OUT)
+      continue;
+    Range *range = &ranges[sizes_of_scalar(kernel, i)];
+    if (!read_range(task, parameter->name, word, parameter->element, range))
       return false;
   }
   return true;
@@ -124,74 +123,89 @@ static Contents contents_of(Arena *arena, const NpyArray *array, const Parameter
 }
 
 // Settles the dimensions that stand alone in the tensor's shape. The search settles the others.
-static bool take_shape(const Kernel *kernel, const Parameter *parameter, const char *path,
+static bool take_shape(Task *task, const Kernel *kernel, const Parameter *tensor,
                        const NpyArray *array, const Range *ranges, double *sizes) {
-  for (int axis = 0; axis < parameter->rank; axis++) {
-    const Value *extent = parameter->shape[axis];
+  for (int axis = 0; axis < tensor->rank; axis++) {
+    const Value *extent = tensor->shape[axis];
+    int dimension = sizes_dimension_of(extent);
     double size = (double)array->shape[axis], wanted = size;
     const char *name = "its extent";
     if (value_is(extent, OP_CONSTANT)) {
       wanted = extent->op->number;
-    } else if (value_is(extent, OP_DIMENSION)) {
-      double *settled = &sizes[extent->op->dimension];
-      if (isnan(*settled))
-        *settled = range_clamp(ranges[extent->op->dimension], fmin(size, MAX_DIMENSION));
-      wanted = *settled;
-      name = kernel->dimensions.items[extent->op->dimension].name;
+    } else if (dimension >= 0) {
+      if (isnan(sizes[dimension]))
+        sizes[dimension] = range_clamp(ranges[dimension], fmin(size, MAX_DIMENSION));
+      wanted = sizes[dimension];
+      name = kernel->dimensions.items[dimension].name;
     }
     if (size != wanted)
-      return cli_error("%s has %.0f along axis %d of '%s', but %s is %.0f", path, size, axis,
-                       parameter->name, name, wanted);
+      return task_fail(
+          task, TILEC_ERROR_ARGUMENT, "%s has %.0f along axis %d of '%s', but %s is %.0f",
+          options_bound_value(task->options, tensor->name), size, axis, tensor->name, name, wanted);
   }
   return true;
 }
 
-static bool read_files(const Options *options, const Kernel *kernel, const Range *ranges,
-                       double *sizes, Contents *contents) {
+static bool read_tensor(Task *task, const Parameter *tensor, NpyArray *array) {
+  const char *fault = tensor_read(task->scratch, task->options, tensor, array);
+  if (!fault)
+    return true;
+  const char *word = options_bound_value(task->options, tensor->name);
+  bool is_plainly_meant =
+      strstr(word, ".npy") || strchr(word, '/') || tensor_bound_array(task->options, tensor->name);
+  return task_fail(task, TILEC_ERROR_ARGUMENT, "cannot read '%s' from %s: %s%s", tensor->name, word,
+                   fault, is_plainly_meant ? "" : "; a tensor takes FILE.npy or LOW..HIGH");
+}
+
+static bool read_tensors(Task *task, const Kernel *kernel, const Range *ranges, double *sizes,
+                         Contents *contents) {
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];
-    const char *path = options_binding(options, parameter->name);
-    if (!takes_values(parameter, path) || is_range(path))
+    const char *word = options_bound_value(task->options, parameter->name);
+    if (!takes_values(parameter, word) || is_range(word))
       continue;
     NpyArray array;
-    const char *fault = tensor_file_read(options->arena, parameter, path, &array);
-    if (fault && !strstr(path, ".npy") && !strchr(path, '/'))
-      return cli_error("cannot read '%s' from %s: %s; a tensor takes FILE.npy or LOW..HIGH",
-                       parameter->name, path, fault);
-    if (fault)
-      return cli_error("cannot read '%s' from %s: %s", parameter->name, path, fault);
-    if (!take_shape(kernel, parameter, path, &array, ranges, sizes))
+    if (!read_tensor(task, parameter, &array) ||
+        !take_shape(task, kernel, parameter, &array, ranges, sizes))
       return false;
-    contents[i] = contents_of(options->arena, &array, parameter);
+    contents[i] = contents_of(task->scratch, &array, parameter);
   }
   return true;
 }
 
-Status bindings_read(const Options *options, const Kernel *kernel, Given *given) {
-  Arena *arena = options->arena;
-  Options numbers = *options;
-  numbers.bindings = (DefineList){0};
-  for (int i = 0; i < options->bindings.count; i++)
-    if (!is_range(options->bindings.items[i].value))
-      LIST_PUSH(arena, &numbers.bindings, options->bindings.items[i]);
-  double *sizes = sizes_given(arena, kernel, &numbers);
+bool bindings_read(Task *task, const Kernel *kernel, Given *given) {
+  Arena *arena = task->scratch;
+  DefineList all = task->options->bindings, without_ranges = {0};
+  for (int i = 0; i < all.count; i++)
+    if (!is_range(all.items[i].value))
+      LIST_PUSH(arena, &without_ranges, all.items[i]);
+  double *sizes = sizes_given(task, kernel, without_ranges);
   Range *ranges = ARENA_ARRAY(arena, Range, sizes_count(kernel));
   Contents *contents = ARENA_ARRAY(arena, Contents, kernel->parameters.count);
   *given = (Given){sizes, ranges, contents};
-  if (!sizes || !read_ranges(options, kernel, ranges))
-    return STATUS_USAGE;
-  return read_files(options, kernel, ranges, sizes, contents) ? STATUS_OK : STATUS_FAULT;
+  return sizes && read_ranges(task, kernel, ranges) &&
+         read_tensors(task, kernel, ranges, sizes, contents);
 }
 
-bool bindings_check_shapes(const Given *given, const Workload *workload, const double *sizes) {
+const char *bindings_find_wrong_shape(const Given *given, const Workload *workload,
+                                      const double *sizes, const Parameter **tensor) {
   const Kernel *kernel = workload->kernel;
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Contents *contents = &given->contents[i];
-    if (contents->items &&
-        memcmp(contents->shape, workload->arguments[i].shape, sizeof contents->shape) != 0)
-      return cli_error("found no sizes that give '%s' the shape of its file; the nearest are %s",
-                       kernel->parameters.items[i].name,
-                       sizes_describe(workload->arena, kernel, sizes));
+    if (!contents->items ||
+        !memcmp(contents->shape, workload->arguments[i].shape, sizeof contents->shape))
+      continue;
+    *tensor = &kernel->parameters.items[i];
+    return arena_format(workload->arena,
+                        "found no sizes that give '%s' the shape of its file; the nearest are %s",
+                        (*tensor)->name, sizes_describe(workload->arena, kernel, sizes));
   }
-  return true;
+  return NULL;
+}
+
+bool bindings_check_shapes(Task *task, const Given *given, const Workload *workload,
+                           const double *sizes) {
+  const Parameter *tensor = NULL;
+  const char *complaint = bindings_find_wrong_shape(given, workload, sizes, &tensor);
+  return !complaint || task_fail(task, TILEC_ERROR_ARGUMENT, "%s", complaint);
 }

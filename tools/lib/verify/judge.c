@@ -138,26 +138,21 @@ static void compare(Arena *arena, Comparison *comparison) {
   }
 }
 
-static void report_element(const Comparison *comparison, Text *report) {
+static void record_wrong_element(const Comparison *comparison, tilec_output_check *check) {
   const Evidence *evidence = comparison->evidence;
-  const Parameter *parameter = &evidence->got->kernel->parameters.items[comparison->parameter];
-  const Argument *tensor = &evidence->got->arguments[comparison->parameter];
-  int64_t index = comparison->first_wrong, weight = comparison->count;
-  text_format(report, "%s[", parameter->name);
-  for (int axis = 0; axis < parameter->rank; axis++) {
-    weight /= tensor->shape[axis];
-    text_format(report, "%s%lld", axis ? ", " : "",
-                (long long)(index / weight % tensor->shape[axis]));
+  int parameter = comparison->parameter;
+  const int64_t *shape = evidence->got->arguments[parameter].shape;
+  check->rank = evidence->got->kernel->parameters.items[parameter].rank;
+  int64_t rest = comparison->first_wrong;
+  for (int axis = check->rank - 1; axis >= 0; axis--) {
+    check->index[axis] = rest % shape[axis];
+    rest /= shape[axis];
   }
-  int64_t offset = workload_offset(evidence->got, comparison->parameter, index);
-  double got = read_at(evidence->got, comparison->parameter, offset);
-  bool is_as_before = got == read_at(evidence->before, comparison->parameter, offset);
-  text_format(report, "] %s %.9g, and should be %.9g", is_as_before ? "is still" : "is", got,
-              read_at(&evidence->wanted->workload, comparison->parameter, offset));
-  if (comparison->margins && comparison->margins[offset] > 0)
-    text_format(report, " give or take %.1e", comparison->margins[offset]);
-  text_format(report, "; wrong elements: %lld of %lld", (long long)comparison->wrong,
-              (long long)comparison->count);
+  int64_t offset = workload_offset(evidence->got, parameter, comparison->first_wrong);
+  check->got = read_at(evidence->got, parameter, offset);
+  check->wanted = read_at(&evidence->wanted->workload, parameter, offset);
+  check->margin = comparison->margins ? comparison->margins[offset] : 0;
+  check->is_unchanged = check->got == read_at(evidence->before, parameter, offset);
 }
 
 static double relative_error(const Comparison *comparison) {
@@ -171,29 +166,29 @@ typedef struct Noise {
   double error, far_elements;
 } Noise;
 
-static Noise measure_noise(const Comparison *comparison) {
+static Noise measure_noise(Arena *arena, const Comparison *comparison) {
   Noise noise = {0};
   for (int run = 0; run < SHAKEN_RUNS; run++) {
     Evidence evidence = *comparison->evidence;
-    Arena arena = {.on_exhaustion = evidence.before->arena->on_exhaustion};
+    Arena *scratch = arena_open_scratch(arena);
     Shake shake = run < SHAKE_ANYWHERE ? (Shake)run : SHAKE_ANYWHERE;
-    Workload shaken = reference_shake(&arena, evidence.before, shake, evidence.random);
+    Workload shaken = reference_shake(scratch, evidence.before, shake, evidence.random);
     evidence.got = &shaken;
     Comparison other = *comparison;
     other.evidence = &evidence;
     other.is_shaken = true;
     other.wanted_squares = other.error_squares = 0;
-    compare(&arena, &other);
+    compare(scratch, &other);
     noise.error = fmax(noise.error, relative_error(&other));
     noise.far_elements = fmax(noise.far_elements, (double)other.wrong);
-    arena_free(&arena);
+    arena_close_scratch(arena);
   }
   return noise;
 }
 
 // Of an output whose elements are all within their margins.
-static Verdict judge_whole(Arena *arena, const Comparison *comparison, const Census *earlier,
-                           Text *report) {
+static tilec_verdict judge_whole(Arena *arena, const Comparison *comparison, const Census *earlier,
+                                 tilec_output_check *check) {
   const Census *census = comparison->census;
   const char *pattern = pattern_find(arena, census);
   if (!pattern && earlier && pattern_repeats(earlier, census))
@@ -203,60 +198,72 @@ static Verdict judge_whole(Arena *arena, const Comparison *comparison, const Cen
   // One or two may be chance, which the shaken runs need not meet.
   bool has_suspects = pattern || census->excused.count > 2;
   if ((has_suspects || error > tolerance) && comparison->evidence->random) {
-    Noise noise = measure_noise(comparison);
+    Noise noise = measure_noise(arena, comparison);
     is_beyond_noise = error > fmax(tolerance, SHAKEN_SLACK * noise.error) ||
                       (has_suspects && census->excused.count > SHAKEN_SLACK * noise.far_elements);
     double widest = fmin(MOST_WIDENING * tolerance, most_tolerance);
     tolerance = fmax(tolerance, fmin(SHAKEN_SLACK * noise.error, widest));
   }
-  text_format(report, " error %.1e %s %.1e", error, error <= tolerance ? "<" : ">", tolerance);
   if (!pattern && is_beyond_noise)
     pattern = "more than rounding explains";
-  if (census->excused.count)
-    text_format(report, " with %d of %lld elements %s%s", census->excused.count,
-                (long long)census->written, pattern ? "far off, " : "excused",
-                pattern ? pattern : "");
+  check->error = error;
+  check->tolerance = tolerance;
+  check->pattern = pattern;
   if (is_beyond_noise)
-    return VERDICT_WRONG;
-  return pattern || error > tolerance ? VERDICT_UNSURE : VERDICT_RIGHT;
+    return TILEC_VERDICT_WRONG;
+  return pattern || error > tolerance ? TILEC_VERDICT_UNSURE : TILEC_VERDICT_RIGHT;
 }
 
-static Verdict judge_output(Arena *arena, const Evidence *evidence, int index,
-                            const Judgement *earlier, Judgement *judgement) {
-  const Parameter *parameter = &evidence->got->kernel->parameters.items[index];
-  const Written *written = &evidence->wanted->written[index];
-  double error = evidence->accuracies[index].error;
-  double least_tolerance = parameter->element == ELEMENT_F64 ? 1e-13 : 1e-5;
-  Comparison comparison = {evidence,
-                           index,
-                           parameter->element,
-                           workload_count(evidence->got, index),
-                           written->flags,
-                           error > 0 ? written->margins : NULL,
+static Comparison compare_output(Arena *arena, const Evidence *evidence, int parameter) {
+  Element element = evidence->got->kernel->parameters.items[parameter].element;
+  const Written *written = &evidence->wanted->written[parameter];
+  double error = evidence->accuracies[parameter].error;
+  double least_tolerance = element == ELEMENT_F64 ? 1e-13 : 1e-5;
+  Comparison comparison = {.evidence = evidence,
+                           .parameter = parameter,
+                           .element = element,
+                           .count = workload_count(evidence->got, parameter),
+                           .flags = written->flags,
+                           .margins = error > 0 ? written->margins : NULL,
                            .tolerance = fmin(fmax(2 * error, least_tolerance), most_tolerance)};
   comparison.typical = find_typical(&comparison);
   compare(arena, &comparison);
-
-  Text *report = &judgement->report;
-  text_append(report, report->length ? ", " : "");
-  if (comparison.wrong) {
-    report_element(&comparison, report);
-    return VERDICT_WRONG;
-  }
-  text_append(report, parameter->name);
-  if (!comparison.census->written || !comparison.margins) {
-    text_append(report, comparison.census->written ? " exact" : " not written");
-    return comparison.census->written ? VERDICT_RIGHT : VERDICT_NOTHING;
-  }
-  if (comparison.census->excused.count) {
-    judgement->excusals[index] = comparison.census;
-    judgement->has_excusals = true;
-  }
-  return judge_whole(arena, &comparison, earlier ? earlier->excusals[index] : NULL, report);
+  return comparison;
 }
 
-// Whether all of an allocation is as it was, but for the elements that the kernel may write.
-static bool judge_surroundings(const Evidence *evidence, int index, Text *report) {
+static tilec_output_check judge_output(Arena *arena, const Evidence *evidence, int parameter,
+                                       const Judgement *earlier, Judgement *judgement) {
+  Comparison comparison = compare_output(arena, evidence, parameter);
+  Census *census = comparison.census;
+  tilec_output_check check = {.name = evidence->got->kernel->parameters.items[parameter].name,
+                              .is_exact = !comparison.margins,
+                              .count = comparison.count,
+                              .written = census->written,
+                              .wrong = comparison.wrong,
+                              .excused = census->excused.count};
+  if (check.wrong) {
+    check.verdict = TILEC_VERDICT_WRONG;
+    record_wrong_element(&comparison, &check);
+  } else if (!check.written) {
+    check.verdict = TILEC_VERDICT_NOTHING;
+  } else if (check.is_exact) {
+    check.verdict = TILEC_VERDICT_RIGHT;
+  } else {
+    const Census *earlier_census = earlier ? earlier->excusals[parameter] : NULL;
+    check.verdict = judge_whole(arena, &comparison, earlier_census, &check);
+    if (check.excused) {
+      judgement->excusals[parameter] = census;
+      judgement->has_excusals = true;
+    }
+  }
+  if (check.verdict == TILEC_VERDICT_WRONG && evidence->wanted->undecided)
+    check.verdict = TILEC_VERDICT_UNSURE;
+  return check;
+}
+
+// Whether anything in a tensor's allocation has changed, but for the elements that the kernel may
+// write. If so, it gives the first such byte's offset from the tensor's start.
+static bool find_stray_write(const Evidence *evidence, int index, int64_t *offset) {
   const Parameter *parameter = &evidence->got->kernel->parameters.items[index];
   const Allocation *before = &evidence->before->allocations[index];
   const Allocation *got = &evidence->got->allocations[index];
@@ -269,33 +276,42 @@ static bool judge_surroundings(const Evidence *evidence, int index, Text *report
   }
   for (size_t i = 0; i < got->size; i++)
     if (got->bytes[i] != allowed[i]) {
-      text_format(report, "a stray write changed the byte at %+lld from the start of %s",
-                  (long long)i - (long long)got->offset, parameter->name);
-      return false;
+      *offset = (int64_t)i - (int64_t)got->offset;
+      return true;
     }
-  return true;
+  return false;
+}
+
+static Judgement judge_outputs(Arena *arena, const Evidence *evidence, const Judgement *earlier) {
+  const Kernel *kernel = evidence->got->kernel;
+  int count = kernel->parameters.count;
+  const tilec_output_check **outputs = ARENA_ARRAY(arena, const tilec_output_check *, count);
+  Judgement judgement = {
+      .finding = {TILEC_FINDING_COMPARED, TILEC_VERDICT_NOTHING, .outputs = outputs},
+      .excusals = ARENA_ARRAY(arena, Census *, count)};
+  tilec_finding *finding = &judgement.finding;
+  for (int i = 0; i < count; i++) {
+    if (kernel->parameters.items[i].direction == DIRECTION_IN ||
+        (evidence->is_exact_only && evidence->accuracies[i].error > 0))
+      continue;
+    tilec_output_check check = judge_output(arena, evidence, i, earlier, &judgement);
+    outputs[finding->output_count++] = arena_copy(arena, &check, sizeof check);
+    if (check.verdict == TILEC_VERDICT_UNSURE)
+      judgement.unsure = i;
+    if (check.verdict > finding->verdict)
+      finding->verdict = check.verdict;
+  }
+  return judgement;
 }
 
 Judgement judge_results(Arena *arena, const Evidence *evidence, const Judgement *earlier) {
   const Kernel *kernel = evidence->got->kernel;
-  Judgement judgement = {.verdict = VERDICT_NOTHING,
-                         .report = {.arena = arena},
-                         .excusals = ARENA_ARRAY(arena, Census *, kernel->parameters.count)};
-  for (int i = 0; i < kernel->parameters.count; i++)
-    if (kernel->parameters.items[i].rank && !judge_surroundings(evidence, i, &judgement.report)) {
-      judgement.verdict = VERDICT_WRONG;
-      return judgement;
-    }
   for (int i = 0; i < kernel->parameters.count; i++) {
-    if (kernel->parameters.items[i].direction == DIRECTION_IN ||
-        (evidence->is_exact_only && evidence->accuracies[i].error > 0))
-      continue;
-    Verdict verdict = judge_output(arena, evidence, i, earlier, &judgement);
-    if (verdict == VERDICT_WRONG && evidence->wanted->undecided)
-      verdict = VERDICT_UNSURE;
-    if (verdict == VERDICT_UNSURE)
-      judgement.unsure = i;
-    judgement.verdict = verdict > judgement.verdict ? verdict : judgement.verdict;
+    const Parameter *parameter = &kernel->parameters.items[i];
+    int64_t offset = 0;
+    if (parameter->rank && find_stray_write(evidence, i, &offset))
+      return (Judgement){.finding = {TILEC_FINDING_STRAY_WRITE, TILEC_VERDICT_WRONG,
+                                     .stray_tensor = parameter->name, .stray_offset = offset}};
   }
-  return judgement;
+  return judge_outputs(arena, evidence, earlier);
 }

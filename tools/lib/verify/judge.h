@@ -2,18 +2,10 @@
 #ifndef TOOLS_LIB_VERIFY_JUDGE_H
 #define TOOLS_LIB_VERIFY_JUDGE_H
 
+#include "tools/lib/tilec_verify.h"
 #include "tools/lib/verify/accuracy.h"
 #include "tools/lib/verify/pattern.h"
 #include "tools/lib/verify/reference.h"
-
-// From the best to the worst.
-typedef enum Verdict {
-  VERDICT_SKIPPED, // Nothing ran.
-  VERDICT_NOTHING, // Rightly, nothing was written.
-  VERDICT_RIGHT,
-  VERDICT_UNSURE, // The results differ, and rounding may or may not be why.
-  VERDICT_WRONG,
-} Verdict;
 
 typedef struct Evidence {
   const Workload *before, *got;
@@ -27,9 +19,8 @@ typedef struct Evidence {
 } Evidence;
 
 typedef struct Judgement {
-  Verdict verdict;
-  Text report;       // Each output's error, or the fault.
-  Census **excusals; // By parameter; null unless some of its elements were excused.
+  tilec_finding finding; // With its kind and verdict, and the outputs or the stray write.
+  Census **excusals;     // By parameter; null unless some of its elements were excused.
   bool has_excusals;
   int unsure; // The parameter, with that verdict.
 } Judgement;

@@ -69,7 +69,7 @@ static StepList probe_series(Probing *probing, Push push, const Given *given) {
     if (!wanted || !extremes_settle(progress->plan.kernel, &extreme))
       break;
     Step step = {.kind = extreme_case(extreme), .random = progress->random};
-    Trial trial = progress_trial(progress, &step.kind, given, NULL);
+    Trial trial = progress_trial(progress, &step.kind, given, 0);
     step.probe = trial_probe(progress->arena, &trial);
     probing->effort -= step.probe.cost;
     for (int i = 0; i < probing->goal_count; i++)
@@ -100,14 +100,14 @@ static Step *choose_step(const Probing *probing, const StepList *steps, const Go
 }
 
 static bool run_step(Progress *progress, const Step *step, const Given *given, const Goal *goal) {
-  const char *purpose = arena_format(progress->arena, ", for line %d", goal->op->location.line);
   const Entry *taken = NULL; // Given sizes may send the case to a later entry.
   for (int i = 0; i < progress->verification->plan->entries.count; i++) {
     progress_choose_entry(progress, i);
     if (progress->plan.entries.items[0] == taken)
       continue;
     progress->random = step->random;
-    Outcome outcome = progress_run_case(progress, &step->kind, given, REACH_SMALL, purpose);
+    Outcome outcome =
+        progress_run_case(progress, &step->kind, given, REACH_SMALL, goal->op->location.line);
     if (outcome.has_failed)
       return false;
     if (!outcome.entry) // The values did not serve.
@@ -146,7 +146,7 @@ bool probing_run(Progress *progress) {
   Probing probing = {progress, progress->coverage.goals.items, count,
                      .was_met = ARENA_ARRAY(progress->arena, bool, count),
                      .effort = 4 * progress->total_spent +
-                               PROBING_BUDGETS * trial_budget(progress->verification)};
+                               PROBING_BUDGETS * verification_budget(progress->verification)};
   if (!run_all_series(&probing, &progress->verification->given))
     return false;
   // An op that those sizes and scalars did not reach gets the ones that first did.

@@ -11,10 +11,9 @@ void progress_choose_entry(Progress *progress, int index) {
   progress->spent = 0;
 }
 
-Trial progress_trial(Progress *progress, const Case *kind, const Given *given,
-                     const char *purpose) {
-  Trial trial = {progress->verification, *kind,   progress->plan,   *given, progress->earlier,
-                 &progress->coverage,    purpose, &progress->random};
+Trial progress_trial(Progress *progress, const Case *kind, const Given *given, int line) {
+  Trial trial = {progress->verification, *kind, progress->plan,   *given, progress->earlier,
+                 &progress->coverage,    line,  &progress->random};
   // Every other entry has its scalars the other way round.
   trial.kind.scalars.is_descending ^=
       (progress->verification->plan->entries.count - progress->plan.entries.count) % 2;
@@ -22,8 +21,8 @@ Trial progress_trial(Progress *progress, const Case *kind, const Given *given,
 }
 
 Outcome progress_run_case(Progress *progress, const Case *kind, const Given *given, Reach reach,
-                          const char *purpose) {
-  Trial trial = progress_trial(progress, kind, given, purpose);
+                          int line) {
+  Trial trial = progress_trial(progress, kind, given, line);
   Outcome outcome = trial_run(progress->arena, &trial);
   if (!outcome.has_run)
     return outcome;

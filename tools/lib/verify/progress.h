@@ -31,10 +31,10 @@ typedef struct Progress {
 
 void progress_choose_entry(Progress *progress, int index);
 
-// Of a case for the entry at hand. `purpose` may be null.
-Trial progress_trial(Progress *progress, const Case *kind, const Given *given, const char *purpose);
+// Of a case for the entry at hand. `line` is as in Trial.
+Trial progress_trial(Progress *progress, const Case *kind, const Given *given, int line);
 Outcome progress_run_case(Progress *progress, const Case *kind, const Given *given, Reach reach,
-                          const char *purpose);
+                          int line);
 
 // Whether an output has held one value so far, though the cases can vary what it is made from.
 bool progress_is_stuck(const Progress *progress, int parameter);

@@ -5,6 +5,7 @@
 #include "tools/lib/verify/search.h"
 
 #include "tools/lib/run/sizes.h"
+#include "tools/lib/run/workload.h"
 
 #include <string.h>
 
@@ -331,4 +332,15 @@ bool search_sizes(Arena *arena, const Kernel *kernel, const Wish *wish, Random *
     least = fmin(least, reached);
   }
   return least < failure_penalty;
+}
+
+const double *search_sizes_within(Arena *arena, const Kernel *kernel, Wish wish, Random *random,
+                                  const double *open, double most_bytes) {
+  for (;; wish.extents.round /= 2) {
+    double *sizes = arena_copy(arena, open, (size_t)sizes_count(kernel) * sizeof *sizes);
+    bool is_allowed = search_sizes(arena, kernel, &wish, random, sizes);
+    Workload workload = workload_new(arena, NULL, kernel, sizes);
+    if (!is_allowed || wish.extents.round == 1 || workload_bytes(&workload) <= most_bytes)
+      return sizes;
+  }
 }

@@ -44,6 +44,11 @@ typedef struct Wish {
 bool search_sizes(Arena *arena, const Kernel *kernel, const Wish *wish, Random *random,
                   double *sizes);
 
+// The sizes for one launch that is timed or counted: search_sizes on a copy of `open`, with the
+// wish's `round` halved until the tensors have no more than `most_bytes`.
+const double *search_sizes_within(Arena *arena, const Kernel *kernel, Wish wish, Random *random,
+                                  const double *open, double most_bytes);
+
 // Whether settled sizes meet `require`, the wish's entry and the given shapes.
 bool search_allows(Arena *arena, const Kernel *kernel, const Wish *wish, double *sizes);
 

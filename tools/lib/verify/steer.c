@@ -98,9 +98,8 @@ static Survey new_survey(const Climb *climb) {
 
 // A launch that costs too much, or whose result is not defined, misses by the most there is.
 static void measure(Climb *climb, Position *position) {
-  Arena scratch = {.on_exhaustion = climb->arena->on_exhaustion};
   Workload workload = position->workload;
-  workload.arena = &scratch;
+  workload.arena = arena_open_scratch(climb->arena);
   Miss widest = {climb->steps.count, INFINITY};
   position->miss = widest;
   position->loaded = ARENA_ARRAY(climb->arena, int64_t, climb->loads.count);
@@ -122,7 +121,7 @@ static void measure(Climb *climb, Position *position) {
   }
   if (survey.cost > survey.cost_limit || !is_defined)
     position->miss = widest;
-  arena_free(&scratch);
+  arena_close_scratch(climb->arena);
 }
 
 // Gives the position fresh tensors for its sizes. False if they are too large.
@@ -362,20 +361,20 @@ static Given settle(Arena *arena, const Climb *climb) {
 bool steer_to(Arena *arena, Steering *steering, const Goal *goal, const double *start,
               Given *found) {
   const Kernel *kernel = steering->kernel;
-  Arena scratch = {.on_exhaustion = arena->on_exhaustion};
+  Arena *scratch = arena_open_scratch(arena);
   int64_t effort = steering->effort < EFFORT_PER_GOAL ? steering->effort : EFFORT_PER_GOAL;
-  Climb climb = {&scratch, steering, goal, .effort = effort};
-  LIST_PUSH(&scratch, &climb.steps, *goal);
+  Climb climb = {scratch, steering, goal, .effort = effort};
+  LIST_PUSH(scratch, &climb.steps, *goal);
   for (const Block *block = goal->op->block; block->owner; block = block->owner->block)
-    LIST_PUSH(&scratch, &climb.steps, goal_of_region(block));
+    LIST_PUSH(scratch, &climb.steps, goal_of_region(block));
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_LOAD && !type_is_tile(op_result(op)->type))
-      LIST_PUSH(&scratch, &climb.loads, op);
+      LIST_PUSH(scratch, &climb.loads, op);
   }
-  climb.loaded = ARENA_ARRAY(&scratch, int64_t, climb.loads.count);
+  climb.loaded = ARENA_ARRAY(scratch, int64_t, climb.loads.count);
   find_hints(&climb);
 
-  climb.best.sizes = arena_copy(&scratch, start, sizeof(double) * sizes_count(kernel));
+  climb.best.sizes = arena_copy(scratch, start, sizeof(double) * sizes_count(kernel));
   bool is_found = effort > 0 && make_tensors(&climb, &climb.best);
   if (is_found) {
     measure(&climb, &climb.best);
@@ -388,6 +387,6 @@ bool steer_to(Arena *arena, Steering *steering, const Goal *goal, const double *
   if (is_found)
     *found = settle(arena, &climb);
   steering->effort -= effort - climb.effort;
-  arena_free(&scratch);
+  arena_close_scratch(arena);
   return is_found;
 }

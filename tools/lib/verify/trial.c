@@ -1,6 +1,10 @@
+// Chooses the arguments of a case, runs it on the device and the reference, and reports on it.
 #include "tools/lib/verify/trial.h"
 
+#include "tools/lib/run/resident.h"
+#include "tools/lib/verify/bindings.h"
 #include "tools/lib/verify/inputs.h"
+#include "tools/lib/verify/judge.h"
 
 #include <string.h>
 
@@ -13,9 +17,7 @@ enum {
   REDRAW_BUDGETS = 16, // The most that a case may cost for the sake of other scalars.
 };
 
-// A GPU leaves only the reference evaluator to wait for.
-static const double simulator_budget = 4e6, gpu_budget = 3e7, quick_budget = 1e6;
-static const double tensor_product_cost = 1.0 / 8, fill_cost = 1.0 / 4; // The second is for a byte.
+static const double fill_cost = 1.0 / 4; // Of a byte.
 
 // Values serve if this share of each output can show an error. A mask may make half of it -inf.
 static const double enough_telling = 0.4;
@@ -29,23 +31,6 @@ typedef struct Setup {
   Survey survey;
   Reference wanted; // Once the reference has run.
 } Setup;
-
-double trial_budget(const Verification *verification) {
-  if (verification->is_quick)
-    return quick_budget;
-  return verification->is_simulated ? simulator_budget : gpu_budget;
-}
-
-double trial_product_cost(const Verification *verification) {
-  const Kernel *kernel = verification->plan->kernel;
-  bool has_tensor_cores = target_has(verification->options->target, FEATURE_MMA_M16N8K8) &&
-                          verification->options->matrix != MATRIX_FMA;
-  WALK_OPS(op, kernel->top) {
-    if (op->code == OP_DOT && element_info[op_operand(op, 0)->type.element].bytes > 2)
-      has_tensor_cores = false;
-  }
-  return has_tensor_cores || !verification->is_simulated ? tensor_product_cost : 1;
-}
 
 // Aligns each tensor as far as the entry asks and no further. Without gaps a tensor ends with its
 // allocation, so that the simulator sees an access beyond it, however far. With gaps, no two
@@ -65,7 +50,7 @@ static void place_tensors(Setup *setup) {
     Placement placement = {guard + (guard || !is_first ? unit : 0), guard, unit,
                            trial->kind.has_gaps ? 1 + 2 * i : 0,
                            parameter->direction == DIRECTION_OUT ? OUTPUT_FILLER : NAN_FILLER};
-    if (!trial->kind.has_gaps && trial->verification->is_simulated)
+    if (!trial->kind.has_gaps && verification_is_simulated(trial->verification))
       placement.after = 0;
     if (parameter->rank)
       workload_place(&setup->workload, i, placement);
@@ -109,8 +94,8 @@ static bool try_level(Arena *arena, Setup *setup, const Level *level, const doub
 
   // A first survey, which needs no memory, rules out most levels.
   Survey *survey = &setup->survey;
-  *survey = (Survey){.product_cost = trial_product_cost(verification),
-                     .cost_limit = level->budgets * trial_budget(verification)};
+  *survey = (Survey){.product_cost = verification_multiply_add_cost(verification),
+                     .cost_limit = level->budgets * verification_budget(verification)};
   survey_run(survey, &setup->workload);
   if (!is_modest(survey, level))
     return false;
@@ -258,11 +243,8 @@ static Judgement run_device(const Setup *setup, const Judgement *earlier, Outcom
   if (trial->kind.has_gaps && !setup->wanted.undecided)
     reference_spoil_unread(&setup->wanted, &setup->workload);
   Workload got = workload_copy(arena, &setup->workload);
-  if (!workload_run(&got, &trial->plan, device, &outcome->entry)) {
-    Judgement failure = {.verdict = VERDICT_WRONG, .report = {.arena = arena}};
-    text_append(&failure.report, "the launch failed");
-    return failure;
-  }
+  if (!workload_run(&got, &trial->plan, device, &outcome->entry))
+    return (Judgement){.finding = {TILEC_FINDING_LAUNCH_FAILED, TILEC_VERDICT_WRONG}};
   Evidence evidence = {&setup->workload,
                        &got,
                        &setup->wanted,
@@ -287,18 +269,36 @@ static void warn_of_doubt(const Setup *setup, const Judgement *judgement) {
              output->name);
 }
 
+static void report(const Setup *setup, tilec_finding finding, const Entry *entry) {
+  const Trial *trial = setup->trial;
+  const Kernel *kernel = trial->plan.kernel;
+  const char **names = ARENA_ARRAY(setup->workload.arena, const char *, sizes_count(kernel));
+  double *sizes = ARENA_ARRAY(setup->workload.arena, double, sizes_count(kernel));
+  for (int i = 0; i < sizes_count(kernel); i++)
+    if (sizes_name(kernel, i)) {
+      names[finding.size_count] = sizes_name(kernel, i);
+      sizes[finding.size_count++] = setup->sizes[i];
+    }
+  finding.size_names = names;
+  finding.sizes = sizes;
+  finding.entry = entry ? entry->name : NULL;
+  finding.values = values_names[setup->values];
+  finding.is_padded = trial->kind.has_gaps;
+  finding.line = trial->line;
+  verification_report(trial->verification, finding);
+}
+
 static void record(const Setup *setup, const Judgement *judgement, Outcome *outcome) {
   const Trial *trial = setup->trial;
   const Kernel *kernel = trial->plan.kernel;
-  Arena *arena = setup->workload.arena;
-  Verdict verdict = judgement->verdict;
-  outcome->has_failed = verdict == VERDICT_WRONG;
-  if (verdict == VERDICT_UNSURE)
+  tilec_verdict verdict = judgement->finding.verdict;
+  outcome->has_failed = verdict == TILEC_VERDICT_WRONG;
+  if (verdict == TILEC_VERDICT_UNSURE)
     warn_of_doubt(setup, judgement);
   bool is_whole = setup->values != VALUES_INTEGER || !count_outputs(setup, false);
   for (int i = 0; is_whole && i < trial->coverage->goals.count; i++) {
     const Goal *goal = &trial->coverage->goals.items[i];
-    bool lacks_output = verdict == VERDICT_NOTHING && goal_needs_output(goal);
+    bool lacks_output = verdict == TILEC_VERDICT_NOTHING && goal_needs_output(goal);
     // Other values, such as the far ones, may be steep on one side only.
     bool lacks_a_side = goal->event == EVENT_STEEP && setup->values != VALUES_EXTREME;
     outcome->reached[i] |= setup->wanted.reached[i] && !lacks_output && !lacks_a_side;
@@ -308,15 +308,8 @@ static void record(const Setup *setup, const Judgement *judgement, Outcome *outc
       continue;
     outcome->yields[i] = yields_joined(outcome->yields[i], reference_yield(&setup->wanted, i));
   }
-  if (trial->kind.is_quiet && verdict < VERDICT_UNSURE)
-    return;
-  const char *sizes = sizes_describe(arena, kernel, setup->sizes);
-  Finding finding = {
-      verdict, outcome->entry ? outcome->entry->name : kernel->name,
-      arena_format(arena, "%s%s%s values%s%s: %s", sizes, *sizes ? ", " : "",
-                   values_names[setup->values], trial->kind.has_gaps ? ", padded" : "",
-                   trial->purpose ? trial->purpose : "", text_string(&judgement->report))};
-  trial->verification->report(trial->verification->context, &finding);
+  if (!trial->kind.is_quiet || verdict >= TILEC_VERDICT_UNSURE)
+    report(setup, judgement->finding, outcome->entry);
 }
 
 // Integers first, where the case has them and they make an output exact.
@@ -333,9 +326,9 @@ static void try_values(Setup *setup, Outcome *outcome) {
   if (!choose_values(setup))
     return;
   Judgement first = run_device(setup, NULL, outcome);
-  if (first.verdict != VERDICT_UNSURE)
+  if (first.finding.verdict != TILEC_VERDICT_UNSURE)
     record(setup, &first, outcome);
-  if (outcome->has_failed || (first.verdict != VERDICT_UNSURE && !first.has_excusals))
+  if (outcome->has_failed || (first.finding.verdict != TILEC_VERDICT_UNSURE && !first.has_excusals))
     return;
   // What rounding did does not happen again on other values, and what the code does will.
   bool has_overflowed = setup->values == VALUES_REAL && measure_telling(setup).least < 1 &&
@@ -343,7 +336,7 @@ static void try_values(Setup *setup, Outcome *outcome) {
   fill(setup, has_overflowed ? VALUES_MIDDLE : setup->values);
   run_reference(setup);
   Judgement second = run_device(setup, &first, outcome);
-  if (second.verdict == VERDICT_UNSURE && is_harsh(setup->values)) {
+  if (second.finding.verdict == TILEC_VERDICT_UNSURE && is_harsh(setup->values)) {
     fill(setup, VALUES_REAL); // They were too harsh for this kernel.
     try_values(setup, outcome);
   } else {
@@ -352,21 +345,17 @@ static void try_values(Setup *setup, Outcome *outcome) {
 }
 
 static void explain_refusal(const Setup *setup) {
-  const Kernel *kernel = setup->trial->plan.kernel;
-  Diagnostics *diagnostics = setup->trial->verification->diagnostics;
-  for (int i = 0; i < kernel->parameters.count; i++) {
-    const Contents *contents = &setup->trial->given.contents[i];
-    if (contents->items &&
-        memcmp(contents->shape, setup->workload.arguments[i].shape, sizeof contents->shape) != 0) {
-      diagnose(diagnostics, SEVERITY_ERROR, kernel->parameters.items[i].location,
-               "found no sizes that give '%s' the shape of its file; the nearest are %s",
-               kernel->parameters.items[i].name,
-               sizes_describe(setup->workload.arena, kernel, setup->sizes));
-      return;
-    }
+  const Verification *verification = setup->trial->verification;
+  const Kernel *kernel = verification->plan->kernel;
+  const Parameter *tensor = NULL;
+  const char *complaint =
+      bindings_find_wrong_shape(&setup->trial->given, &setup->workload, setup->sizes, &tensor);
+  if (complaint) {
+    diagnose(verification->diagnostics, SEVERITY_ERROR, tensor->location, "%s", complaint);
+    return;
   }
-  workload_check(&setup->workload);
-  diagnose(diagnostics, SEVERITY_ERROR, kernel->location,
+  workload_check(verification->task, &setup->workload); // It names the `require` that fails.
+  diagnose(verification->diagnostics, SEVERITY_ERROR, kernel->location,
            "found no sizes that %s takes; give some as NAME=NUMBER", kernel->name);
 }
 
@@ -376,36 +365,36 @@ static double cost_of(const Setup *setup) {
 
 Outcome trial_run(Arena *arena, const Trial *trial) {
   const Kernel *kernel = trial->plan.kernel;
-  Arena scratch = {.on_exhaustion = arena->on_exhaustion};
+  Arena *scratch = arena_open_scratch(arena);
   Setup setup = {.trial = trial};
-  Outcome outcome = {.has_run = choose_arguments(&scratch, &setup),
+  Outcome outcome = {.has_run = choose_arguments(scratch, &setup),
                      .reached = ARENA_ARRAY(arena, bool, trial->coverage->goals.count),
                      .yields = ARENA_ARRAY(arena, Yield, kernel->parameters.count)};
   if (outcome.has_run) {
     outcome.sizes = arena_copy(arena, setup.sizes, sizeof(double) * sizes_count(kernel));
     outcome.cost = cost_of(&setup);
-    outcome.has_failed = !workload_check(&setup.workload);
+    outcome.has_failed = !workload_check(trial->verification->task, &setup.workload);
     if (!outcome.has_failed)
       try_values(&setup, &outcome);
   } else if (!trial->kind.is_optional) {
     explain_refusal(&setup);
     outcome.has_failed = true;
   }
-  arena_free(&scratch);
+  arena_close_scratch(arena);
   return outcome;
 }
 
 Probe trial_probe(Arena *arena, const Trial *trial) {
-  Arena scratch = {.on_exhaustion = arena->on_exhaustion};
+  Arena *scratch = arena_open_scratch(arena);
   Setup setup = {.trial = trial};
   int count = trial->coverage->goals.count;
   Probe probe = {.reached = ARENA_ARRAY(arena, bool, count)};
-  if (choose_arguments(&scratch, &setup)) {
-    setup.wanted = reference_run(&scratch, &setup.workload, trial->coverage, false);
+  if (choose_arguments(scratch, &setup)) {
+    setup.wanted = reference_run(scratch, &setup.workload, trial->coverage, false);
     memcpy(probe.reached, setup.wanted.reached, sizeof(bool) * count);
     probe.is_telling = measure_telling(&setup).least >= enough_telling;
     probe.cost = cost_of(&setup);
   }
-  arena_free(&scratch);
+  arena_close_scratch(arena);
   return probe;
 }

@@ -3,7 +3,8 @@
 #define TOOLS_LIB_VERIFY_TRIAL_H
 
 #include "tools/lib/verify/cases.h"
-#include "tools/lib/verify/verify.h"
+#include "tools/lib/verify/reference.h"
+#include "tools/lib/verify/verification.h"
 
 enum { LAUNCH_COST = 30000 }; // Of a case, however small, in the units of Survey.cost.
 
@@ -14,7 +15,7 @@ typedef struct Trial {
   Given given;
   SizesList earlier; // Its scalars differ from these.
   const Coverage *coverage;
-  const char *purpose; // For the report; may be null.
+  int line; // Of the source, if the case is made to reach it; or 0.
   Random *random;
 } Trial;
 
@@ -37,9 +38,5 @@ typedef struct Probe {
 } Probe;
 
 Probe trial_probe(Arena *arena, const Trial *trial);
-
-// In the units of Survey.cost.
-double trial_budget(const Verification *verification);
-double trial_product_cost(const Verification *verification);
 
 #endif

@@ -1,256 +1,82 @@
-// The order of the cases. Each entry runs those of cases.h that suit its kernel. A case is then
-// steered to each branch, loop or access that has not run. Edge cases follow while an allowance
-// lasts, and cases for the other goals. Each dimension is then made zero in turn. Last come extreme
-// values, for the goals on data that are left.
-#include "tools/lib/verify/verify.h"
+// tilec_verify: every kernel of a program, on every target, against the reference evaluator.
+//
+// series.c orders a kernel's cases. For each, trial.c has search.c choose the sizes and inputs.c
+// the values, runs it on the device and through reference.c, and has judge.c compare the two.
+// coverage.c lists what the cases should make the source do. Where they did not, steer.c and
+// probing.c look for arguments that do, and gaps.c warns of the rest.
+#include "tools/lib/program.h"
+#include "tools/lib/verify/bindings.h"
+#include "tools/lib/verify/series.h"
 
-#include "tools/lib/verify/gaps.h"
-#include "tools/lib/verify/probing.h"
-#include "tools/lib/verify/steer.h"
+typedef struct VerifyCall {
+  const tilec_program *program;
+  Findings findings;
+} VerifyCall;
 
-enum {
-  STEERING_EFFORT = 3000000, // For each entry; see Steering.
-  STEERED_BUDGETS = 32,      // The most that a steered case may cost.
-  MOST_WIDE_STEERINGS = 8,   // Of an entry. Later ones start from small sizes.
-  MOST_DETOURS = 12,         // The cases of an entry for goals that are not required.
-};
-
-// The allowance for edge cases is this share of what the first ones cost, taken as 1 to 3 budgets.
-static const double allowed_share = 0.5, quick_share = 0.125, most_counted_budgets = 3;
-
-enum { DEEP, WIDE, SMALL, NEGATIVE, LARGE, HINTED, SPECIAL, FIRST_CASES };
-
-static void report(const Progress *progress, Finding finding) {
-  progress->verification->report(progress->verification->context, &finding);
+static Device *open_device(Task *task, const Module *module) {
+  if (task->options->device == DEVICE_GPU)
+    return device_open_gpu(task);
+  return device_open_simulator(task, (Simulation){.gpu = module->options.target->name});
 }
 
-static bool has_open_dimension(const Verification *verification) {
-  for (int i = 0; i < verification->plan->kernel->dimensions.count; i++)
-    if (isnan(verification->given.sizes[i]))
-      return true;
-  return false;
-}
-
-typedef enum Pursuit { PURSUIT_MISSED, PURSUIT_RIGHT, PURSUIT_WRONG } Pursuit;
-
-// Runs a case that reaches a goal, if one is found from `start` that costs no more than `limit`.
-static Pursuit pursue(Progress *progress, Steering *steering, const Goal *goal,
-                      const Outcome *start, Reach reach, double limit) {
-  steering->cost_limit = limit;
-  Given found;
-  if (!start->has_run || !steer_to(progress->arena, steering, goal, start->sizes, &found))
-    return PURSUIT_MISSED;
-  const char *purpose = arena_format(progress->arena, ", for line %d", goal->op->location.line);
-  return progress_run_case(progress, &steered_case, &found, reach, purpose).has_failed
-             ? PURSUIT_WRONG
-             : PURSUIT_RIGHT;
-}
-
-static bool run_required_goals(Progress *progress, Steering *steering, const Outcome *first) {
-  double budget = trial_budget(progress->verification);
-  int wide_count = 0;
-  for (int i = 0; i < progress->coverage.goals.count; i++) {
-    Goal aim = progress->coverage.goals.items[i], *goal = &aim;
-    if (!first[WIDE].entry) // Its grid was empty.
-      aim.causes = causes_joined(aim.causes, progress->coverage.grid_causes);
-    if (!goal->is_required || goal_is_companion(&progress->coverage, i) ||
-        !steer_can_move(steering->kernel, steering->given, goal))
-      continue;
-    Pursuit pursuit = PURSUIT_MISSED;
-    if (progress->reaches[i] < REACH_FULL && goal_needs_output(goal) &&
-        wide_count < MOST_WIDE_STEERINGS)
-      pursuit =
-          pursue(progress, steering, goal, &first[WIDE], REACH_FULL, 2 * first[WIDE].cost + budget);
-    wide_count += pursuit == PURSUIT_RIGHT;
-    const Outcome *small = &first[first[SMALL].has_run ? SMALL : WIDE];
-    if (pursuit == PURSUIT_MISSED && progress->reaches[i] == REACH_NONE)
-      pursuit = pursue(progress, steering, goal, small, REACH_SMALL,
-                       2 * small->cost + STEERED_BUDGETS * budget);
-    if (pursuit == PURSUIT_WRONG)
-      return false;
-  }
-  return true;
-}
-
-// All of a tile is tried first, as a few of its elements may lie outside the tensors.
-static bool run_far_goals(Progress *progress, Steering *steering, const Outcome *first) {
-  const Outcome *small = &first[first[SMALL].has_run ? SMALL : WIDE];
-  double limit = 2 * small->cost + STEERED_BUDGETS * trial_budget(progress->verification);
-  for (int i = 0; i < progress->coverage.goals.count; i++) {
-    Goal goal = progress->coverage.goals.items[i];
-    if (!goal.is_far || progress->reaches[i] != REACH_NONE ||
-        !steer_can_move(steering->kernel, steering->given, &goal))
-      continue;
-    goal.is_whole = goal_is_on_tiles(&goal);
-    Pursuit pursuit = pursue(progress, steering, &goal, small, REACH_SMALL, limit);
-    if (pursuit == PURSUIT_MISSED && goal.is_whole) {
-      goal.is_whole = false;
-      pursuit = pursue(progress, steering, &goal, small, REACH_SMALL, limit);
-    }
-    if (pursuit == PURSUIT_WRONG)
-      return false;
-  }
-  return true;
-}
-
-static bool run_huge_case(Progress *progress) {
-  for (int i = 0; i < progress->plan.kernel->parameters.count; i++)
-    progress->needs_huge_values |= progress_is_stuck(progress, i);
-  return !progress->needs_huge_values ||
-         !progress_run_case(progress, &huge_case, &progress->verification->given, REACH_SMALL, NULL)
-              .has_failed;
-}
-
-// What a parameter decides gets its cases whatever the allowance. The grid's do not.
-static bool run_other_goals(Progress *progress, Steering *steering, const Outcome *first,
-                            double allowance) {
-  double budget = trial_budget(progress->verification);
-  int count = 0;
-  for (int i = 0; i < progress->coverage.goals.count && count < MOST_DETOURS; i++) {
-    const Goal *goal = &progress->coverage.goals.items[i];
-    if (goal->is_required || goal->is_far || progress->reaches[i] != REACH_NONE ||
-        !steer_can_move(steering->kernel, steering->given, goal))
-      continue;
-    if (goal->event == EVENT_STRETCHES && progress->reached[i]) // Too dear for each entry.
-      continue;
-    bool is_deep = goal->event == EVENT_GOES_ROUND || !first[SMALL].has_run;
-    const Outcome *start = &first[is_deep ? DEEP : SMALL];
-    if (goal->event == EVENT_FILLS)
-      start = &first[WIDE];
-    double limit = start->cost + budget / 2;
-    if (goal->op->code == OP_GRID)
-      limit = goal->event == EVENT_STRETCHES ? 1.5 * allowance : allowance / 2;
-    Pursuit pursuit = pursue(progress, steering, goal, start, REACH_SMALL, limit);
-    if (pursuit == PURSUIT_WRONG)
-      return false;
-    count += pursuit == PURSUIT_RIGHT;
-  }
-  return true;
-}
-
-static bool run_edge_cases(Progress *progress, double most_spent) {
-  const Verification *verification = progress->verification;
-  double budget = trial_budget(verification), start = progress->spent;
-  for (int i = 0; i < EDGE_CASES && progress->spent < most_spent; i++) {
-    Case kind =
-        edge_case(i, (most_spent - start) / 3 / budget, (most_spent - progress->spent) / budget);
-    bool has_new_values = inputs_differ(progress->arena, progress->plan.kernel, kind.values);
-    if (!has_new_values)
-      kind.values = VALUES_REAL;
-    if ((has_new_values || has_open_dimension(verification)) &&
-        progress_run_case(progress, &kind, &verification->given, REACH_SMALL, NULL).has_failed)
-      return false;
-  }
-  return true;
-}
-
-// False at the first that is wrong.
-static bool run_first_cases(Progress *progress, Outcome *outcomes) {
-  const Verification *verification = progress->verification;
-  const Kernel *kernel = verification->plan->kernel;
-  const Given *given = &verification->given;
-  bool has_sizes = has_open_dimension(verification);
-  int integers = scalars_count(kernel, given, false), reals = scalars_count(kernel, given, true);
-  const struct {
-    const Case *kind;
-    bool is_wanted;
-  } cases[FIRST_CASES] = {{&deep_case, true},
-                          {&wide_case, true},
-                          {&small_case, has_sizes || integers || reals},
-                          {&negative_case, integers || reals > 1},
-                          {&large_case, integers},
-                          {&hinted_case, inputs_differ(progress->arena, kernel, VALUES_HINTED)},
-                          {&special_case, inputs_differ(progress->arena, kernel, VALUES_SPECIAL)}};
-  for (int i = 0; i < FIRST_CASES && (has_sizes || progress->is_entered || !outcomes[DEEP].entry);
-       i++) {
-    Reach reach = i <= WIDE || !has_sizes ? REACH_FULL : REACH_SMALL;
-    if (cases[i].is_wanted)
-      outcomes[i] = progress_run_case(progress, cases[i].kind, given, reach, NULL);
-    if (outcomes[i].has_failed)
-      return false;
-  }
-  return true;
-}
-
-static bool verify_entry(Progress *progress) {
-  const Verification *verification = progress->verification;
-  const Entry *entry = progress->plan.entries.items[0];
-  Outcome first[FIRST_CASES] = {0};
-  if (!run_first_cases(progress, first))
+// Each kernel gets a fresh context, as a fault leaves one unusable.
+static bool verify_kernel(Verification verification, const Module *module) {
+  Task *task = verification.task;
+  if (!bindings_read(task, verification.plan->kernel, &verification.given))
     return false;
-  double budget = trial_budget(verification);
-  double allowance = (verification->is_quick ? quick_share : allowed_share) * budget *
-                     fmin(fmax(progress->spent / budget, 1), most_counted_budgets);
-  Steering steering = {verification->source,
-                       progress->plan.kernel,
-                       entry,
-                       &verification->given,
-                       trial_product_cost(verification),
-                       .random = &progress->random,
-                       .effort = STEERING_EFFORT};
-  bool had_empty_grid = !first[DEEP].entry || (first[WIDE].has_run && !first[WIDE].entry);
-  if ((progress->is_entered || had_empty_grid) && !run_required_goals(progress, &steering, first))
-    return false;
-  if (progress->is_entered)
-    return run_edge_cases(progress, progress->spent + allowance) &&
-           run_other_goals(progress, &steering, first, allowance) &&
-           run_far_goals(progress, &steering, first) && run_huge_case(progress);
-  report(progress, (Finding){VERDICT_SKIPPED, entry->name, "these sizes do not reach this entry"});
-  return true;
+  verification.device = open_device(task, module);
+  bool is_right = verification.device && device_load(verification.device, &module->plan) &&
+                  series_run(task->scratch, &verification);
+  device_close(verification.device);
+  return is_right;
 }
 
-static bool verify_empty(Progress *progress) {
-  const Verification *verification = progress->verification;
-  const Kernel *kernel = verification->plan->kernel;
-  Text names = {.arena = progress->arena};
-  progress->earlier = (SizesList){0};
-  for (int i = 0; i < kernel->dimensions.count; i++) {
-    Given given = verification->given;
-    if (!isnan(given.sizes[i]) || range_clamp(given.ranges[i], 0) != 0)
-      continue;
-    double *sizes = arena_copy(progress->arena, given.sizes, sizeof(double) * sizes_count(kernel));
-    sizes[i] = 0;
-    given.sizes = sizes;
-    // The launcher may take a later entry than the first, which then needs no case of its own.
-    bool has_run = false;
-    for (int entry = 0; entry < verification->plan->entries.count; entry++) {
-      progress_choose_entry(progress, entry);
-      Outcome outcome = progress_run_case(progress, &empty_case, &given, REACH_SMALL, NULL);
-      if (outcome.has_failed)
-        return false;
-      has_run |= outcome.has_run;
-      if (verification->is_quick || !progress->is_entered)
-        break;
-    }
-    if (has_run)
-      text_format(&names, "%s%s", names.length ? ", " : "", sizes_name(kernel, i));
-  }
-  if (names.length)
-    report(progress,
-           (Finding){VERDICT_RIGHT, kernel->name,
-                     arena_format(progress->arena, "zero for each of %s", text_string(&names))});
-  return true;
-}
-
-bool verify_kernel(Arena *arena, const Verification *verification) {
-  const LaunchPlan *plan = verification->plan;
-  Progress progress = {
-      arena, verification, {verification->seed}, coverage_new(arena, plan->kernel), .plan = *plan};
-  progress.reached = ARENA_ARRAY(arena, bool, progress.coverage.goals.count);
-  progress.is_excused = ARENA_ARRAY(arena, bool, progress.coverage.goals.count);
-  progress.first_runs = ARENA_ARRAY(arena, Given, progress.coverage.goals.count);
-  for (Reach reach = REACH_SMALL; reach < REACH_COUNT; reach++)
-    progress.yields[reach] = ARENA_ARRAY(arena, Yield, plan->kernel->parameters.count);
-  for (int i = 0; i < plan->entries.count; i++) {
-    progress_choose_entry(&progress, i);
-    if (!verify_entry(&progress))
+// A kernel that fails does not keep the others from being heard.
+static bool verify_module(Verification verification, const Module *module) {
+  bool is_right = true;
+  verification.options = &module->options;
+  for (int i = 0; i < module->kernels.count; i++) {
+    if (verification.task->status == TILEC_ERROR_USAGE)
       return false;
+    verification.plan = &module->kernels.items[i]->launch;
+    is_right &= verify_kernel(verification, module);
   }
-  // An empty tensor has no tensor map, so the fastest entry alone may refuse it.
-  if (!verification->options->assume_aligned && !verify_empty(&progress))
+  return is_right;
+}
+
+static bool verify_program(Task *task, void *context) {
+  const VerifyCall *call = context;
+  if (task->options->device == DEVICE_REFERENCE)
+    return task_fail(
+        task, TILEC_ERROR_USAGE,
+        "verify compares a device with the reference, so it takes --device sim or gpu");
+  if (!program_check_compiled(task, call->program, true))
     return false;
-  if (!probing_run(&progress))
+  const Compilation *compilation = &call->program->compilation;
+  if (!bindings_check(task, &compilation->modules.items[0]))
     return false;
-  warn_of_gaps(&progress);
-  return true;
+
+  Diagnostics diagnostics = {.arena = task->scratch, .source = &compilation->source};
+  Verification verification = {.task = task,
+                               .source = &compilation->source,
+                               .findings =
+                                   arena_copy(task->arena, &call->findings, sizeof call->findings),
+                               .diagnostics = &diagnostics};
+  task->data = verification.findings;
+  bool is_right = true;
+  for (int i = 0; i < compilation->modules.count; i++)
+    is_right &= verify_module(verification, &compilation->modules.items[i]);
+  task_report(task, &diagnostics); // What could not be checked comes once for all the targets.
+  return is_right;
+}
+
+int tilec_verify(const tilec_options *options, const tilec_program *program,
+                 tilec_finding_callback *on_finding, void *context, tilec_result **result) {
+  VerifyCall call = {program, {.on_finding = on_finding, .context = context}};
+  return task_run(options, verify_program, &call, result);
+}
+
+const tilec_finding *tilec_result_finding_at(const tilec_result *result, int index) {
+  const Findings *findings = task_data(result, verify_program);
+  return findings ? ITEM_OR_NULL(findings->list, index) : NULL;
 }

@@ -146,7 +146,8 @@ static CUresult read_settings(Settings *settings) {
       read_count("TILEC_SIM_STEP_LIMIT", DEFAULT_STEP_LIMIT, INT64_MAX, &settings->step_limit) &&
       read_count("TILEC_SIM_THREADS", processors > 0 ? (uint64_t)processors : 1, INT_MAX,
                  &settings->threads) &&
-      read_count("TILEC_SIM_SMS", (uint64_t)client->multiprocessors, SHRT_MAX, &settings->multiprocessors);
+      read_count("TILEC_SIM_SMS", (uint64_t)client->multiprocessors, SHRT_MAX,
+                 &settings->multiprocessors);
   return is_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

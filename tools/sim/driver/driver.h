@@ -8,8 +8,8 @@
 #include "isa/ptx/assembler.h"
 #include "isa/targets/hardware.h"
 #include "isa/targets/releases.h"
-#include "tools/sim/driver/cuda_functions.h"
 #include "tools/sim/driver/client.h"
+#include "tools/sim/driver/cuda_functions.h"
 #include "tools/sim/machine/launch.h"
 
 // The start of every object that the API hands out. A context keeps a list of its own, so that a

@@ -1,0 +1,88 @@
+// An array is bound as the word NAME=the array, so that it replaces an earlier value of that name
+// and is replaced by a later one, as any word is.
+#include "tools/lib/run/tensors.h"
+
+#include "backends/host/launcher/launcher.h"
+#include "tools/lib/task.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char array_value[] = "the array";
+
+int tilec_options_bind_array(tilec_options *options, const char *name, const tilec_array *array) {
+  if (!options || !name || !array || !array->type)
+    return launcher_fail(TILEC_ERROR_ARGUMENT,
+                         "the options, the name, the array or its type is NULL");
+  Arena *arena = options->arena;
+  jmp_buf on_exhaustion;
+  arena->on_exhaustion = &on_exhaustion;
+  if (setjmp(on_exhaustion))
+    return fail_for_memory();
+  BoundArray bound = {arena_format(arena, "%s", name), *array};
+  bound.array.type = arena_format(arena, "%s", array->type);
+  LIST_PUSH(arena, &options->arrays, bound);
+  return tilec_options_set(options, "bind", arena_format(arena, "%s=%s", name, array_value));
+}
+
+const tilec_array *tensor_bound_array(const tilec_options *options, const char *name) {
+  const char *value = options_bound_value(options, name);
+  if (!value || strcmp(value, array_value) != 0)
+    return NULL;
+  for (int i = options->arrays.count - 1; i >= 0; i--)
+    if (!strcmp(options->arrays.items[i].name, name))
+      return &options->arrays.items[i].array;
+  return NULL;
+}
+
+static void close_stream(void *place) {
+  FILE **stream = place;
+  if (*stream)
+    fclose(*stream);
+  *stream = NULL;
+}
+
+// Returns null, or why the file cannot be read.
+static const char *read_file(const char *path, Text *text) {
+  FILE **stream = ARENA_NEW(text->arena, FILE *);
+  arena_defer(text->arena, close_stream, stream);
+  *stream = fopen(path, "rb");
+  if (!*stream)
+    return strerror(errno);
+  struct stat status;
+  if (!fstat(fileno(*stream), &status) && S_ISREG(status.st_mode))
+    text_reserve(text, (size_t)status.st_size);
+  char buffer[1 << 16];
+  while (!feof(*stream) && !ferror(*stream))
+    text_append_bytes(text, buffer, fread(buffer, 1, sizeof buffer, *stream));
+  const char *fault = ferror(*stream) ? strerror(errno) : NULL;
+  close_stream(stream);
+  return fault;
+}
+
+static const char *read_bound(Arena *arena, const tilec_options *options, const char *name,
+                              NpyArray *array) {
+  const tilec_array *bound = tensor_bound_array(options, name);
+  if (bound)
+    return npy_adopt(arena, bound, array);
+  Text bytes = {.arena = arena};
+  const char *fault = read_file(options_bound_value(options, name), &bytes);
+  return fault ? fault : npy_parse(arena, text_string(&bytes), bytes.length, array);
+}
+
+const char *tensor_read(Arena *arena, const tilec_options *options, const Parameter *parameter,
+                        NpyArray *array) {
+  const char *fault = read_bound(arena, options, parameter->name, array);
+  if (fault)
+    return fault;
+  if (!npy_converts(array, parameter->element))
+    return array->item_bytes == 2
+               ? "its items are raw pairs of bytes, which only a bf16 parameter takes"
+               : "its items are raw bytes, which only an 8-bit float or a packed parameter takes";
+  if (array->rank != parameter->rank)
+    return arena_format(arena, "its rank is %d, and the parameter's is %d", array->rank,
+                        parameter->rank);
+  return NULL;
+}
