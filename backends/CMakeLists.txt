@@ -5,6 +5,8 @@ add_library(tilec_backends STATIC
   common/lowering.c
   common/options.c
   common/product.c
+  common/remark.c
+  common/remark_text.c
   common/work.c
   families/fma/arrange.c
   families/fma/emit.c
@@ -72,4 +74,4 @@ add_library(tilec_backends STATIC
   select/staging.c
   select/widths.c
 )
-target_link_libraries(tilec_backends PUBLIC tilec_ir tilec_isa PRIVATE tilec_llvm)
+target_link_libraries(tilec_backends PUBLIC tilec_host tilec_ir tilec_isa PRIVATE tilec_llvm)

@@ -12,30 +12,37 @@
 #include <ctype.h>
 #include <string.h>
 
+// The `pass` of the remarks that are made here, around the passes proper.
+static const char planner[] = "plan";
+
 static void remark_on_resources(Lowering *lowering) {
-  const Entry *entry = &lowering->entry;
   Location location = lowering->kernel->location;
-  REMARK(lowering, location,
-         "%d warps compute%s; shared memory: %d of %d bytes; registers: about %d of %d",
-         lowering->choices.warps, lowering_is_specialised(lowering) ? " and one produces" : "",
-         entry->shared_bytes, lowering->platform.target->shared_per_block,
-         lowering->estimate.registers, lowering->estimate.register_limit);
+  lowering->pass = planner;
+  REMARK(
+      lowering, REMARK_MEASURED, location,
+      {SUBJECT_RESOURCES, .resources = {.warps = lowering->choices.warps,
+                                        .has_producer = lowering_is_specialised(lowering),
+                                        .shared_bytes = lowering->entry.shared_bytes,
+                                        .shared_limit = lowering->platform.target->shared_per_block,
+                                        .registers = lowering->estimate.registers,
+                                        .register_limit = lowering->estimate.register_limit}});
   if (lowering->entry_registers)
-    REMARK(lowering, location,
-           "setmaxnreg: from %d each to %d for the producer and %d for the consumers",
-           lowering->entry_registers, lowering_producer(lowering)->registers,
-           lowering_main_role(lowering)->registers);
+    REMARK(lowering, REMARK_MEASURED, location,
+           {SUBJECT_ROLE_REGISTERS,
+            .registers = {.at_entry = lowering->entry_registers,
+                          .producer = lowering_producer(lowering)->registers,
+                          .consumers = lowering_main_role(lowering)->registers}});
 }
 
 // Null after errors.
 static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOptions *options,
                            bool is_aligned, Diagnostics *diagnostics) {
   const Kernel *kernel = planned->launch.kernel;
-  int heading = planned->remarks.count;
-  LIST_PUSH(arena, &planned->remarks, (Remark){kernel->location, ""});
   Choices choices = search_choices(arena, kernel, options, is_aligned);
   Lowering *lowering =
       lowering_new(kernel_copy(arena, kernel), options, choices, &planned->remarks);
+  lowering->pass = planner;
+  REMARK(lowering, REMARK_CHOSE, kernel->location, {SUBJECT_ENTRY, .kernel = kernel});
   const char *fault = run_and_verify(lowering, all_passes());
   if (fault) {
     diagnose(diagnostics, SEVERITY_ERROR, kernel->location, "internal error: %s", fault);
@@ -44,23 +51,25 @@ static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOp
   estimate_time(lowering);
   lowering->entry.name =
       is_aligned ? kernel->name : arena_format(arena, "%s_general", kernel->name);
-  planned->remarks.items[heading].text = arena_format(
-      arena, "entry %s, for %s", lowering->entry.name, listing_conditions(arena, lowering));
   remark_on_resources(lowering);
   LIST_PUSH(arena, &planned->lowerings, lowering);
   LIST_PUSH(arena, &planned->launch.entries, &lowering->entry);
   return check_limits(lowering, kernel, diagnostics) ? lowering : NULL;
 }
 
-static void remark_on_autos(Arena *arena, PlannedKernel *planned) {
-  const Kernel *kernel = planned->launch.kernel;
-  Text text = {.arena = arena};
+static bool has_autos(const Kernel *kernel) {
   for (int i = 0; i < kernel->settings.count; i++)
     if (kernel->settings.items[i].is_auto)
-      text_format(&text, "%s%s = %s", text.length ? ", " : "auto: chose ",
-                  kernel->settings.items[i].name, kernel->settings.items[i].value);
-  if (text.length)
-    LIST_PUSH(arena, &planned->remarks, (Remark){kernel->location, text_string(&text)});
+      return true;
+  return false;
+}
+
+static void remark_on_autos(Arena *arena, PlannedKernel *planned) {
+  const Kernel *kernel = planned->launch.kernel;
+  Remark remark = {
+      REMARK_CHOSE, kernel->location, {SUBJECT_AUTOS, .kernel = kernel}, .pass = planner};
+  if (has_autos(kernel))
+    remarks_add(arena, &planned->remarks, remark, false);
 }
 
 PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const BackendOptions *options,

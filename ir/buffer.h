@@ -16,8 +16,7 @@ typedef struct Buffer {
   bool is_multicast; // The blocks of a cluster fetch a part each, for all.
   bool feeds_async;  // An asynchronous product reads it.
   struct Ring *ring;
-  const char *objection; // Why its load could not take the method that was asked for.
-  int address;           // Of the first slot.
+  int address; // Of the first slot.
 } Buffer;
 
 // From now on the tile lives in this buffer.

@@ -64,13 +64,35 @@ typedef struct Lowering {
 Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices choices,
                        Remarks *remarks);
 
-// The arguments are not evaluated unless remarks are being kept.
-#define REMARK(lowering, where, ...)                                                               \
+// Leaves a remark, given as its kind, location, subject and perhaps reason:
+//
+//   REMARK(lowering, REMARK_APPLIED, load->location, {SUBJECT_MULTICAST, .blocks = 2});
+//
+// The arguments are not evaluated while the planner only weighs.
+#define REMARK(lowering, ...) ADD_REMARK(lowering, false, __VA_ARGS__)
+
+// The same, for a detail of the latest REMARK, such as an alternative that it rejected.
+#define REMARK_DETAIL(lowering, ...) ADD_REMARK(lowering, true, __VA_ARGS__)
+
+#define ADD_REMARK(lowering, is_detail, ...)                                                       \
   do {                                                                                             \
     if ((lowering)->remarks)                                                                       \
-      LIST_PUSH((lowering)->arena, (lowering)->remarks,                                            \
-                (Remark){where, arena_format((lowering)->arena, __VA_ARGS__)});                    \
+      remarks_add((lowering)->arena, (lowering)->remarks,                                          \
+                  (Remark){__VA_ARGS__, .pass = (lowering)->pass, .entry = &(lowering)->entry},    \
+                  is_detail);                                                                      \
   } while (0)
+
+// Remarks that a schedule was applied at `op`.
+static inline void remark_applied(Lowering *lowering, const Op *op, SubjectKind subject) {
+  REMARK(lowering, REMARK_APPLIED, op->location, {.kind = subject});
+}
+
+// Remarks that a schedule does not apply at `op`. It returns false, for the caller to return.
+static inline bool decline(Lowering *lowering, const Op *op, SubjectKind subject,
+                           ReasonKind reason) {
+  REMARK(lowering, REMARK_DECLINED, op->location, {.kind = subject}, {.kind = reason});
+  return false;
+}
 
 static inline const Parameter *lowering_tensor(const Lowering *lowering, const Op *access) {
   return &lowering->kernel->parameters.items[access->slice.parameter];

@@ -6,7 +6,8 @@ find_package(Threads REQUIRED)
 set(launcher_sources launcher/context.c launcher/number.c launcher/check.c launcher/choose.c
                      launcher/load.c launcher/run.c)
 add_library(tilec_host STATIC
-  c_header.c c_names.c c_source.c c_tables.c fallback.c json.c tables.c ${launcher_sources})
+  c_header.c c_names.c c_source.c c_tables.c conditions.c fallback.c json.c tables.c
+  ${launcher_sources})
 target_link_libraries(tilec_host
   PUBLIC tilec_ir tilec_isa ${TILEC_JANSSON_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 # In the order in which a generated launcher holds them.

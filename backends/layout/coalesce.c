@@ -68,7 +68,6 @@ void coalesce_accesses(Lowering *lowering) {
   }
   WALK_OPS(op, root) {
     if (op_is(op, CONVERSION))
-      REMARK(lowering, op->location, "a tile changes layout %s",
-             op->code == OP_EXCHANGE ? "through shared memory" : "by shuffles");
+      remark_applied(lowering, op, op->code == OP_EXCHANGE ? SUBJECT_EXCHANGE : SUBJECT_SHUFFLE);
   }
 }

@@ -51,8 +51,7 @@ static Op *find_sum(Lowering *lowering, const Op *loop, int index) {
     return NULL;
   if (can_scale_shares(next->op, total, addend->op))
     return addend->op;
-  REMARK(lowering, addend->op->location,
-         "this sum is finished in each iteration: its factor or its terms may lie outside 0 to 1");
+  decline(lowering, addend->op, SUBJECT_TOTALS, REASON_UNBOUNDED_TERMS);
   return NULL;
 }
 
@@ -65,7 +64,7 @@ static void finish_after(Lowering *lowering, Op *loop, int index, Op *sum) {
   total->op->reduction = sum->reduction;
   total->layout = shares->layout;
   value_replace(shares, total);
-  REMARK(lowering, sum->location, "the lanes add up their shares of this sum after the loop");
+  remark_applied(lowering, sum, SUBJECT_TOTALS);
 }
 
 void defer_totals(Lowering *lowering) {

@@ -1,31 +1,8 @@
 #include "backends/llvm/listing.h"
 
+#include "backends/host/conditions.h"
+
 #include <string.h>
-
-static const char *describe_condition(Arena *arena, const Condition *condition) {
-  if (condition->alignment == 1) // Only a packed tensor can fail that.
-    return "rows of whole bytes";
-  const char *rows = condition->row_alignment == condition->alignment ? ", strides and row length"
-                                                                      : " and strides";
-  return arena_format(arena, "address%s in multiples of %d bytes%s", rows, condition->alignment,
-                      condition->is_mapped ? ", and not empty" : "");
-}
-
-const char *listing_conditions(Arena *arena, const Lowering *lowering) {
-  const Entry *entry = &lowering->entry;
-  Text text = {.arena = arena};
-  for (int i = 0; i < entry->conditions.count; i++) {
-    const Condition *condition = &entry->conditions.items[i];
-    const char *description = describe_condition(arena, condition);
-    bool is_last = i + 1 == entry->conditions.count;
-    text_append(&text, lowering->kernel->parameters.items[condition->parameter].name);
-    if (!is_last && !strcmp(description, describe_condition(arena, condition + 1)))
-      text_append(&text, ", ");
-    else
-      text_format(&text, " with %s%s", description, is_last ? "" : "; ");
-  }
-  return entry->conditions.count ? text_string(&text) : "any tensors";
-}
 
 static void describe_map(Text *out, const Kernel *kernel, const TensorMap *map) {
   const Parameter *tensor = &kernel->parameters.items[map->parameter];
@@ -54,7 +31,7 @@ static void describe_argument(Text *out, const Lowering *lowering, const EntryAr
 static void describe_entry_point(Text *out, const Lowering *lowering) {
   const Entry *entry = &lowering->entry;
   text_format(out, "//\n// entry %s\n//   for     %s\n", entry->name,
-              listing_conditions(out->arena, lowering));
+              conditions_text(out->arena, lowering->kernel, &lowering->entry));
   if (entry->is_persistent)
     text_format(out, "//   grid    any number of blocks along x; best %d for each SM\n",
                 entry->blocks_per_sm);

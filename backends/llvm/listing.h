@@ -13,7 +13,4 @@
 const char *listing_finish(Arena *arena, Lowering *const *lowerings, int count, Platform platform,
                            const char *ptx);
 
-// As in "a and b aligned to 16 bytes", or "any tensors".
-const char *listing_conditions(Arena *arena, const Lowering *lowering);
-
 #endif

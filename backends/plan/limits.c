@@ -110,6 +110,18 @@ static const char *matrix_refusal(const Lowering *lowering, const Op *dot) {
   return reason;
 }
 
+// Why a copy did not take the method of `--copy`, as selection remarked.
+static Reason copy_refusal(const Lowering *lowering, const Op *copy) {
+  for (int i = 0; i < lowering->remarks->count; i++) {
+    const Remark *remark = &lowering->remarks->items[i];
+    const Subject *subject = &remark->subject;
+    if (subject->kind == SUBJECT_COPY_METHOD && subject->copy.buffer == op_buffer(copy) &&
+        subject->copy.method == lowering->options->copy)
+      return remark->reason;
+  }
+  return (Reason){.kind = REASON_NONE};
+}
+
 static bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
   const BackendOptions *options = lowering->options;
   const Op *op = lowering_unmet_override(lowering);
@@ -121,7 +133,8 @@ static bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) 
   else if (op)
     diagnose(diagnostics, SEVERITY_ERROR, op->location,
              "--copy %s cannot serve this load: it %s; leave the choice open",
-             copy_method_names[options->copy], op_buffer(op)->objection);
+             copy_method_names[options->copy],
+             reason_text(lowering->arena, copy_refusal(lowering, op)));
   else if (lowering->choices.is_aligned && options->cluster > lowering->entry.cluster)
     diagnose(diagnostics, SEVERITY_ERROR, lowering->kernel->location,
              "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "

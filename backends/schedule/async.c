@@ -186,7 +186,7 @@ static void start_in(Lowering *lowering, Block *block) {
   for (Op *op = block->last; op; op = op->previous) {
     if (op->code == OP_FOR && only_accumulates(op)) {
       start_across_iterations(lowering->kernel, op);
-      REMARK(lowering, op->location, "loop: its products stay in flight into the next iteration");
+      remark_applied(lowering, op, SUBJECT_IN_FLIGHT);
     }
     FOR_EACH_REGION (region, op) {
       start_in(lowering, region);

@@ -46,6 +46,6 @@ void form_clusters(Lowering *lowering) {
     op->transfer.buffer->is_multicast = op_ring(op)->spans_cluster = true;
     lowering->entry.cluster = size;
     lowering->cluster_extent = extent;
-    REMARK(lowering, op->location, "a cluster of %d blocks shares this load, by multicast", size);
+    REMARK(lowering, REMARK_APPLIED, op->location, {SUBJECT_MULTICAST, .blocks = size});
   }
 }

@@ -94,7 +94,6 @@ Value *fold_scale(Lowering *lowering, Op *op) {
       op_set_operand(user, 0, op_operand(op, 1 - side));
       (is_maximum(user) ? scale_maximum : fuse_exponent)(lowering->kernel, user, scale);
     }
-  REMARK(lowering, op->location,
-         "in the steady state, this scale is folded into the exponent's multiply-add");
+  remark_applied(lowering, op, SUBJECT_FOLD);
   return scale;
 }

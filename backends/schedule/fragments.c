@@ -111,8 +111,7 @@ void buffer_fragments(Lowering *lowering) {
     Op *dot = op->code == OP_FOR ? only_product(op) : NULL;
     int accumulator = dot ? accumulator_of(dot) : -1;
     if (accumulator >= 0) {
-      REMARK(lowering, dot->location,
-             "this product's fragments are fetched a step ahead, across iterations too");
+      remark_applied(lowering, dot, SUBJECT_FRAGMENTS);
       split(lowering->kernel, dot, accumulator);
     }
   }

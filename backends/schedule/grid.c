@@ -110,12 +110,10 @@ void map_grid(Lowering *lowering) {
   }
   op_remove(grid);
   if (lowering->entry.is_persistent)
-    REMARK(lowering, grid->location, "grid: persistent, %s",
-           lowering_is_persistent(lowering)
-               ? "so the rings run on from point to point"
-               : "as this target's grids are too short for every launch");
+    REMARK(lowering, REMARK_APPLIED, grid->location, {.kind = SUBJECT_PERSISTENT},
+           {.kind = lowering_is_persistent(lowering) ? REASON_RINGS_RUN_ON : REASON_SHORT_GRIDS});
   if (order.is_grouped)
-    REMARK(lowering, grid->location, "grid: walked in bands of %d, for the L2 cache", GROUP_ROWS);
+    REMARK(lowering, REMARK_APPLIED, grid->location, {SUBJECT_GRID_BANDS, .band_rows = GROUP_ROWS});
   if (order.reversed)
-    REMARK(lowering, grid->location, "grid: walked backward, to start the longest loops first");
+    remark_applied(lowering, grid, SUBJECT_GRID_BACKWARD);
 }

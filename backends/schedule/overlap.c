@@ -201,12 +201,11 @@ static void overlap_in(Lowering *lowering, Block *block) {
     rotation.is_late = ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count);
     if (!find_late_ops(&rotation) || !find_crossing(&rotation))
       continue;
-    REMARK(lowering, rotation.last->location,
-           "this product runs an iteration late, beside the arithmetic that leads to the next");
+    remark_applied(lowering, rotation.last, SUBJECT_OVERLAP);
     rotation.takes_turns = lowering_role(lowering, op)->warps > WARPGROUP_WARPS &&
                            lowering_uses(lowering, SCHEDULE_PING_PONG);
     if (rotation.takes_turns)
-      REMARK(lowering, op->location, "loop: the warpgroups take turns to start their products");
+      remark_applied(lowering, op, SUBJECT_PING_PONG);
     lowering->is_overlapped = true;
     rotate(&rotation);
   }

@@ -190,8 +190,7 @@ static void peel(Lowering *lowering, Op *loop) {
   loop->loop.trips = 0;
   for (int i = 0; i < loop->results.count; i++)
     loop_set_initial(loop, i, steady->results.items[i]);
-  REMARK(lowering, loop->location,
-         "loop: its steady state is split off, free of masks and of the bounds checks that change");
+  remark_applied(lowering, loop, SUBJECT_PEEL);
 }
 
 static bool can_peel(const Op *loop) {

@@ -178,9 +178,8 @@ static void schedule_ahead(Lowering *lowering, const Loads *loads, Ring *ring) {
     fill_ahead(&top, loads, ring, body->arguments.items[0], ring->slots - 1);
   top.before = above ? above->next : body->first;
   replace_by_wait(&top, loads, ring)->wait.pending = ring->slots - 2;
-  REMARK(lowering, loop->location, "loop: %d load%s run%s ahead, through %sa ring of %d stages",
-         loads->count, loads->count > 1 ? "s" : "", loads->count > 1 ? "" : "s",
-         prefetches ? "registers and " : "", ring->slots);
+  REMARK(lowering, REMARK_APPLIED, loop->location,
+         {SUBJECT_LOADS_AHEAD, .ring = {loads->count, ring->slots, prefetches}});
 }
 
 // A produced ring is deepest in an innermost loop, where a slot is used soonest.
@@ -200,9 +199,8 @@ static void schedule(Lowering *lowering, const Loads *loads, const Pending *like
   if (like->method == COPY_TMA) {
     Ring *ring = add_ring(lowering, loads, COMPLETION_BYTE_COUNT, produced_slots(lowering, like));
     schedule_in_place(lowering, loads, ring, like->first_user);
-    REMARK(lowering, loads->items[0]->location,
-           "the producer fills a ring of %d stage%s with %d load%s", ring->slots,
-           ring->slots > 1 ? "s" : "", loads->count, loads->count > 1 ? "s" : "");
+    REMARK(lowering, REMARK_APPLIED, loads->items[0]->location,
+           {SUBJECT_PRODUCER_RING, .ring = {loads->count, ring->slots}});
   } else if (like->runs_ahead) {
     // A synchronous fill is over within its iteration, so more slots would gain nothing.
     bool is_deep = kind == COMPLETION_COPY_GROUPS || lowering->options->stages;
@@ -223,7 +221,8 @@ static Pending examine(Lowering *lowering, Op *load, const bool *is_foreseeable)
   if (pending.method != COPY_TMA && is_foreseeable) {
     pending.runs_ahead = is_foreseeable[op_result(load)->id];
     if (!pending.runs_ahead)
-      REMARK(lowering, load->location, "  it cannot run ahead: it depends on earlier iterations");
+      REMARK_DETAIL(lowering, REMARK_DECLINED, load->location, {.kind = SUBJECT_LOADS_AHEAD},
+                    {.kind = REASON_CARRIED_DEPENDENCE});
   }
   return pending;
 }

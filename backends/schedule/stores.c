@@ -69,9 +69,9 @@ static void stage_store(Lowering *lowering, Op *store) {
   buffer_arrange(buffer, true);
   store->code = OP_TENSOR_STORE;
   store->transfer.buffer = buffer;
-  REMARK(lowering, store->location,
-         "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
-         lowering_tensor(lowering, store)->name, slots, boxes);
+  REMARK(lowering, REMARK_APPLIED, store->location,
+         {SUBJECT_TMA_STORE, .store = {lowering_tensor(lowering, store)->name, .boxes = boxes,
+                                       .boxes_at_once = slots}});
 }
 
 void stage_stores(Lowering *lowering) {

@@ -1,8 +1,6 @@
 // Selects the instruction for each load into shared memory.
 #include "backends/select/copies.h"
 
-#include "ir/print.h"
-
 enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32 };
 
 // The producer repeats the kernel's scalar work on its own, so it cannot see what consumers write.
@@ -15,65 +13,73 @@ static bool reads_written_scalars(const Lowering *lowering) {
   return false;
 }
 
-static const char *tensor_copy_objection(const Lowering *lowering, const Op *load) {
+static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
   const Parameter *tensor = lowering_tensor(lowering, load);
   Type type = op_result(load)->type;
   if (reads_written_scalars(lowering))
-    return "would run ahead of the kernel's own writes";
+    return REASON_SCALARS_ARE_WRITTEN;
   for (int axis = 0; axis < tensor->rank; axis++)
     if (slice_limit(load, axis) != tensor->shape[axis])
-      return "cannot stop at a `limit`";
+      return REASON_HAS_LIMIT;
   if (op_result(load)->buffer->panel)
-    return "cannot write the layout that wmma reads";
+    return REASON_PANEL_LAYOUT;
   if (type.rows < LEAST_BOX_ROWS ||
       type.columns * element_info[type.element].bytes < LEAST_BOX_BYTES)
-    return "is not worth it for so small a tile";
+    return REASON_SMALL_TILE;
   if (lowering_role(lowering, load)->warps % WARPGROUP_WARPS)
-    return "needs its consumers to be whole warpgroups of 4 warps";
+    return REASON_PARTIAL_WARPGROUP;
   if (role_threads(lowering_role(lowering, load)) + WARPGROUP_WARPS * WARP_SIZE >
       lowering->platform.target->threads_per_block)
-    return "leaves no room in the block for a producer";
-  return NULL;
+    return REASON_BLOCK_IS_FULL;
+  return REASON_NONE;
 }
 
-static const char *objection(const Lowering *lowering, const Op *load, CopyMethod method) {
+static int piece_bytes(const Op *load) {
+  return load->slice.width * element_info[op_result(load)->type.element].bytes;
+}
+
+static ReasonKind reason_against(const Lowering *lowering, const Op *load, CopyMethod method) {
   const CopyInstruction *row = &copy_instructions[method];
   const Value *tile = op_result(load);
-  Arena *arena = lowering->remarks ? lowering->arena : NULL;
-  if (!instruction_is_legal(&instructions[row->code], lowering->platform))
-    return !arena ? ""
-                  : objection_text(
-                        arena, instruction_objection(&instructions[row->code], lowering->platform));
-  if (load->slice.width * element_info[tile->type.element].bytes < row->least_bytes)
-    return !arena ? ""
-                  : arena_format(arena, "needs each row to start on a multiple of %d bytes",
-                                 row->least_bytes);
+  if (!platform_has(lowering->platform, row->code))
+    return REASON_OBJECTION;
+  if (piece_bytes(load) < row->least_bytes)
+    return REASON_UNALIGNED_ROWS;
   if (!row->converts && tile->buffer->type.element != tile->type.element)
-    return "cannot widen the elements on the way";
+    return REASON_CANNOT_WIDEN;
   if (lowering_tensor(lowering, load)->direction != DIRECTION_IN)
-    return "would race with the kernel's own writes";
+    return REASON_TENSOR_IS_WRITTEN;
   if (method > lowering->choices.copy)
-    return lowering->options->copy ? "is ruled out by --copy" : "does not suit this plan";
-  return method == COPY_TMA ? tensor_copy_objection(lowering, load) : NULL;
+    return lowering->options->copy ? REASON_COPY_RULED_OUT : REASON_NOT_IN_PLAN;
+  return method == COPY_TMA ? reason_against_tma(lowering, load) : REASON_NONE;
 }
 
-static const char *spelling(CopyMethod method) {
-  return instructions[copy_instructions[method].code].spelling;
+// The same with its details, which only a remark needs.
+static Reason detailed_reason(const Lowering *lowering, const Op *load, CopyMethod method) {
+  const CopyInstruction *row = &copy_instructions[method];
+  Reason reason = {.kind = reason_against(lowering, load, method)};
+  if (reason.kind == REASON_OBJECTION)
+    reason.objection = instruction_objection(&instructions[row->code], lowering->platform);
+  if (reason.kind == REASON_UNALIGNED_ROWS)
+    reason.alignment = row->least_bytes;
+  return reason;
+}
+
+static Subject copy_subject(const Lowering *lowering, const Op *load, CopyMethod method) {
+  return (Subject){SUBJECT_COPY_METHOD, .copy = {.method = method,
+                                                 .buffer = op_result(load)->buffer,
+                                                 .tensor = lowering_tensor(lowering, load)->name,
+                                                 .tile = op_result(load)->type,
+                                                 .piece_bytes = piece_bytes(load)}};
 }
 
 CopyMethod select_copy(Lowering *lowering, const Op *load) {
   CopyMethod method = COPY_TMA;
-  while (method > COPY_SYNC && objection(lowering, load, method))
+  while (method > COPY_SYNC && reason_against(lowering, load, method) != REASON_NONE)
     method--;
-  if (lowering->options->copy > method)
-    op_result(load)->buffer->objection = objection(lowering, load, lowering->options->copy);
-  Type type = op_result(load)->type;
-  REMARK(lowering, load->location, "load of %s from `%s`: chose %s (%s), in pieces of %d bytes",
-         ir_type_name(lowering->arena, type), lowering_tensor(lowering, load)->name,
-         copy_method_names[method], spelling(method),
-         load->slice.width * element_info[type.element].bytes);
+  REMARK(lowering, REMARK_CHOSE, load->location, copy_subject(lowering, load, method));
   for (CopyMethod better = COPY_TMA; better > method; better--)
-    REMARK(lowering, load->location, "  rejected %s (%s): it %s", copy_method_names[better],
-           spelling(better), objection(lowering, load, better));
+    REMARK_DETAIL(lowering, REMARK_REJECTED, load->location, copy_subject(lowering, load, better),
+                  detailed_reason(lowering, load, better));
   return method;
 }

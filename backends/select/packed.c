@@ -162,14 +162,15 @@ static Value *pack(const Unpacker *unpacker, Value *tile, bool transposes) {
 }
 
 static void remark_on_widening(Lowering *lowering, const Op *dot, const MatrixQuery *query) {
-  REMARK(lowering, dot->location, "dot of %s: its operands are widened to %s",
-         element_info[query->operand].name, element_info[widened(query->operand)].name);
+  REMARK(lowering, REMARK_APPLIED, dot->location,
+         {SUBJECT_UNPACKING, .widening = {query->operand, widened(query->operand)}});
   for (int i = 0; lowering->remarks && !query->is_sparse && i < matrix_instruction_count; i++) {
     const MatrixInstruction *row = &matrix_instructions[i];
     if (matrix_takes(row, query))
-      REMARK(lowering, dot->location, "  rejected %s: it %s",
-             matrix_spell(lowering->arena, row, row->n, NULL),
-             objection_text(lowering->arena, matrix_objection(row, query)));
+      REMARK_DETAIL(
+          lowering, REMARK_REJECTED, dot->location,
+          {SUBJECT_MATRIX, .instruction = {row, matrix_spell(lowering->arena, row, row->n, NULL)}},
+          {REASON_OBJECTION, .objection = matrix_objection(row, query)});
   }
 }
 

@@ -3,7 +3,6 @@
 #include "backends/common/product.h"
 #include "backends/select/select.h"
 #include "backends/select/tiles.h"
-#include "ir/print.h"
 
 // Whether some op reduces along rows of a dot's result, or feeds one into another dot. Both stay
 // in registers only if each row lies within one warp.
@@ -27,8 +26,8 @@ static bool wants_whole_rows(const Kernel *kernel) {
 static void widen_accumulator(Lowering *lowering, Op *dot, Element wide) {
   Value *result = op_result(dot);
   Type narrow = result->type;
-  REMARK(lowering, dot->location, "  accumulates in %s, then rounds to %s", element_info[wide].name,
-         element_info[narrow.element].name);
+  REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location,
+                {SUBJECT_WIDE_ACCUMULATOR, .widening = {narrow.element, wide}});
   result->type.element = wide;
   Builder before = builder_before(lowering->kernel, dot),
           after = builder_after(lowering->kernel, dot);
@@ -48,10 +47,8 @@ static Value *widen_operand(Kernel *kernel, Value *tile, Element wide) {
 // The instruction sums only this dot's products; plain adds keep the long sum.
 static void promote(Lowering *lowering, Op *dot) {
   Value *result = op_result(dot), *accumulator = dot_accumulator(dot);
-  REMARK(
-      lowering, dot->location,
-      "  its own sums are short of bits, so they are promoted into f32 registers every %d products",
-      dot->dot.product->k);
+  REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location,
+                {SUBJECT_PROMOTION, .depth = dot->dot.product->k}, {.kind = REASON_IMPRECISE_SUMS});
   Builder before = builder_before(lowering->kernel, dot),
           after = builder_after(lowering->kernel, dot);
   op_set_operand(dot, DOT_ACCUMULATOR, build_number(&before, result->type, 0));
@@ -76,37 +73,38 @@ static void explain_rejections(Lowering *lowering, const Op *dot, const MatrixQu
     if (row == chosen || !matrix_takes(row, query) ||
         (!is_exact && (row->family != MATRIX_FMA || has_fallback)))
       continue;
-    const char *objection = objection_text(arena, matrix_objection(row, query));
-    has_fallback |= row->family == MATRIX_FMA && !objection;
+    Objection objection = matrix_objection(row, query);
+    bool serves = objection.kind == OBJECTION_NONE;
+    has_fallback |= row->family == MATRIX_FMA && serves;
     int rate = matrix_rate(row, target), best = matrix_rate(chosen, target);
-    if (rate >= best && !objection)
+    if (rate >= best && serves)
       continue;
     if (rate == best && chosen->family == MATRIX_FMA && row > chosen)
       continue;
-    if (!objection)
-      objection =
-          arena_format(arena, "is slower, at %d multiply-adds a clock against %d", rate, best);
-    REMARK(lowering, dot->location, "  rejected %s: it %s",
-           matrix_spell(arena, row, smaller(larger(query->n, row->n), row->widest_n),
-                        (bool[]){false, query->b_major == K_MAJOR}),
-           objection);
+    Reason reason = serves ? (Reason){REASON_SLOWER, .rates = {rate, best}}
+                           : (Reason){REASON_OBJECTION, .objection = objection};
+    const char *spelling =
+        matrix_spell(arena, row, smaller(larger(query->n, row->n), row->widest_n),
+                     (bool[]){false, query->b_major == K_MAJOR});
+    REMARK_DETAIL(lowering, REMARK_REJECTED, dot->location,
+                  {SUBJECT_MATRIX, .instruction = {row, spelling}}, reason);
   }
 }
 
 static void explain(Lowering *lowering, const Op *dot, const MatrixQuery *query,
                     const MatrixInstruction *chosen) {
   const Target *target = query->platform.target;
-  REMARK(lowering, dot->location, "dot of %s and %s: chose %s",
-         ir_type_name(lowering->arena, (Type){query->operand, query->m, query->k}),
-         ir_type_name(lowering->arena, (Type){query->operand, query->k, query->n}),
-         dot->dot.spelling);
+  Type left = {query->operand, query->m, query->k}, right = {query->operand, query->k, query->n};
+  REMARK(lowering, REMARK_CHOSE, dot->location,
+         {SUBJECT_MATRIX, .instruction = {chosen, dot->dot.spelling, left, right}});
   if (target_has(target_of_capability(target->major, target->minor), FEATURE_TCGEN05))
-    REMARK(lowering, dot->location, "  this GPU's tcgen05 goes unused: tilec cannot write it");
+    REMARK_DETAIL(lowering, REMARK_DECLINED, dot->location, {.kind = SUBJECT_TCGEN05},
+                  {.kind = REASON_NOT_IMPLEMENTED});
   if (chosen->operand != query->operand)
-    REMARK(lowering, dot->location, "  its operands are widened to %s",
-           element_info[chosen->operand].name);
+    REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location,
+                  {SUBJECT_WIDE_OPERANDS, .widening = {query->operand, chosen->operand}});
   if (query->is_sparse && !chosen->is_sparse)
-    REMARK(lowering, dot->location, "  its sparse operand is expanded");
+    REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location, {.kind = SUBJECT_EXPANSION});
   explain_rejections(lowering, dot, query, chosen);
 }
 

@@ -60,9 +60,8 @@ static Value *stage_turned(Lowering *lowering, const Op *dot, Value *tile) {
   LinearMap in_order = linear_compose(&shared->buffer->offsets, &product->depth_order);
   for (int i = 0; i < in_order.count; i++)
     shared->buffer->offsets.images[i] = in_order.images[i];
-  REMARK(lowering, dot->location,
-         "an operand is transposed in the kernel, since the instruction reads %s only along k",
-         element_info[tile->type.element].name);
+  REMARK(lowering, REMARK_APPLIED, dot->location, {.kind = SUBJECT_TRANSPOSITION},
+         {REASON_READS_ONLY_ALONG_K, .element = tile->type.element});
   return shared;
 }
 

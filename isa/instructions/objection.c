@@ -1,7 +1,31 @@
-// Words an objection.
+// Names and words an objection.
 #include "isa/instructions/objection.h"
 
 #include "isa/targets/releases.h"
+#include "support/text.h"
+
+const char *objection_name(ObjectionKind kind) {
+  switch (kind) {
+  case OBJECTION_NONE: break;
+  case OBJECTION_NEEDS_PTX_VERSION: return "needs-ptx-version";
+  case OBJECTION_NEEDS_TARGET: return "needs-target";
+  case OBJECTION_NEEDS_TENSOR_CORES: return "needs-tensor-cores";
+  case OBJECTION_ONLY_EMULATED: return "only-emulated";
+  case OBJECTION_FAMILY_RULED_OUT: return "family-ruled-out";
+  case OBJECTION_NEEDS_DEPTH: return "needs-depth";
+  case OBJECTION_NEEDS_RESULT_SIZE: return "needs-result-size";
+  case OBJECTION_NEEDS_WARPS: return "needs-warps";
+  }
+  return "none";
+}
+
+static const char *needs_target_text(Arena *arena, const Target *needed, const Target *actual) {
+  Text text = {.arena = arena};
+  text_format(&text, "needs %s%s", needed->name, needed->is_specific ? "" : " or later");
+  if (actual)
+    text_format(&text, ", not %s", actual->name);
+  return text_string(&text);
+}
 
 const char *objection_text(Arena *arena, Objection objection) {
   switch (objection.kind) {
@@ -11,11 +35,11 @@ const char *objection_text(Arena *arena, Objection objection) {
                         version_text(arena, objection.number.needed),
                         version_text(arena, objection.number.actual));
   case OBJECTION_NEEDS_TARGET:
-    return arena_format(arena, "needs %s%s, not %s", objection.target.needed->name,
-                        objection.target.needed->is_specific ? "" : " or later",
-                        objection.target.actual->name);
+    return needs_target_text(arena, objection.target.needed, objection.target.actual);
   case OBJECTION_NEEDS_TENSOR_CORES: return "needs tensor cores, which this GPU lacks";
   case OBJECTION_ONLY_EMULATED:
+    if (!objection.target.actual)
+      return "is only emulated there";
     return arena_format(arena, "is only emulated on %s", objection.target.actual->name);
   case OBJECTION_FAMILY_RULED_OUT:
     return arena_format(arena, "is ruled out by --mma %s", objection.newest_family);

@@ -29,11 +29,14 @@ typedef struct Objection {
     } size;
     struct {
       const Target *needed; // The first that has the instruction.
-      const Target *actual;
+      const Target *actual; // If null, the words hold for every target with this objection.
     } target;
     const char *newest_family; // That `--mma` allows.
   };
 } Objection;
+
+// A name for programs, such as "needs-target". It never changes.
+const char *objection_name(ObjectionKind kind);
 
 // What follows "it" in a message, as in "needs sm_80 or later, not sm_75". Null for none.
 const char *objection_text(Arena *arena, Objection objection);

@@ -41,9 +41,9 @@ static void list_remarks(Text *text, const Source *source, const Module *module)
     for (int j = 0; j < planned->remarks.count; j++) {
       const Remark *remark = &planned->remarks.items[j];
       Location at = remark->location.line ? remark->location : planned->launch.kernel->location;
-      text_format(text, "%s:%d:%d: %s%s: %s\n", source->name, at.line, at.column,
+      text_format(text, "%s:%d:%d: %s%s: %s%s\n", source->name, at.line, at.column,
                   module->options.target->name, module->plan.is_fallback ? " (fallback)" : "",
-                  remark->text);
+                  remark->parent == NO_REMARK ? "" : "  ", remark_text(text->arena, remark));
     }
   }
 }

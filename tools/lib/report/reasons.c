@@ -35,32 +35,6 @@ static void add(Reasons *reasons, const Column *column, const char *topic, int l
     document_add_once(document_get(reason, "lines"), json_integer(line));
 }
 
-static bool starts_with(const char *text, const char *start) {
-  return !strncmp(text, start, strlen(start));
-}
-
-// The remark "  rejected WHAT: it WHY", taken apart. Both are null for any other.
-typedef struct Rejection {
-  const char *what, *why;
-} Rejection;
-
-static Rejection read_rejection(Arena *arena, const char *remark) {
-  static const char opening[] = "  rejected ", middle[] = ": it ";
-  const char *why = strstr(remark, middle);
-  if (!why || !starts_with(remark, opening))
-    return (Rejection){0};
-  remark += strlen(opening);
-  return (Rejection){arena_string(arena, remark, strcspn(remark, " :")), why + strlen(middle)};
-}
-
-// Whether the target or an option rules it out for any kernel.
-static bool is_out_of_reach(Rejection rejection) {
-  return rejection.why && (starts_with(rejection.why, "needs sm_") ||
-                           starts_with(rejection.why, "needs tensor cores") ||
-                           starts_with(rejection.why, "is only emulated") ||
-                           starts_with(rejection.why, "is ruled out"));
-}
-
 static bool is_used(const Columns *columns, const char *list, const char *key, const char *name) {
   for (int i = 0; i < columns->count; i++)
     FOR_EACH_ITEM (item, document_get(columns->items[i].record, list)) {
@@ -70,64 +44,108 @@ static bool is_used(const Columns *columns, const char *list, const char *key, c
   return false;
 }
 
-// Without the target's own name, so that columns can share it.
-static const char *generalise(Arena *arena, const Column *column, const char *why) {
-  if (starts_with(why, "is only emulated"))
-    return "is only emulated there";
-  const char *own =
-      strstr(why, arena_format(arena, ", not %s", column->module->options.target->name));
-  return own ? arena_string(arena, why, (size_t)(own - why)) : why;
+static bool has_objection(const Remark *remark, ObjectionKind kind) {
+  return remark->reason.kind == REASON_OBJECTION && remark->reason.objection.kind == kind;
+}
+
+// Whether it rejects what the target or an option rules out for any kernel.
+static bool is_out_of_reach(const Remark *remark) {
+  return has_objection(remark, OBJECTION_NEEDS_TARGET) ||
+         has_objection(remark, OBJECTION_NEEDS_TENSOR_CORES) ||
+         has_objection(remark, OBJECTION_ONLY_EMULATED) ||
+         has_objection(remark, OBJECTION_FAMILY_RULED_OUT) ||
+         remark->reason.kind == REASON_COPY_RULED_OUT;
+}
+
+// A choice lists its rejections from the newest instruction down, so those out of reach come first.
+// Whether this one is the last of such a run, and so worth naming.
+static bool ends_run_out_of_reach(const Remarks *remarks, int index) {
+  bool is_last = index + 1 == remarks->count || !is_out_of_reach(&remarks->items[index + 1]);
+  return is_last && !has_objection(&remarks->items[index], OBJECTION_ONLY_EMULATED);
+}
+
+// Of the rejections beneath one choice, the nearest is the first to end a run.
+static bool is_nearest(const Remarks *remarks, int index) {
+  for (int i = remarks->items[index].parent + 1; i <= index; i++)
+    if (remarks->items[i].kind == REMARK_REJECTED && ends_run_out_of_reach(remarks, i))
+      return i == index;
+  return false;
+}
+
+// An instruction or a method of copying that a column rejected.
+typedef struct Alternative {
+  const char *name;
+  bool is_used; // By some column.
+} Alternative;
+
+static Alternative describe_alternative(const Reasons *reasons, const Subject *subject) {
+  const Columns *columns = reasons->columns;
+  if (subject->kind == SUBJECT_COPY_METHOD) {
+    const char *method = copy_method_names[subject->copy.method];
+    return (Alternative){method_title(method), is_used(columns, "loads", "method", method)};
+  }
+  const MatrixInstruction *row = subject->instruction.row;
+  if (row->widest_n > row->n) { // Its shape follows the tile, so only the family is comparable.
+    const char *family = matrix_family_names[row->family];
+    return (Alternative){family, is_used(columns, "products", "family", family)};
+  }
+  // A PTX qualifier ends the name: "mma.sp::ordered_metadata.sync..." is "mma.sp".
+  const char *spelling = subject->instruction.spelling;
+  const char *unqualified = arena_string(reasons->arena, spelling, strcspn(spelling, ":"));
+  const char *name = short_spelling(reasons->arena, unqualified);
+  return (Alternative){name, is_used(columns, "products", "instruction", name)};
+}
+
+// Without the column's own target, so that columns can share it.
+static const char *general_reason_text(Arena *arena, const Remark *remark) {
+  Reason reason = remark->reason;
+  if (has_objection(remark, OBJECTION_NEEDS_TARGET) ||
+      has_objection(remark, OBJECTION_ONLY_EMULATED))
+    reason.objection.target.actual = NULL;
+  return reason_text(arena, reason);
+}
+
+static const char *topic_title(const Remark *remark) {
+  static const char *const titles[] = {[TOPIC_PLAN] = shape_topic,
+                                       [TOPIC_PRODUCT] = matrix_topic,
+                                       [TOPIC_COPY] = copy_topic,
+                                       [TOPIC_SCHEDULE] = schedule_topic};
+  return titles[remark_topic(remark)];
 }
 
 // Of the many instructions that are out of reach, it names the nearest and those that others use.
-static void add_rejection(Reasons *reasons, const Column *column, int line, Rejection rejection,
-                          bool is_nearest) {
-  Arena *arena = reasons->arena;
-  bool is_copy = !strchr(rejection.what, '.'), is_wide = starts_with(rejection.what, "wgmma");
-  const char *name = is_copy ? method_title(rejection.what) : short_spelling(arena, rejection.what);
-  name = is_wide ? "wgmma" : name; // Its shape follows the tile.
-  bool is_used_elsewhere =
-      is_copy ? is_used(reasons->columns, "loads", "method", rejection.what)
-              : is_used(reasons->columns, "products", is_wide ? "family" : "instruction", name);
-  if (!starts_with(rejection.why, "is slower") &&
-      (!is_out_of_reach(rejection) || is_nearest || is_used_elsewhere))
-    add(reasons, column, is_copy ? copy_topic : matrix_topic, is_out_of_reach(rejection) ? 0 : line,
-        arena_format(arena, "no %s: it %s", name, generalise(arena, column, rejection.why)));
+static void add_rejection(Reasons *reasons, const Column *column, const Remarks *remarks,
+                          int index) {
+  const Remark *remark = &remarks->items[index];
+  if (remark->reason.kind == REASON_SLOWER)
+    return;
+  Alternative alternative = describe_alternative(reasons, &remark->subject);
+  if (is_out_of_reach(remark) && !alternative.is_used && !is_nearest(remarks, index))
+    return;
+  int line = is_out_of_reach(remark) ? 0 : remark->location.line; // No line is to blame then.
+  add(reasons, column, topic_title(remark), line,
+      arena_format(reasons->arena, "no %s: it %s", alternative.name,
+                   general_reason_text(reasons->arena, remark)));
 }
 
-static bool is_in_table(const char *remark) {
-  return strstr(remark, ": chose ") || strstr(remark, " ring of ") ||
-         strstr(remark, " warps compute") || starts_with(remark, "setmaxnreg: ") ||
-         starts_with(remark, "store to ");
+// The comparison's table shows each choice, the resources, and how tiles are loaded and stored.
+static bool is_in_table(const Remark *remark) {
+  return remark->kind == REMARK_CHOSE || remark->kind == REMARK_MEASURED ||
+         (remark->kind == REMARK_APPLIED && remark_topic(remark) == TOPIC_COPY);
 }
 
-// The remarks of the column's entry. Those that are indented belong to the choice above them.
+// The remarks of the column's entry.
 static void add_remarks(Reasons *reasons, const Column *column) {
   const Remarks *remarks = &column->module->kernels.items[0]->remarks;
-  const char *topic = schedule_topic;
-  bool has_nearest = false;
-  for (int i = 0, entries = 0; i < remarks->count; i++) {
-    const char *text = remarks->items[i].text;
-    int line = remarks->items[i].location.line;
-    entries += starts_with(text, "entry ");
-    if (entries != column_entry(column) + 1 || starts_with(text, "entry "))
+  for (int i = 0; i < remarks->count; i++) {
+    const Remark *remark = &remarks->items[i];
+    if (remark->entry != &column->lowering->entry || is_in_table(remark))
       continue;
-    if (*text != ' ') {
-      topic = starts_with(text, "dot of ") || starts_with(text, "an operand ") ? matrix_topic
-              : starts_with(text, "load of ")                                  ? copy_topic
-                                                                               : schedule_topic;
-      has_nearest = false;
-    }
-    Rejection rejection = read_rejection(reasons->arena, text);
-    const char *next = i + 1 < remarks->count ? remarks->items[i + 1].text : "";
-    bool is_nearest = rejection.why && !has_nearest && !strstr(text, "emulated") &&
-                      !is_out_of_reach(read_rejection(reasons->arena, next));
-    has_nearest |= is_nearest;
-    if (rejection.why)
-      add_rejection(reasons, column, line, rejection, is_nearest);
-    else if (!is_in_table(text))
-      add(reasons, column, strstr(text, "run ahead") ? copy_topic : topic, line,
-          text + strspn(text, " "));
+    if (remark->kind == REMARK_REJECTED)
+      add_rejection(reasons, column, remarks, i);
+    else
+      add(reasons, column, topic_title(remark), remark->location.line,
+          remark_text(reasons->arena, remark));
   }
 }
 

@@ -1,0 +1,171 @@
+// Words a remark. No other file knows these sentences, and none reads them back.
+#include "backends/common/remark.h"
+
+#include "backends/host/conditions.h"
+#include "ir/print.h"
+
+const char *reason_text(Arena *arena, Reason reason) {
+  switch (reason.kind) {
+  case REASON_NONE: break;
+  case REASON_OBJECTION: return objection_text(arena, reason.objection);
+  case REASON_SLOWER:
+    return arena_format(arena, "is slower, at %d multiply-adds a clock against %d",
+                        reason.rates.own, reason.rates.chosen);
+  case REASON_NOT_IMPLEMENTED: return "tilec cannot write it";
+  case REASON_IMPRECISE_SUMS: return "its own sums are short of bits";
+  case REASON_READS_ONLY_ALONG_K:
+    return arena_format(arena, "the instruction reads %s only along k",
+                        element_info[reason.element].name);
+  case REASON_UNALIGNED_ROWS:
+    return arena_format(arena, "needs each row to start on a multiple of %d bytes",
+                        reason.alignment);
+  case REASON_CANNOT_WIDEN: return "cannot widen the elements on the way";
+  case REASON_TENSOR_IS_WRITTEN: return "would race with the kernel's own writes";
+  case REASON_SCALARS_ARE_WRITTEN: return "would run ahead of the kernel's own writes";
+  case REASON_COPY_RULED_OUT: return "is ruled out by --copy";
+  case REASON_NOT_IN_PLAN: return "does not suit this plan";
+  case REASON_HAS_LIMIT: return "cannot stop at a `limit`";
+  case REASON_PANEL_LAYOUT: return "cannot write the layout that wmma reads";
+  case REASON_SMALL_TILE: return "is not worth it for so small a tile";
+  case REASON_PARTIAL_WARPGROUP: return "needs its consumers to be whole warpgroups of 4 warps";
+  case REASON_BLOCK_IS_FULL: return "leaves no room in the block for a producer";
+  case REASON_RINGS_RUN_ON: return "so the rings run on from point to point";
+  case REASON_SHORT_GRIDS: return "as this target's grids are too short for every launch";
+  case REASON_CARRIED_DEPENDENCE: return "it depends on earlier iterations";
+  case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
+  }
+  return NULL;
+}
+
+static const char *plural(int count) {
+  return count > 1 ? "s" : "";
+}
+
+static const char *autos_text(Arena *arena, const Kernel *kernel) {
+  Text text = {.arena = arena};
+  for (int i = 0; i < kernel->settings.count; i++) {
+    const Setting *setting = &kernel->settings.items[i];
+    if (setting->is_auto)
+      text_format(&text, "%s%s = %s", text.length ? ", " : "auto: chose ", setting->name,
+                  setting->value);
+  }
+  return text_string(&text);
+}
+
+static const char *resources_text(Arena *arena, const Subject *subject) {
+  return arena_format(
+      arena, "%d warps compute%s; shared memory: %d of %d bytes; registers: about %d of %d",
+      subject->resources.warps, subject->resources.has_producer ? " and one produces" : "",
+      subject->resources.shared_bytes, subject->resources.shared_limit,
+      subject->resources.registers, subject->resources.register_limit);
+}
+
+static const char *instruction_text(Arena *arena, const Remark *remark) {
+  const Subject *subject = &remark->subject;
+  if (remark->kind == REMARK_REJECTED)
+    return arena_format(arena, "rejected %s: it %s", subject->instruction.spelling,
+                        reason_text(arena, remark->reason));
+  return arena_format(
+      arena, "dot of %s and %s: chose %s", ir_type_name(arena, subject->instruction.left),
+      ir_type_name(arena, subject->instruction.right), subject->instruction.spelling);
+}
+
+static const char *copy_text(Arena *arena, const Remark *remark) {
+  const Subject *subject = &remark->subject;
+  const char *method = copy_method_names[subject->copy.method];
+  const char *spelling = instructions[copy_instructions[subject->copy.method].code].spelling;
+  if (remark->kind == REMARK_REJECTED)
+    return arena_format(arena, "rejected %s (%s): it %s", method, spelling,
+                        reason_text(arena, remark->reason));
+  return arena_format(arena, "load of %s from `%s`: chose %s (%s), in pieces of %d bytes",
+                      ir_type_name(arena, subject->copy.tile), subject->copy.tensor, method,
+                      spelling, subject->copy.piece_bytes);
+}
+
+static const char *loads_ahead_text(Arena *arena, const Subject *subject) {
+  return arena_format(arena, "loop: %d %s ahead, through %sa ring of %d stages",
+                      subject->ring.loads, subject->ring.loads > 1 ? "loads run" : "load runs",
+                      subject->ring.passes_registers ? "registers and " : "", subject->ring.slots);
+}
+
+// What comes of declining a subject. One that has no sentence of its own is given by its name.
+static const char *declined_text(Arena *arena, SubjectKind subject) {
+  switch (subject) {
+  case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
+  case SUBJECT_LOADS_AHEAD: return "it cannot run ahead";
+  case SUBJECT_TOTALS: return "this sum is finished in each iteration";
+  default: return arena_format(arena, "no %s", subject_name(subject));
+  }
+}
+
+const char *remark_text(Arena *arena, const Remark *remark) {
+  const Subject *subject = &remark->subject;
+  const char *why = reason_text(arena, remark->reason);
+  if (remark->kind == REMARK_DECLINED)
+    return arena_format(arena, "%s: %s", declined_text(arena, subject->kind), why);
+
+  switch (subject->kind) {
+  case SUBJECT_AUTOS: return autos_text(arena, subject->kernel);
+  case SUBJECT_ENTRY:
+    return arena_format(arena, "entry %s, for %s", remark->entry->name,
+                        conditions_text(arena, subject->kernel, remark->entry));
+  case SUBJECT_RESOURCES: return resources_text(arena, subject);
+  case SUBJECT_ROLE_REGISTERS:
+    return arena_format(
+        arena, "setmaxnreg: from %d each to %d for the producer and %d for the consumers",
+        subject->registers.at_entry, subject->registers.producer, subject->registers.consumers);
+
+  case SUBJECT_MATRIX: return instruction_text(arena, remark);
+  case SUBJECT_TCGEN05: break; // It is only ever declined.
+  case SUBJECT_UNPACKING:
+    return arena_format(arena, "dot of %s: its operands are widened to %s",
+                        element_info[subject->widening.narrow].name,
+                        element_info[subject->widening.wide].name);
+  case SUBJECT_WIDE_OPERANDS:
+    return arena_format(arena, "its operands are widened to %s",
+                        element_info[subject->widening.wide].name);
+  case SUBJECT_WIDE_ACCUMULATOR:
+    return arena_format(arena, "accumulates in %s, then rounds to %s",
+                        element_info[subject->widening.wide].name,
+                        element_info[subject->widening.narrow].name);
+  case SUBJECT_PROMOTION:
+    return arena_format(arena, "%s, so they are promoted into f32 registers every %d products", why,
+                        subject->depth);
+  case SUBJECT_EXPANSION: return "its sparse operand is expanded";
+  case SUBJECT_TRANSPOSITION:
+    return arena_format(arena, "an operand is transposed in the kernel, since %s", why);
+
+  case SUBJECT_COPY_METHOD: return copy_text(arena, remark);
+  case SUBJECT_LOADS_AHEAD: return loads_ahead_text(arena, subject);
+  case SUBJECT_PRODUCER_RING:
+    return arena_format(arena, "the producer fills a ring of %d stage%s with %d load%s",
+                        subject->ring.slots, plural(subject->ring.slots), subject->ring.loads,
+                        plural(subject->ring.loads));
+  case SUBJECT_TMA_STORE:
+    return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
+                        subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);
+
+  case SUBJECT_MULTICAST:
+    return arena_format(arena, "a cluster of %d blocks shares this load, by multicast",
+                        subject->blocks);
+  case SUBJECT_PERSISTENT: return arena_format(arena, "grid: persistent, %s", why);
+  case SUBJECT_GRID_BANDS:
+    return arena_format(arena, "grid: walked in bands of %d, for the L2 cache", subject->band_rows);
+  case SUBJECT_GRID_BACKWARD: return "grid: walked backward, to start the longest loops first";
+  case SUBJECT_TOTALS: return "the lanes add up their shares of this sum after the loop";
+  case SUBJECT_EXCHANGE: return "a tile changes layout through shared memory";
+  case SUBJECT_SHUFFLE: return "a tile changes layout by shuffles";
+  case SUBJECT_OVERLAP:
+    return "this product runs an iteration late, beside the arithmetic that leads to the next";
+  case SUBJECT_PING_PONG: return "loop: the warpgroups take turns to start their products";
+  case SUBJECT_FRAGMENTS:
+    return "this product's fragments are fetched a step ahead, across iterations too";
+  case SUBJECT_IN_FLIGHT: return "loop: its products stay in flight into the next iteration";
+  case SUBJECT_PEEL:
+    return "loop: its steady state is split off, free of masks and of the bounds checks that "
+           "change";
+  case SUBJECT_FOLD:
+    return "in the steady state, this scale is folded into the exponent's multiply-add";
+  }
+  return NULL;
+}

@@ -1,0 +1,10 @@
+// Words the conditions under which an entry applies.
+#ifndef BACKENDS_HOST_CONDITIONS_H
+#define BACKENDS_HOST_CONDITIONS_H
+
+#include "backends/host/launch.h"
+
+// As in "a, b with address and strides in multiples of 16 bytes", or "any tensors".
+const char *conditions_text(Arena *arena, const Kernel *kernel, const Entry *entry);
+
+#endif
