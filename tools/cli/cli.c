@@ -54,6 +54,20 @@ Status cli_report_result(int status, const tilec_result *result) {
   return status == TILEC_ERROR_MEMORY ? cli_status(status) : exit_status(status);
 }
 
+bool cli_write_files(const Options *options, const tilec_result *result,
+                     const char *(*path_of)(const Options *options, const char *name)) {
+  int count = 0;
+  while (tilec_result_file_at(result, count))
+    count++;
+  Output *outputs = cli_allocate((size_t)count, sizeof *outputs);
+  for (int i = 0; i < count; i++) {
+    const tilec_file *file = tilec_result_file_at(result, i);
+    outputs[i] =
+        (Output){path_of ? path_of(options, file->name) : file->name, file->bytes, file->size};
+  }
+  return outputs_write(outputs, count);
+}
+
 bool cli_choose_json(const Options *options, bool *wants_json) {
   static const char *const formats[] = {"text", "json"};
   const char *format = options->format ? options->format : "text";

@@ -29,6 +29,11 @@ Status cli_status(int status);
 // The same after one that has: it prints the result's messages.
 Status cli_report_result(int status, const tilec_result *result);
 
+// Writes a result's files, all or none. `path_of` gives the place for a file's name; if it is null,
+// the name is the place.
+bool cli_write_files(const Options *options, const tilec_result *result,
+                     const char *(*path_of)(const Options *options, const char *name));
+
 // Reads a --format that is text or json.
 bool cli_choose_json(const Options *options, bool *wants_json);
 

@@ -69,18 +69,6 @@ static const char *header_path(const Options *options) {
   return cli_format("%.*s.h", (int)(extension_of(path) - path), path);
 }
 
-static bool write_modules(const Options *options, const tilec_result *result) {
-  int count = 0;
-  while (tilec_result_file_at(result, count))
-    count++;
-  Output *outputs = cli_allocate((size_t)count, sizeof *outputs);
-  for (int i = 0; i < count; i++) {
-    const tilec_file *file = tilec_result_file_at(result, i);
-    outputs[i] = (Output){module_path(options, file->name), file->bytes, file->size};
-  }
-  return outputs_write(outputs, count);
-}
-
 // A stream takes the source alone, which does not need its header.
 static bool write_launcher(const Options *options, const tilec_result *result) {
   const tilec_file *source = tilec_result_file_at(result, 0);
@@ -97,8 +85,9 @@ static Status emit(const Options *options, tilec_program *program) {
   int outcome = tilec_emit(options->settings, program, &result);
   Status status = cli_report_result(outcome, result);
   if (status == STATUS_OK) {
-    bool is_written = is_kind(choose_kind(options), "c") ? write_launcher(options, result)
-                                                         : write_modules(options, result);
+    bool is_written = is_kind(choose_kind(options), "c")
+                          ? write_launcher(options, result)
+                          : cli_write_files(options, result, module_path);
     status = is_written ? STATUS_OK : STATUS_FAULT;
   }
   tilec_result_free(result);

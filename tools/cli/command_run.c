@@ -30,18 +30,6 @@ static bool check_output_paths(const Options *options, const tilec_kernel *kerne
   return true;
 }
 
-static bool write_files(const tilec_result *result) {
-  int count = 0;
-  while (tilec_result_file_at(result, count))
-    count++;
-  Output *outputs = cli_allocate((size_t)count, sizeof *outputs);
-  for (int i = 0; i < count; i++) {
-    const tilec_file *file = tilec_result_file_at(result, i);
-    outputs[i] = (Output){file->name, file->bytes, file->size};
-  }
-  return outputs_write(outputs, count);
-}
-
 static Status run_program(const Options *options, tilec_program *program) {
   bool has_one_kernel = !tilec_kernel_at(program, 1); // Or else tilec_run refuses.
   if (has_one_kernel && !check_output_paths(options, tilec_kernel_at(program, 0)))
@@ -49,7 +37,7 @@ static Status run_program(const Options *options, tilec_program *program) {
   tilec_result *result = NULL;
   int status = tilec_run(options->settings, program, &result);
   Status exit_status = cli_report_result(status, result);
-  if (exit_status == STATUS_OK && !write_files(result))
+  if (exit_status == STATUS_OK && !cli_write_files(options, result, NULL))
     exit_status = STATUS_FAULT;
   tilec_result_free(result);
   return exit_status;

@@ -9,7 +9,10 @@ bool cubin_assemble(Task *task, const Module *module, bool may_refuse, Text *cub
   const char *program = assembler_program();
   const Target *target = module->options.target;
   AssemblerRun run = assembler_start(task->arena, module->text, NULL, target);
-  bool is_assembled = assembler_finish(&run, &task->messages, cubin);
+  Text log = {.arena = task->arena};
+  bool is_assembled = assembler_finish(&run, &log, cubin);
+  if (log.length)
+    task_quote(task, text_string(&log));
   if (run.error && !run.log)
     return task_fail(task, TILEC_ERROR_FAILED, "cannot write a temporary file: %s",
                      strerror(run.error));

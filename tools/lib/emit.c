@@ -71,8 +71,8 @@ static bool emit_launcher(Task *task, const Compilation *compilation) {
 
 static bool emit(Task *task, void *context) {
   const tilec_program *program = context;
-  if (!program || !program->kernels.count)
-    return task_fail(task, TILEC_ERROR_ARGUMENT, "the program is NULL, or did not compile");
+  if (!program_check_compiled(task, program, false))
+    return false;
   if (program->packaging == PACKAGING_CUBIN)
     return emit_cubins(task, &program->compilation);
   if (program->packaging == PACKAGING_LAUNCHER)

@@ -174,6 +174,10 @@ int tilec_check_ptx(const tilec_options *options, const char *name, const char *
 // `tilec targets`: describes what a name or a list stands for, or with NULL all targets.
 int tilec_describe_targets(const char *names, tilec_result **result);
 
+// `tilec compress`: splits the 2:4 sparse array that is bound to "dense" into the .npy files
+// "values" and "indices", which `expand` takes.
+int tilec_compress(const tilec_options *options, tilec_result **result);
+
 // ---- Kernels, and their headings. Those that take an index give NULL past the last.
 
 tilec_kernel *tilec_kernel_at(tilec_program *program, int index);

@@ -1,4 +1,5 @@
 target_sources(tilec_lib PRIVATE
+  compress.c
   device.c
   npy.c
   resident.c

@@ -62,7 +62,7 @@ static const char *read_file(const char *path, Text *text) {
   return fault;
 }
 
-static const char *read_bound(Arena *arena, const tilec_options *options, const char *name,
+const char *tensor_read_bound(Arena *arena, const tilec_options *options, const char *name,
                               NpyArray *array) {
   const tilec_array *bound = tensor_bound_array(options, name);
   if (bound)
@@ -74,7 +74,7 @@ static const char *read_bound(Arena *arena, const tilec_options *options, const 
 
 const char *tensor_read(Arena *arena, const tilec_options *options, const Parameter *parameter,
                         NpyArray *array) {
-  const char *fault = read_bound(arena, options, parameter->name, array);
+  const char *fault = tensor_read_bound(arena, options, parameter->name, array);
   if (fault)
     return fault;
   if (!npy_converts(array, parameter->element))
