@@ -1,4 +1,6 @@
+# From the top down: a folder calls only those that come after it.
 add_library(tilec_isa STATIC
+  # Whether PTX is legal for a target.
   check/check.c
   check/declarations.c
   check/emulation.c
@@ -6,10 +8,8 @@ add_library(tilec_isa STATIC
   check/resources.c
   check/rule.c
   check/rule_index.c
-  instructions/instruction.c
-  instructions/matrix.c
-  instructions/matrix_rows.c
-  instructions/objection.c
+
+  # PTX as text: reading it, and handing it to ptxas.
   ptx/assembler.c
   ptx/digest.c
   ptx/directives.c
@@ -19,10 +19,19 @@ add_library(tilec_isa STATIC
   ptx/parser.c
   ptx/reader.c
   ptx/variables.c
+
+  # The instructions that the compiler writes.
+  instructions/instruction.c
+  instructions/matrix.c
+  instructions/matrix_rows.c
+  instructions/objection.c
+
+  # Targets, chips and GPUs.
   targets/gpus.c
   targets/hardware.c
   targets/occupancy.c
   targets/releases.c
+  targets/spelling.c
   targets/target.c
   targets/target_list.c
   targets/target_native.c

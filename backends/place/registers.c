@@ -168,13 +168,12 @@ void budget_registers(Lowering *lowering) {
     entry->threads += role_threads(lowering->roles.items[i]);
   estimate->registers = pressure.peak + OVERHEAD + copy_addresses(lowering);
   estimate->register_limit = registers_at_entry(lowering, 1);
-  int by_registers = target->registers_per_sm /
-                     (round_up(estimate->registers, REGISTER_GRANULARITY) * entry->threads);
-  estimate->shared_blocks =
-      occupancy_by_shared(target, entry->shared_bytes + shared_margin(target));
-  int most = smaller(estimate->shared_blocks, target->threads_per_sm / entry->threads);
-  most = smaller(most, target->blocks_per_sm);
-  entry->blocks_per_sm = larger(smaller(most, by_registers), 1);
+  int shared_bytes = entry->shared_bytes + shared_margin(target);
+  estimate->shared_blocks = occupancy_by_shared(target, shared_bytes);
+  int most = occupancy_of(target, entry->threads, 0, shared_bytes).blocks;
+  // The count of registers is too rough to follow them into the SM's partitions.
+  int block_registers = round_up(estimate->registers, REGISTER_GRANULARITY) * entry->threads;
+  entry->blocks_per_sm = larger(smaller(most, target->registers_per_sm / block_registers), 1);
   if (!moves)
     return;
   entry->blocks_per_sm = larger(smaller(most, 2), 1);

@@ -71,10 +71,13 @@ static const char *describe_targets(Arena *arena, const Legality *legality) {
               target->is_family ? arena_format(arena, "the %s family", target->name)
                                 : target->name);
   }
+  if (!names.count)
+    return "modifiers that one target has together";
   Text text = {.arena = arena};
-  for (int i = 0; i < names.count; i++)
-    text_format(&text, "%s%s", !i ? "" : i + 1 < names.count ? ", " : " or ", names.items[i]);
-  return names.count ? text_string(&text) : "modifiers that one target has together";
+  text_append(&text, names.items[0]);
+  for (int i = 1; i < names.count; i++)
+    text_format(&text, "%s%s", i + 1 < names.count ? ", " : " or ", names.items[i]);
+  return text_string(&text);
 }
 
 static const Target *first_target(const Legality *legality) {
@@ -109,7 +112,7 @@ static const char *describe_removal(Arena *arena, const Rule *rule, int version)
   return text_string(&text);
 }
 
-static const char *objection(Checker *checker, const Rules *found) {
+static const char *describe_need(Checker *checker, const Rules *found) {
   Arena *arena = checker->arena;
   const Target *target = checker->verdict.target;
   int version = checker->verdict.ptx_version;
@@ -147,7 +150,7 @@ static void check_name(Checker *checker, Location at, const char *prefix, const 
   const Rules *found = rules_of_name(&checker->index, name);
   if (!use_rules(checker, found))
     diagnose(checker->diagnostics, SEVERITY_ERROR, at, "'%s%s' %s", prefix, name,
-             objection(checker, found));
+             describe_need(checker, found));
 }
 
 static void check_note(Checker *checker, const PtxNote *note) {
@@ -158,7 +161,7 @@ static void check_note(Checker *checker, const PtxNote *note) {
     check_name(checker, note->location, ".", note->text);
   else if (!use_rules(checker, found))
     diagnose(checker->diagnostics, SEVERITY_ERROR, note->location, "%s %s", note->text,
-             objection(checker, found));
+             describe_need(checker, found));
 }
 
 static void check_operand(Checker *checker, const PtxOperand *operand) {
@@ -191,11 +194,13 @@ static void check_instruction(Checker *checker, const PtxInstruction *instructio
              prohibition->advice);
   } else if (!use_rules(checker, found)) {
     diagnose(checker->diagnostics, SEVERITY_ERROR, instruction->location, "'%s' %s",
-             ptx_spelling(checker->arena, instruction), objection(checker, found));
+             ptx_spelling(checker->arena, instruction), describe_need(checker, found));
   } else {
     for (int i = 0; i < found->count; i++) {
       RuleUse *use = use_rule(checker, found->items[i]);
-      use->first = use->count++ ? use->first : instruction;
+      if (!use->count)
+        use->first = instruction;
+      use->count++;
     }
   }
   for (int i = 0; i < instruction->operands.count; i++)
@@ -274,13 +279,13 @@ static bool check_header(Checker *checker) {
 }
 
 static const char *why_not_loaded(Arena *arena, const Target *gpu, const Target *code) {
-  if (target_loads(gpu, code))
-    return gpu->is_specific || !code->is_specific
-               ? NULL
-               : arena_format(arena,
-                              "that leaves out the `a` features, though the GPU has them: "
-                              "ask about %s",
-                              code->name);
+  if (target_loads(gpu, code)) {
+    if (gpu->is_specific || !code->is_specific)
+      return NULL;
+    return arena_format(arena,
+                        "that leaves out the `a` features, though the GPU has them: ask about %s",
+                        code->name);
+  }
   if (code->is_specific)
     return arena_format(arena, "an `a` target loads on compute capability %d.%d alone", code->major,
                         code->minor);
@@ -317,7 +322,8 @@ static void check_module(Checker *checker) {
   for (int i = 0; i < rule_count; i++)
     if (checker->uses[i] && checker->uses[i]->count)
       warn_of_legal(checker, &rules[i], checker->uses[i]);
-  check_resources(checker->diagnostics, module, checker->gpu, &checker->verdict);
+  check_resources(checker->diagnostics, module, checker->gpu, checker->verdict.target,
+                  &checker->verdict.legality);
   for (int i = 0; i < TARGET_COUNT; i++)
     checker->verdict.legality.on[i] = naming(&targets[i], checker->verdict.legality.on[i]);
 }

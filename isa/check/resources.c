@@ -49,8 +49,8 @@ static const struct {
 typedef struct Weighing {
   Diagnostics *diagnostics;
   const PtxModule *module;
-  const Target *gpu;
-  Verdict *verdict;
+  const Target *gpu, *declared;
+  Legality *legality;
   int64_t parameter_bytes; // Of the kernel at hand.
 } Weighing;
 
@@ -78,8 +78,8 @@ static int64_t supply(const Weighing *weighing, Resource resource, const Target 
 static bool demand(Weighing *weighing, Location at, Resource resource, int64_t amount) {
   for (int i = 0; i < TARGET_COUNT; i++)
     if (amount && amount > supply(weighing, resource, &targets[i], &targets[i]))
-      weighing->verdict->legality.on[i].last = -1;
-  int64_t most = supply(weighing, resource, weighing->gpu, weighing->verdict->target);
+      weighing->legality->on[i].last = -1;
+  int64_t most = supply(weighing, resource, weighing->gpu, weighing->declared);
   if (!amount || amount <= most)
     return true;
   diagnose(weighing->diagnostics, SEVERITY_ERROR, at, "%lld %s are more than the %lld of %s; %s",
@@ -146,7 +146,7 @@ static int64_t bytes_in(const PtxVariables *variables, PtxSpace space) {
 static void weigh_parameters(Weighing *weighing, const PtxFunction *kernel) {
   int64_t bytes = weighing->parameter_bytes = bytes_in(&kernel->parameters, PTX_SPACE_PARAM);
   for (int i = 0; i < TARGET_COUNT; i++) {
-    Span *span = &weighing->verdict->legality.on[i];
+    Span *span = &weighing->legality->on[i];
     if (bytes > targets[i].parameter_bytes && span->first < LARGE_PARAMETER_VERSION)
       span->first = LARGE_PARAMETER_VERSION;
   }
@@ -222,8 +222,8 @@ static void weigh_instruction(Weighing *weighing, const PtxFunction *function,
 }
 
 void check_resources(Diagnostics *diagnostics, const PtxModule *module, const Target *gpu,
-                     Verdict *verdict) {
-  Weighing weighing = {diagnostics, module, gpu, verdict, 0};
+                     const Target *declared, Legality *legality) {
+  Weighing weighing = {diagnostics, module, gpu, declared, legality, 0};
   bool *is_counted = ARENA_ARRAY(diagnostics->arena, bool, module->variable_count + 1);
   demand(&weighing, (Location){0, 0}, CONSTANT, bytes_in(&module->variables, PTX_SPACE_CONST));
   for (int i = 0; i < module->functions.count; i++) {

@@ -2,10 +2,11 @@
 #ifndef ISA_CHECK_RESOURCES_H
 #define ISA_CHECK_RESOURCES_H
 
-#include "isa/check/check.h"
+#include "isa/check/rule.h"
 
-// Reports what exceeds the limits of `gpu`, and takes from the verdict the targets that fall short.
+// Reports what exceeds the limits of `gpu`, and takes the targets that fall short out of
+// `legality`. `declared` is the module's own target.
 void check_resources(Diagnostics *diagnostics, const PtxModule *module, const Target *gpu,
-                     Verdict *verdict);
+                     const Target *declared, Legality *legality);
 
 #endif

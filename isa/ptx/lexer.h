@@ -1,4 +1,4 @@
-// Splits PTX text into tokens, for ptx_reader.c.
+// Splits PTX text into tokens, for reader.c.
 #ifndef ISA_PTX_LEXER_H
 #define ISA_PTX_LEXER_H
 

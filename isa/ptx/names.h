@@ -1,4 +1,4 @@
-// The names declared in each scope of a PTX module, for ptx_reader.c.
+// The names declared in each scope of a PTX module, for reader.c.
 #ifndef ISA_PTX_NAMES_H
 #define ISA_PTX_NAMES_H
 

@@ -1,4 +1,4 @@
-// What the parts of the PTX reader share. ptx_reader.c reads functions and statements, and the
+// What the parts of the PTX reader share. reader.c reads functions and statements, and the
 // others what their headings below say. The first error ends the reading, by a jump to `on_error`.
 #ifndef ISA_PTX_PARSER_H
 #define ISA_PTX_PARSER_H
@@ -32,7 +32,7 @@ typedef enum PtxPlace {
   PTX_IN_PROTOTYPE = 1 << 4,
 } PtxPlace;
 
-// Tokens and operands: ptx_parser.c.
+// Tokens and operands: parser.c.
 
 PRINTF_LIKE(3) _Noreturn void ptx_fail(PtxParser *parser, Location at, const char *format, ...);
 _Noreturn void ptx_fail_expecting(PtxParser *parser, const char *what);
@@ -60,7 +60,7 @@ const char *ptx_parse_word(PtxParser *parser, PtxTokenKind kind, const char *wha
 PtxOperand ptx_parse_operand(PtxParser *parser);
 void ptx_parse_operands(PtxParser *parser, PtxOperand *group, const char *closer);
 
-// Constant expressions: ptx_expression.c.
+// Constant expressions: expression.c.
 
 typedef struct PtxConstant {
   PtxOperandKind kind; // An integer, f32 or f64.
@@ -71,7 +71,7 @@ PtxConstant ptx_parse_constant(PtxParser *parser);
 uint64_t ptx_parse_integer(PtxParser *parser);
 int ptx_parse_count(PtxParser *parser);
 
-// Variables and parameters: ptx_variables.c.
+// Variables and parameters: variables.c.
 
 bool ptx_starts_variable(const PtxParser *parser);
 void ptx_parse_variables(PtxParser *parser, PtxLinkage linkage);
@@ -84,7 +84,7 @@ const char *ptx_parse_attributes(PtxParser *parser);
 // Passes the `[2]` of `.const[2]`, if it is there.
 void ptx_skip_bank(PtxParser *parser);
 
-// Directives that declare nothing: ptx_directives.c.
+// Directives that declare nothing: directives.c.
 
 void ptx_parse_header_directives(PtxParser *parser, PtxFunction *function, PtxPlace place);
 bool ptx_skip_annotation(PtxParser *parser, PtxPlace place);
@@ -94,7 +94,7 @@ bool ptx_is_unknown_directive(const PtxParser *parser);
 const char *ptx_skip_unknown_word(PtxParser *parser);
 void ptx_skip_unknown_statement(PtxParser *parser, PtxPlace place);
 
-// Names in scopes: ptx_reader.c.
+// Names in scopes: variables.c.
 
 PtxName *ptx_declare(PtxParser *parser, const char *text, int range, Location location);
 void ptx_resolve(PtxParser *parser, const PtxScope *scope, PtxOperand *operand);

@@ -6,40 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void ptx_resolve(PtxParser *parser, const PtxScope *scope, PtxOperand *operand) {
-  for (int i = 0; i < operand->items.count; i++)
-    ptx_resolve(parser, scope, &operand->items.items[i]);
-  if (operand->kind != PTX_OPERAND_VARIABLE)
-    return;
-  PtxName *name = ptx_names_find(&parser->names, scope, operand->name);
-  if (!name) {
-    const char *whole = arena_string(parser->arena, operand->name, strcspn(operand->name, "."));
-    bool is_part = ptx_names_find(&parser->names, scope, whole);
-    if (!is_part && !ptx_is_special_register(operand->name))
-      ptx_fail(parser, operand->location, "'%s' is not declared", operand->name);
-    operand->kind = is_part ? PTX_OPERAND_DERIVED : PTX_OPERAND_SPECIAL;
-    return;
-  }
-  if (name->range) {
-    PtxVariable member = *name->variable;
-    member.name = operand->name;
-    name = ptx_names_declare(&parser->names, name->scope, member.name, 0);
-    ptx_add_variable(parser, name, member);
-  }
-  operand->kind = name->kind;
-  operand->variable = name->variable;
-  operand->function = name->function;
-  if (name->kind == PTX_OPERAND_LABEL)
-    operand->bits = (uint64_t)name->instruction;
-}
-
-PtxName *ptx_declare(PtxParser *parser, const char *text, int range, Location location) {
-  PtxName *name = ptx_names_declare(&parser->names, parser->scope, text, range);
-  if (name->kind != PTX_OPERAND_NONE)
-    ptx_fail(parser, location, "'%s' is declared twice in this scope", text);
-  return name;
-}
-
 static void enter_scope(PtxParser *parser) {
   PtxScope *scope = ARENA_NEW(parser->arena, PtxScope);
   scope->parent = parser->scope;

@@ -4,8 +4,8 @@
 #include "isa/targets/gpus.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const GpuSeries gpu_series[] = {
@@ -17,8 +17,9 @@ const GpuSeries gpu_series[] = {
 const int gpu_series_count = COUNT_OF(gpu_series);
 
 static const Target *series_target(const GpuSeries *series) {
-  return series->is_complete ? target_of_capability(series->number / 10, series->number % 10)
-                             : &target_without_tensor_cores;
+  if (!series->is_complete)
+    return &target_without_tensor_cores;
+  return target_of_capability(series->number / 10, series->number % 10);
 }
 
 bool gpu_next_name(const char *brand, const char **list, char name[LONGEST_NAME]) {
@@ -26,97 +27,6 @@ bool gpu_next_name(const char *brand, const char **list, char name[LONGEST_NAME]
   snprintf(name, LONGEST_NAME, "%s%s%.*s", brand, *brand ? " " : "", length, *list);
   *list += length + strspn(*list + length, ", ");
   return length;
-}
-
-static int lower(char c) {
-  return tolower((unsigned char)c);
-}
-
-static bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-static bool is_in_word(char c) {
-  return isalnum((unsigned char)c);
-}
-
-// In a pattern, '#' stands for a number.
-static bool starts_with_word(const char *text, const char *pattern) {
-  for (; *pattern; pattern++) {
-    if (*pattern == '#' ? !is_digit(*text) : lower(*text) != *pattern)
-      return false;
-    text += *pattern == '#' ? strspn(text, "0123456789") : 1;
-  }
-  return !is_in_word(*text);
-}
-
-// What nvidia-smi prints after a model: its memory, its form, or its share of a GPU.
-static bool starts_detail(const char *text) {
-  static const char *const details[] = {
-      "#gb",        "# gb",   "#g",          "#c",    "#q",      "3e",       "pcie",
-      "sxm",        "sxm#",   "nvl",         "nvl#",  "pg#",     "dgxs",     "fhhl",
-      "mig",        "oem",    "with",        "max",   "laptop",  "mobile",   "embedded",
-      "gpu",        "server", "workstation", "nvgpu", "edition", "notebook", "tensor",
-      "generation", "module", "developer",   "dev",   "devkit",  "kit",      "engineering",
-      "industrial", "shared"};
-  for (int i = 0; i < COUNT_OF(details); i++)
-    if (starts_with_word(text, details[i]))
-      return true;
-  return false;
-}
-
-static const char *after_prefix(const char *key, const char *prefix) {
-  return strncmp(key, prefix, strlen(prefix)) ? key : key + strlen(prefix);
-}
-
-// Keeps letters and digits, in lower case, up to the details.
-static void squeeze(const char *spelling, char key[LONGEST_NAME]) {
-  int length = 0;
-  for (const char *at = spelling; *at && length < LONGEST_NAME - 1; at++) {
-    key[length] = '\0';
-    bool has_model = *after_prefix(key, "nvidia");
-    if (has_model && !is_in_word(at[-1]) && starts_detail(at))
-      break;
-    if (is_in_word(*at))
-      key[length++] = (char)lower(*at);
-  }
-  key[length] = '\0';
-}
-
-// How a key is made of a name's pieces, which are its runs of letters and of digits.
-typedef enum Match { MATCH_ALL, MATCH_SOME, MATCH_SOME_IN_ANY_ORDER } Match;
-
-static bool starts_with_piece(const char *key, const char *piece, int length) {
-  int same = 0;
-  while (same < length && key[same] == lower(piece[same]))
-    same++;
-  return same == length;
-}
-
-// `used` has a bit for each place in `name` at which a piece has been taken or ruled out.
-static bool is_made_of_rest(const char *key, const char *name, Match match, uint64_t used) {
-  for (int at = 0, length; name[at]; at += length) {
-    length = 1;
-    if (!is_in_word(name[at]))
-      continue;
-    while (is_in_word(name[at + length]) && is_digit(name[at + length]) == is_digit(name[at]))
-      length++;
-    uint64_t piece = UINT64_C(1) << at;
-    if (used & piece)
-      continue;
-    if (starts_with_piece(key, name + at, length) &&
-        is_made_of_rest(key + length, name, match, used | piece))
-      return true;
-    if (match == MATCH_ALL)
-      return false;
-    if (match == MATCH_SOME)
-      used |= piece;
-  }
-  return !*key;
-}
-
-static bool is_made_of(const char *key, const char *name, Match match) {
-  return is_made_of_rest(key, name, match, 0);
 }
 
 void meanings_add(Meanings *meanings, const Target *target, const char *name, const char *chips) {
@@ -131,9 +41,9 @@ void meanings_add(Meanings *meanings, const Target *target, const char *name, co
 }
 
 static void find_targets(const char *key, Meanings *meanings) {
-  const char *number = after_prefix(after_prefix(after_prefix(key, "sm"), "compute"), "cc");
+  const char *number = key_after(key_after(key_after(key, "sm"), "compute"), "cc");
   char renamed[LONGEST_NAME];
-  if (after_prefix(number, "101") != number) { // As it was called before PTX 9.0.
+  if (key_after(number, "101") != number) { // As it was called before PTX 9.0.
     snprintf(renamed, sizeof renamed, "110%s", number + strlen("101"));
     number = renamed;
   }
@@ -142,7 +52,7 @@ static void find_targets(const char *key, Meanings *meanings) {
   for (const Target *target = targets; target < targets + TARGET_COUNT; target++) {
     if (!strcmp(number, target->name + strlen("sm_")))
       meanings_add(meanings, target, target->name, NULL);
-    if (is_made_of(key, target->family, MATCH_ALL))
+    if (key_is_made_of(key, target->family, MATCH_ALL))
       meanings_add(meanings, target_of_capability(target->major, target->minor), target->family,
                    NULL);
   }
@@ -152,67 +62,84 @@ static const char *without_brand(const GpuSeries *series, const char *name) {
   return *series->brand ? name + strlen(series->brand) + 1 : name;
 }
 
-static void find_gpus(const char *key, Match match, Meanings *meanings) {
+static void find_chips(const char *key, const GpuSeries *series, Meanings *meanings) {
   char name[LONGEST_NAME];
-  for (const GpuSeries *series = gpu_series; series < gpu_series + gpu_series_count; series++) {
-    for (const char *list = series->chips; match == MATCH_ALL && gpu_next_name("", &list, name);)
-      if (is_made_of(key, name, MATCH_ALL))
-        meanings_add(meanings, series_target(series), name, NULL);
-    for (const char *list = series->models; gpu_next_name(series->brand, &list, name);)
-      if (is_made_of(key, without_brand(series, name), MATCH_ALL) || is_made_of(key, name, match))
-        meanings_add(meanings, series_target(series), name, series->chips);
+  const char *rest = series->chips;
+  while (gpu_next_name("", &rest, name))
+    if (key_is_made_of(key, name, MATCH_ALL))
+      meanings_add(meanings, series_target(series), name, NULL);
+}
+
+static void find_models(const char *key, const GpuSeries *series, Match match, Meanings *meanings) {
+  char name[LONGEST_NAME];
+  const char *rest = series->models;
+  while (gpu_next_name(series->brand, &rest, name))
+    if (key_is_made_of(key, without_brand(series, name), MATCH_ALL) ||
+        key_is_made_of(key, name, match))
+      meanings_add(meanings, series_target(series), name, series->chips);
+}
+
+static void find_gpus(const char *key, Match match, Meanings *meanings) {
+  for (int i = 0; i < gpu_series_count; i++) {
+    if (match == MATCH_ALL)
+      find_chips(key, &gpu_series[i], meanings);
+    find_models(key, &gpu_series[i], match, meanings);
   }
 }
 
-static void find_with_any_brand(const char *key, bool is_in_order, Meanings *meanings) {
-  // People put these before models that do not carry them, as in "Tesla A100".
-  static const char *const brands[] = {"", "geforce", "quadro", "tesla", "grid", "hgx", "dgx"};
-  for (int i = 0; i < COUNT_OF(brands) && !meanings->count; i++) {
-    const char *rest = after_prefix(key, brands[i]);
-    // A short number is a mistaken compute capability, and one letter is no name.
-    if ((i && rest == key) || strlen(rest) < (rest[strspn(rest, "0123456789")] ? 2U : 4U))
-      continue;
-    if (is_in_order)
-      find_gpus(rest, MATCH_ALL, meanings);
-    if (!meanings->count)
-      find_gpus(rest, is_in_order ? MATCH_SOME : MATCH_SOME_IN_ANY_ORDER, meanings);
+static void find_in_order(const char *key, Meanings *meanings) {
+  find_gpus(key, MATCH_ALL, meanings);
+  if (!meanings->count)
+    find_gpus(key, MATCH_SOME, meanings);
+}
+
+static void find_in_any_order(const char *key, Meanings *meanings) {
+  find_gpus(key, MATCH_SOME_IN_ANY_ORDER, meanings);
+}
+
+// A short number is a mistaken compute capability, and one letter is no name.
+static bool may_name_gpu(const char *key) {
+  bool is_number = strspn(key, "0123456789") == strlen(key);
+  return strlen(key) >= (is_number ? 4U : 2U);
+}
+
+// People put brands before models that do not carry them, as in "Tesla A100".
+static void find_with_any_brand(const char *key, void (*find)(const char *, Meanings *),
+                                Meanings *meanings) {
+  static const char *const brands[] = {"geforce", "quadro", "tesla", "grid", "hgx", "dgx"};
+  if (may_name_gpu(key))
+    find(key, meanings);
+  for (int i = 0; i < COUNT_OF(brands); i++) {
+    const char *model = key_after(key, brands[i]);
+    if (!meanings->count && model != key && may_name_gpu(model))
+      find(model, meanings);
   }
 }
 
 static void find_name(const char *spelling, Meanings *meanings) {
   enum { SHORTEST_OUT_OF_ORDER = 6 }; // "3.0a" is no A30.
-  char buffer[LONGEST_NAME] = "";
-  squeeze(spelling, buffer);
-  const char *key = after_prefix(buffer, "nvidia");
+  char whole_key[LONGEST_NAME] = "";
+  spelling_key(spelling, whole_key);
+  const char *key = key_after(whole_key, "nvidia");
   find_targets(key, meanings);
-  find_with_any_brand(key, true, meanings);
-  if (strlen(key) >= SHORTEST_OUT_OF_ORDER)
-    find_with_any_brand(key, false, meanings);
+  if (!meanings->count)
+    find_with_any_brand(key, find_in_order, meanings);
+  if (!meanings->count && strlen(key) >= SHORTEST_OUT_OF_ORDER)
+    find_with_any_brand(key, find_in_any_order, meanings);
 }
 
-// Where a virtual GPU's profile starts, as the "-3-40C" of "GRID A100D-3-40C": its slices, if it
-// has any, its memory and its series. Null if the name does not end with one.
-static const char *find_profile(const char *spelling) {
-  static const char *const profiles[] = {"-#", "-#a", "-#b", "-#b#", "-#c", "-#cme", "-#q"};
-  const char *first_digit = strpbrk(spelling, "0123456789");
-  for (const char *at = first_digit; at && *at; at++)
-    for (int i = 0; i < COUNT_OF(profiles); i++)
-      if (starts_with_word(at, profiles[i]) && !strchr(at, ' '))
-        return at;
-  return NULL;
-}
-
-// Its board may add up to two letters to the model's name: "A100D", "H100XM".
+// Its board may add letters to the model's name: "A100D", "H100XM".
 static void find_virtual_gpu(const char *spelling, Meanings *meanings) {
-  const char *profile = find_profile(spelling);
-  char board[LONGEST_NAME];
+  enum { MOST_ADDED_LETTERS = 2 };
+  const char *profile = spelling_find_profile(spelling);
   if (!profile || profile - spelling >= LONGEST_NAME)
     return;
-  int length = (int)(profile - spelling);
-  for (int dropped = 0; dropped <= 2 && !meanings->count; dropped++) {
-    snprintf(board, sizeof board, "%.*s", length - dropped, spelling);
-    find_name(board, meanings);
-    if (is_digit(spelling[length - dropped - 1]))
+  int board_length = (int)(profile - spelling);
+  for (int length = board_length; length >= board_length - MOST_ADDED_LETTERS; length--) {
+    char model[LONGEST_NAME];
+    snprintf(model, sizeof model, "%.*s", length, spelling);
+    find_name(model, meanings);
+    if (meanings->count || isdigit((unsigned char)spelling[length - 1]))
       break;
   }
   if (meanings->count && !meanings->items[0].chips) // "sm_80-90" is no virtual GPU.
@@ -249,50 +176,57 @@ typedef struct Candidates {
 
 static void add_candidate(Arena *arena, Candidates *candidates, const char *name) {
   char *key = arena_allocate(arena, LONGEST_NAME);
-  squeeze(name, key);
+  spelling_key(name, key);
   LIST_PUSH(arena, &candidates->keys, key);
   LIST_PUSH(arena, &candidates->names, arena_format(arena, "%s", name));
+}
+
+static void add_series(Arena *arena, Candidates *candidates, const GpuSeries *series) {
+  char name[LONGEST_NAME];
+  const char *models = series->models, *chips = series->chips;
+  while (gpu_next_name(series->brand, &models, name)) {
+    add_candidate(arena, candidates, without_brand(series, name));
+    add_candidate(arena, candidates, name);
+  }
+  while (gpu_next_name("", &chips, name))
+    add_candidate(arena, candidates, name);
 }
 
 // Of those that are as near, the newest.
 static const char *nearest_name(Arena *arena, const char *spelling) {
   Candidates candidates = {0};
-  char name[LONGEST_NAME];
   for (int i = TARGET_COUNT - 1; i >= 0; i--) {
     add_candidate(arena, &candidates, targets[i].name);
     add_candidate(arena, &candidates, targets[i].family);
   }
-  for (int i = gpu_series_count - 1; i >= 0; i--) {
-    const GpuSeries *series = &gpu_series[i];
-    for (const char *list = series->models; gpu_next_name(series->brand, &list, name);) {
-      add_candidate(arena, &candidates, without_brand(series, name));
-      add_candidate(arena, &candidates, name);
-    }
-    for (const char *list = series->chips; gpu_next_name("", &list, name);)
-      add_candidate(arena, &candidates, name);
-  }
-  squeeze(spelling, name);
-  const char *key =
-      text_nearest(after_prefix(name, "nvidia"), candidates.keys.items, candidates.keys.count);
+  for (int i = gpu_series_count - 1; i >= 0; i--)
+    add_series(arena, &candidates, &gpu_series[i]);
+  char key[LONGEST_NAME];
+  spelling_key(spelling, key);
+  const char *nearest =
+      text_nearest(key_after(key, "nvidia"), candidates.keys.items, candidates.keys.count);
   for (int i = 0; i < candidates.keys.count; i++)
-    if (candidates.keys.items[i] == key)
+    if (candidates.keys.items[i] == nearest)
       return candidates.names.items[i];
   return NULL;
 }
 
+// The SM number that a spelling such as "sm_85" starts with, or 0.
+static int number_in(const char *spelling) {
+  enum { MOST_DIGITS = 3 };
+  char key[LONGEST_NAME] = "";
+  spelling_key(spelling, key);
+  const char *digits = key_after(key_after(key, "sm"), "compute");
+  return strspn(digits, "0123456789") <= MOST_DIGITS ? (int)strtol(digits, NULL, 10) : 0;
+}
+
 // The newest plain target up to a number that names none, since its code would load there.
 static const char *nearest_target(const char *spelling) {
-  char key[LONGEST_NAME] = "";
-  squeeze(spelling, key);
-  const char *digits = after_prefix(after_prefix(key, "sm"), "compute"), *nearest = NULL;
-  size_t length = strspn(digits, "0123456789");
-  int number = 0;
-  for (size_t i = 0; length <= 3 && i < length; i++)
-    number = 10 * number + digits[i] - '0';
-  for (int i = 0; i < TARGET_COUNT && target_number(&targets[i]) <= number; i++)
-    if (!targets[i].is_specific && !targets[i].is_family)
-      nearest = targets[i].name;
-  return nearest;
+  int number = number_in(spelling);
+  for (int i = TARGET_COUNT - 1; i >= 0; i--)
+    if (target_number(&targets[i]) <= number)
+      return target_plain(&targets[i])->name;
+  return NULL;
 }
 
 const char *target_find_error(Arena *arena, const char *spelling) {
@@ -305,7 +239,8 @@ const char *target_find_error(Arena *arena, const char *spelling) {
     return text_string(&text);
   }
   const char *nearest = nearest_target(spelling);
-  nearest = nearest ? nearest : nearest_name(arena, spelling);
+  if (!nearest)
+    nearest = nearest_name(arena, spelling);
   text_format(&text, "unknown target '%s';", spelling);
   if (nearest)
     text_format(&text, " did you mean '%s'?", nearest);

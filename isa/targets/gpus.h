@@ -2,6 +2,7 @@
 #ifndef ISA_TARGETS_GPUS_H
 #define ISA_TARGETS_GPUS_H
 
+#include "isa/targets/spelling.h"
 #include "isa/targets/target.h"
 #include "support/text.h"
 
@@ -15,7 +16,7 @@ typedef struct GpuSeries {
 extern const GpuSeries gpu_series[];
 extern const int gpu_series_count;
 
-enum { LONGEST_NAME = 64, MOST_MEANINGS = 48 };
+enum { MOST_MEANINGS = 48 };
 
 // Writes `brand`, which may be empty, and the first item of a list, and moves past that item.
 // False at the list's end.

@@ -3,7 +3,6 @@
 
 #include "isa/targets/gpus.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "isa/targets/hardware.def"
@@ -26,28 +25,11 @@ int target_f64_units(const Target *target) {
   return target_has(target, FEATURE_F64) ? (int)target_chip(target)->lanes.f64 : 0;
 }
 
-// Whether `text` goes on with the word, in any case and with any spaces: "40 gb" for "40GB".
-static bool starts_with_word(const char *text, const char *word, size_t length) {
-  for (size_t i = 0; i < length; i++, text++) {
-    text += strspn(text, " ");
-    if (tolower((unsigned char)*text) != tolower((unsigned char)word[i]))
-      return false;
-  }
-  return true;
-}
-
-static bool mentions(const char *spelling, const char *word, size_t length) {
-  for (const char *at = spelling; *at; at++)
-    if ((at == spelling || !isalnum((unsigned char)at[-1])) && starts_with_word(at, word, length))
-      return true;
-  return false;
-}
-
 // A laptop's GPU or a slice of one has a GPU's name, but not its SMs or its clock.
 static bool is_cut_down(const char *spelling) {
   static const char *const marks[] = {"laptop", "mobile", "notebook", "max", "embedded", "mig"};
   for (int i = 0; i < COUNT_OF(marks); i++)
-    if (mentions(spelling, marks[i], strlen(marks[i])))
+    if (spelling_mentions(spelling, marks[i], (int)strlen(marks[i])))
       return true;
   return false;
 }
@@ -71,10 +53,13 @@ static bool is_variant_of(const Card *card, const Meaning *gpu) {
 // How many words a variant has, or -1 if the spelling lacks one of them.
 static int count_mentions(const char *spelling, const char *variant) {
   int count = 0;
-  for (size_t length; *(variant += strspn(variant, " ")); variant += length, count++) {
-    length = strcspn(variant, " ");
-    if (!mentions(spelling, variant, length))
+  const char *word = variant + strspn(variant, " ");
+  while (*word) {
+    int length = (int)strcspn(word, " ");
+    if (!spelling_mentions(spelling, word, length))
       return -1;
+    count++;
+    word += length + strspn(word + length, " ");
   }
   return count;
 }

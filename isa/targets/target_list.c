@@ -93,7 +93,8 @@ static bool read_architecture(Reader *reader, const char *word) {
     if (strcasecmp(word, architectures[i].name) != 0)
       continue;
     char number[LONGEST_NAME];
-    for (const char *rest = architectures[i].targets; gpu_next_name("", &rest, number);)
+    const char *rest = architectures[i].targets;
+    while (gpu_next_name("", &rest, number))
       target_list_add(reader->arena, reader->list, target_find(number));
     return true;
   }
@@ -109,14 +110,14 @@ static const char *join(Arena *arena, const char *const *words, int count) {
 
 // `8.0`, `90a` or `sm_75`, whether or not there is such a target.
 static bool looks_like_target(const char *word) {
-  size_t digits = strspn(word, "0123456789.");
-  return !strncasecmp(word, "sm_", strlen("sm_")) ||
-         !strncasecmp(word, "compute_", strlen("compute_")) ||
-         (digits >= 2 && strspn(word, "0123456789") <= 3 &&
-          strspn(word + digits, "afAF") == strlen(word + digits));
+  if (!strncasecmp(word, "sm_", strlen("sm_")) ||
+      !strncasecmp(word, "compute_", strlen("compute_")))
+    return true;
+  size_t number_length = strspn(word, "0123456789."), leading_digits = strspn(word, "0123456789");
+  const char *suffix = word + number_length;
+  return number_length >= 2 && leading_digits <= 3 && strspn(suffix, "afAF") == strlen(suffix);
 }
 
-// After a GPU, `12` is more likely its memory than sm_12.
 static bool is_bare_number(const char *word) {
   return !word[strspn(word, "0123456789")];
 }
@@ -142,31 +143,39 @@ static bool has_digit(const char *text) {
   return strpbrk(text, "0123456789");
 }
 
-// A GPU's name takes in all that follows its details, as in `A100 80GB PCIe`. This gives back
-// the words from where another target begins, as in `A100 80GB H100`.
+// Whether a word may start a name, where it follows a GPU's details. PCIe has versions of its own.
+static bool may_start_name(const char *word, const char *previous) {
+  return isalpha((unsigned char)*word) ||
+         (looks_like_target(word) && !is_bare_number(word) && strcasecmp(previous, "PCIe") != 0);
+}
+
+static bool starts_with_other_target(Arena *arena, const char *const *words, int count,
+                                     const Target *target) {
+  Meaning other;
+  int length = find_name(arena, words, count, &other);
+  return length && has_digit(join(arena, words, length)) &&
+         target_number(other.target) != target_number(target);
+}
+
+// A GPU's name takes in all that follows its details, as in `A100 80GB PCIe`. This gives back the
+// words from where another target begins, as in `A100 80GB H100`.
 static int trim_name(Arena *arena, const char *const *words, int count, const Target *target) {
-  for (int length = 1; length < count; length++) {
-    Meaning next;
-    bool is_target = looks_like_target(words[length]) && !is_bare_number(words[length]) &&
-                     strcasecmp(words[length - 1], "PCIe") != 0; // Which has versions of its own.
-    if (!(is_target || isalpha((unsigned char)*words[length])) ||
-        target_find(join(arena, words, length)) != target)
-      continue;
-    int next_length = find_name(arena, words + length, count - length, &next);
-    if (next_length && has_digit(join(arena, words + length, next_length)) &&
-        target_number(next.target) != target_number(target))
+  for (int length = 1; length < count; length++)
+    if (may_start_name(words[length], words[length - 1]) &&
+        target_find(join(arena, words, length)) == target &&
+        starts_with_other_target(arena, words + length, count - length, target))
       return length;
-  }
   return count;
 }
 
-// Blames the words up to the next that looks like a target.
-static const char *object_to(Arena *arena, const char *const *words, int count) {
-  int length = 1;
-  while (length < count && !looks_like_target(words[0]) &&
-         !(looks_like_target(words[length]) && !isdigit((unsigned char)*words[length])))
-    length++;
-  return target_find_error(arena, join(arena, words, length));
+// Blames a first word that looks like a target, or else the words up to the next such as `sm_80`.
+static const char *blame(Arena *arena, const char *const *words, int count) {
+  if (looks_like_target(words[0]))
+    return target_find_error(arena, words[0]);
+  for (int i = 1; i < count; i++)
+    if (looks_like_target(words[i]) && !isdigit((unsigned char)*words[i]))
+      return target_find_error(arena, join(arena, words, i));
+  return target_find_error(arena, join(arena, words, count));
 }
 
 static const char *read_native(Reader *reader) {
@@ -174,31 +183,42 @@ static const char *read_native(Reader *reader) {
                            : "`native` means nothing here; name a target such as sm_80";
 }
 
-// After a GPU, a word with no digit is more likely a slip than a name: `GTX 1080 Ultra`.
+// Whether words that follow a GPU's name are more likely a mistaken part of it than a name of their
+// own: the `12` of `RTX 3060 12` is no sm_12, and the `Ultra` of `GTX 1080 Ultra` no 8800 Ultra.
+// `length` is that of the name that they seem to start with, or 0.
+static bool continues_gpu(Arena *arena, const char *const *words, int count, int length) {
+  if (length <= 1 && is_bare_number(words[0]))
+    return true;
+  return !has_digit(join(arena, words, length ? length : count));
+}
+
 static const char *read_phrase(Reader *reader, const char *const *words, int count) {
   Arena *arena = reader->arena;
-  int gpu = -1; // Where the name before began, if it was a GPU's.
-  for (int at = 0, length; at < count; at += length) {
+  int gpu_start = -1; // Where the name before began, if it was a GPU's.
+  int at = 0;
+  while (at < count) {
+    const char *const *rest = words + at;
     Meaning meaning = {0};
-    length = find_name(arena, words + at, count - at, &meaning);
-    if (length)
-      length = trim_name(arena, words + at, length, meaning.target);
-    if (gpu >= 0 && ((length <= 1 && is_bare_number(words[at])) ||
-                     !has_digit(join(arena, words + at, length ? length : count - at))))
-      return object_to(arena, words + gpu, count - gpu);
-    gpu = meaning.chips ? at : -1;
-    if (length <= 1 && (read_set(reader, words[at]) || read_architecture(reader, words[at]))) {
-      length = 1;
-      gpu = -1;
+    int length = find_name(arena, rest, count - at, &meaning);
+    length = trim_name(arena, rest, length, meaning.target);
+    if (gpu_start >= 0 && continues_gpu(arena, rest, count - at, length))
+      return blame(arena, words + gpu_start, count - gpu_start);
+    gpu_start = -1;
+    if (length <= 1 && (read_set(reader, *rest) || read_architecture(reader, *rest))) {
+      at++;
     } else if (length) {
-      meaning.spelling = join(arena, words + at, length);
+      meaning.spelling = join(arena, rest, length);
       LIST_PUSH(arena, reader->list, meaning);
-    } else {
-      const char *fault = strcasecmp(words[at], "native") ? object_to(arena, words + at, count - at)
-                                                          : read_native(reader);
+      if (meaning.chips)
+        gpu_start = at;
+      at += length;
+    } else if (!strcasecmp(*rest, "native")) {
+      const char *fault = read_native(reader);
       if (fault)
         return fault;
-      length = 1;
+      at++;
+    } else {
+      return blame(arena, rest, count - at);
     }
   }
   return NULL;
@@ -215,7 +235,8 @@ static const char *read_value(Reader *reader, Words *words) {
     return fault;
   const Target *first = list->items[start].target;
   if (reader->flag == FLAG_ARCH) {
-    *gencode = (Gencode){first, start, gencode->has_code};
+    gencode->arch = first;
+    gencode->arch_start = start;
     if (gencode->has_code)
       list->count = start;
   } else if (reader->flag == FLAG_CODE && gencode->arch && first == target_plain(gencode->arch)) {
@@ -287,9 +308,9 @@ const char *target_list_read(Arena *arena, const char *text, FindGpus *find_gpus
     size_t length = strcspn(at, ",;");
     // Scripts that build a list leave stray semicolons, but a stray comma is a slip.
     bool is_by_comma = at[length] == ',' || (at > text && at[-1] == ',');
-    const char *fault = !length && is_by_comma
-                            ? target_find_error(arena, "")
-                            : read_piece(&reader, arena_string(arena, at, length));
+    if (!length && is_by_comma)
+      return target_find_error(arena, "");
+    const char *fault = read_piece(&reader, arena_string(arena, at, length));
     if (fault)
       return fault;
     at += length;
