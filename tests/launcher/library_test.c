@@ -77,6 +77,28 @@ UNIT_TEST(a_program_has_ptx_and_plans) {
   tilec_program_free(program);
 }
 
+UNIT_TEST(remarks_are_data) {
+  tilec_program *program = NULL;
+  assert_int_equal(compile(tilec_builtin("matmul"), "sm_61,sm_80", &program), TILEC_OK);
+  const tilec_remark *slower = NULL;
+  for (int i = 0; tilec_remark_at(program, i); i++) {
+    const tilec_remark *remark = tilec_remark_at(program, i);
+    assert_non_null(remark->pass);
+    assert_non_null(strstr(tilec_remarks(program), remark->text));
+    if (!strcmp(remark->reason, "slower"))
+      slower = remark;
+  }
+  assert_non_null(slower);
+  assert_string_equal(slower->kind, "rejected");
+  assert_string_equal(slower->subject, "matrix");
+  assert_string_equal(slower->kernel, "matmul");
+  const tilec_remark *choice = tilec_remark_at(program, slower->parent);
+  assert_string_equal(choice->kind, "chose");
+  assert_non_null(strstr(choice->text, "mma.sync"));
+  assert_true(slower->module == 1 && choice->module == 1 && choice->line == slower->line);
+  tilec_program_free(program);
+}
+
 UNIT_TEST(errors_are_returned) {
   tilec_program *program = NULL;
   assert_int_equal(compile("kernel k(out y: f32[N])\ngrid (i < N) { y[i] = z }", "80", &program),
@@ -319,6 +341,7 @@ UNIT_TEST(a_thousand_compiles_leak_nothing) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_program_has_ptx_and_plans),
+      cmocka_unit_test(remarks_are_data),
       cmocka_unit_test(errors_are_returned),
       cmocka_unit_test(every_cut_of_a_source_compiles_or_is_refused),
       cmocka_unit_test(a_kernel_launches_and_is_a_function),

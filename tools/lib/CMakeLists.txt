@@ -3,7 +3,7 @@ find_library(TILEC_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 find_path(TILEC_FFI_INCLUDE ffi.h PATH_SUFFIXES ffi REQUIRED)
 
 add_library(tilec_lib STATIC
-  chosen.c compile.c cubin.c emit.c heading.c words.c inspect/check.c inspect/targets.c
+  chosen.c compile.c cubin.c emit.c explain.c heading.c words.c inspect/check.c inspect/targets.c
   inspect/targets_json.c inspect/targets_text.c json.c
   fallbacks.c kernel.c module.c options.c program.c request.c simulator.c
   task.c thread.c

@@ -35,19 +35,6 @@ const char *tilec_builtin_name(int index) {
   return NULL;
 }
 
-static void list_remarks(Text *text, const Source *source, const Module *module) {
-  for (int i = 0; i < module->kernels.count; i++) {
-    const PlannedKernel *planned = module->kernels.items[i];
-    for (int j = 0; j < planned->remarks.count; j++) {
-      const Remark *remark = &planned->remarks.items[j];
-      Location at = remark->location.line ? remark->location : planned->launch.kernel->location;
-      text_format(text, "%s:%d:%d: %s%s: %s%s\n", source->name, at.line, at.column,
-                  module->options.target->name, module->plan.is_fallback ? " (fallback)" : "",
-                  remark->parent == NO_REMARK ? "" : "  ", remark_text(text->arena, remark));
-    }
-  }
-}
-
 static void render_reports(tilec_program *program) {
   Compilation *compilation = &program->compilation;
   Arena *arena = &compilation->arena;
@@ -57,12 +44,10 @@ static void render_reports(tilec_program *program) {
               (tilec_diagnostic){(int)each->severity, each->location.line, each->location.column,
                                  each->message});
   }
-  Text messages = {.arena = arena}, remarks = {.arena = arena};
+  Text messages = {.arena = arena};
   diagnostics_render(&compilation->diagnostics, &messages);
-  for (int i = 0; i < compilation->modules.count; i++)
-    list_remarks(&remarks, &compilation->source, &compilation->modules.items[i]);
   program->messages = text_string(&messages);
-  program->remarks = text_string(&remarks);
+  program->explanation = explain_compilation(compilation);
 }
 
 static void list_kernels(tilec_program *program) {
@@ -189,7 +174,11 @@ const char *tilec_messages(const tilec_program *program) {
 }
 
 const char *tilec_remarks(const tilec_program *program) {
-  return program && program->remarks ? program->remarks : "";
+  return program ? text_string(&program->explanation.text) : "";
+}
+
+const tilec_remark *tilec_remark_at(const tilec_program *program, int index) {
+  return program ? ITEM_OR_NULL(program->explanation.remarks, index) : NULL;
 }
 
 static const ModulePlan *module_at(const tilec_program *program, int module) {

@@ -5,6 +5,7 @@
 #include "tools/lib/tilec.h"
 
 #include "backends/host/launcher/launcher.h"
+#include "tools/lib/explain.h"
 #include "tools/lib/heading.h"
 #include "tools/lib/task.h"
 
@@ -18,7 +19,8 @@ struct tilec_kernel {
 struct tilec_program {
   Compilation compilation;
   LIST(tilec_diagnostic) diagnostics;
-  const char *messages, *remarks;
+  const char *messages;
+  Explanation explanation;
 
   Artifact artifact;
   Packaging packaging;

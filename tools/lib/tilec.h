@@ -124,6 +124,21 @@ typedef struct {
 // NULL past the last.
 const tilec_diagnostic *tilec_diagnostic_at(const tilec_program *program, int index);
 
+// One decision of the compiler. The first three are names for programs, which never change.
+typedef struct {
+  const char *kind;    // "chose", "rejected", "applied", "declined" or "measured".
+  const char *subject; // What: "matrix", "copy-method", "overlap" and so on.
+  const char *reason;  // Why: "slower", "has-limit" and so on, or "none".
+  const char *text;    // All that, in the words of `--explain`.
+  const char *pass;    // That decided it.
+  int module;
+  const char *kernel, *entry; // The entry is NULL if it is about the kernel as a whole.
+  int line, column;
+  int parent; // The index of the remark that it gives a detail of, or -1.
+} tilec_remark;
+
+const tilec_remark *tilec_remark_at(const tilec_program *program, int index);
+
 // As the command line prints them: the diagnostics, and the remarks of `--explain`.
 const char *tilec_messages(const tilec_program *program);
 const char *tilec_remarks(const tilec_program *program);

@@ -17,19 +17,14 @@ static Matrix matrix_new(Arena *arena, Element element, int64_t rows, int64_t co
   return (Matrix){element, columns, arena_allocate(arena, size)};
 }
 
-static char numpy_kind(const ElementInfo *info) {
-  if (info->is_float)
-    return 'f';
-  return info->is_signed ? 'i' : 'u';
-}
-
 // The array's own type where there is one like it, and else one that holds its values.
 static Element element_for(const NpyArray *array) {
   if (array->kind == 'V')
     return ELEMENT_BF16;
   for (Element element = ELEMENT_I8; element < ELEMENT_COUNT; element++) {
     const ElementInfo *info = &element_info[element];
-    if (numpy_kind(info) == array->kind && info->bytes == array->item_bytes && info->has_arithmetic)
+    if (npy_kind_of(element) == array->kind && info->bytes == array->item_bytes &&
+        info->has_arithmetic)
       return element;
   }
   return ELEMENT_F64;

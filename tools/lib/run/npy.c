@@ -210,8 +210,7 @@ void npy_convert(const NpyArray *array, Element element, void *data) {
   }
 }
 
-// Of a type that NumPy has.
-static char kind_of(Element element) {
+char npy_kind_of(Element element) {
   if (element == ELEMENT_BOOL)
     return 'b';
   if (element_info[element].is_float)
@@ -221,7 +220,7 @@ static char kind_of(Element element) {
 
 bool npy_has_type(const NpyArray *array, Element element) {
   bool is_numpys = stored_type(element) == element || element == ELEMENT_TF32;
-  return array->kind == (is_numpys ? kind_of(element) : 'V') &&
+  return array->kind == (is_numpys ? npy_kind_of(element) : 'V') &&
          array->item_bytes == element_info[element].bytes && !array->is_big_endian;
 }
 
@@ -236,7 +235,7 @@ void npy_format(Text *out, Element element, int rank, const int64_t *shape, cons
   const ElementInfo *info = &element_info[stored];
   Text header = {.arena = out->arena};
   text_format(&header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
-              info->bytes == 1 ? '|' : '<', kind_of(stored), info->bytes);
+              info->bytes == 1 ? '|' : '<', npy_kind_of(stored), info->bytes);
   uint64_t count = 1; // It may wrap on the way to an extent of 0.
   for (int axis = 0; axis < rank; axis++) {
     text_format(&header, "%s%lld", axis ? ", " : "", (long long)shape[axis]);

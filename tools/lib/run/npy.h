@@ -21,6 +21,9 @@ const char *npy_parse(Arena *arena, const char *bytes, size_t length, NpyArray *
 // Returns null, or what is wrong with the description.
 const char *npy_adopt(Arena *arena, const tilec_array *given, NpyArray *array);
 
+// The `kind` of a type that NumPy has.
+char npy_kind_of(Element element);
+
 // Raw items can only be taken as a type of their size that NumPy lacks.
 bool npy_converts(const NpyArray *array, Element element);
 
