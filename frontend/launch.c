@@ -135,7 +135,12 @@ Value *check_launch_value(Checker *checker, const Expression *expression, Launch
     if (op_has_effect(op))
       return refuse_dependence(&hoister, "a function that writes a tensor", NULL);
   }
-  return hoist(&hoister, value);
+  value = hoist(&hoister, value);
+  // So that they do not count among the uses of the top block's values.
+  FOR_EACH_OP(op, scratch) {
+    op_remove(op);
+  }
+  return value;
 }
 
 void check_require(Checker *checker, const Statement *statement) {
