@@ -66,14 +66,23 @@ void *arena_copy(Arena *arena, const void *source, size_t size) {
 }
 
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
-  ArenaCleanup cleanup = {arena->cleanups, release, resource};
-  arena->cleanups = arena_copy(arena, &cleanup, sizeof cleanup);
+  ArenaCleanup *cleanup = malloc(sizeof *cleanup);
+  if (!cleanup) {
+    release(resource);
+    arena_exhaust(arena);
+  }
+  *cleanup = (ArenaCleanup){arena->cleanups, release, resource};
+  arena->cleanups = cleanup;
 }
 
 void arena_free(Arena *arena) {
   arena_close_scratch(arena);
-  for (; arena->cleanups; arena->cleanups = arena->cleanups->next)
-    arena->cleanups->release(arena->cleanups->resource);
+  while (arena->cleanups) {
+    ArenaCleanup *cleanup = arena->cleanups;
+    arena->cleanups = cleanup->next;
+    cleanup->release(cleanup->resource);
+    free(cleanup);
+  }
   while (arena->chunks) {
     ArenaChunk *next = arena->chunks->next;
     if (arena->budget)

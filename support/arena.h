@@ -38,7 +38,7 @@ __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *sour
 void arena_free(Arena *arena);
 
 // Has arena_free call `release(resource)`, the latest first, so that a jump leaks nothing that lies
-// outside the arena. It may jump itself, so call it while the resource is still empty.
+// outside the arena. If memory runs out here, the resource is released before the jump.
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 
 // An arena for short-lived work, one at a time. It counts toward its parent's budget and work, and

@@ -11,13 +11,9 @@ add_library(tilec_cli STATIC
   command_targets.c
   command_verify.c
   files.c
-  forecast_report.c
   memory.c
   options.c
 )
-tilec_embed(tilec_cli page_files
-  ../lib/report/page/page.html ../lib/report/page/script.js ../lib/report/page/drawings.js ../lib/report/page/times.js
-  ../lib/report/page/style.css)
 target_link_libraries(tilec_cli PUBLIC tilec_lib tilec_report)
 
 add_executable(tilec main.c)

@@ -1,84 +1,45 @@
 // tilec bench: times a kernel on the GPU, or predicts its time on the simulator.
-#include "isa/targets/gpus.h"
-#include "tools/lib/time/bench.h"
-#include "tools/lib/verify/bindings.h"
+#include "tools/cli/cli.h"
+#include "tools/lib/tilec_time.h"
 
 #include <string.h>
 
-// The card that --gpu names, or else the target does. Null after reporting wrong usage.
-static const Card *choose_card(const Options *options) {
-  const Target *target = options->request.targets.items[0];
-  if (!options->gpu)
-    return forecast_card(options->arena, options->target_names, target);
-  const Target *gpu = target_find(options->gpu);
-  if (!gpu) {
-    cli_error("--gpu: %s", target_find_error(options->arena, options->gpu));
-    return NULL;
-  }
-  if (!target_loads(target_of_capability(gpu->major, gpu->minor), target)) {
-    cli_error("%s cannot load code for %s", options->gpu, target->name);
-    return NULL;
-  }
-  return forecast_card(options->arena, options->gpu, gpu);
+// How much of a growing result has been printed.
+typedef struct Printer {
+  bool wants_json;
+  size_t messages_printed, text_printed;
+} Printer;
+
+static void print_rest(FILE *stream, const char *text, size_t *printed) {
+  if (!text)
+    return;
+  fputs(text + *printed, stream);
+  fflush(stream);
+  *printed = strlen(text);
 }
 
-static json_t *start_record(const Bench *bench, const Kernel *kernel) {
-  json_t *sizes = json_object();
-  for (int i = 0; i < sizes_count(kernel); i++) {
-    double size = bench->sizes[i];
-    bool is_whole = size == floor(size) && fabs(size) <= INT32_MAX;
-    if (sizes_name(kernel, i) && isfinite(size))
-      json_object_set(sizes, sizes_name(kernel, i),
-                      is_whole ? json_integer((json_int_t)size) : json_real(size));
-  }
-  return json_pack("{ss ss so}", "kernel", kernel->name, "target",
-                   bench->module->options.target->name, "sizes", sizes);
+static void print_news(void *context, const tilec_result *result) {
+  Printer *printer = context;
+  print_rest(stderr, tilec_result_messages(result), &printer->messages_printed);
+  if (!printer->wants_json)
+    print_rest(stdout, tilec_result_text(result), &printer->text_printed);
 }
 
-static Status bench_compiled(const Options *options, const Compilation *compilation) {
-  Bench bench = {options, &compilation->source, .module = &compilation->modules.items[0]};
-  document_use_arena(options->arena);
-  bool predicts = options->device == DEVICE_SIMULATOR;
-  const LaunchPlan *plan = cli_only_kernel(bench.module);
-  bench.card = plan && predicts ? choose_card(options) : NULL;
-  if (!plan || (predicts && !bench.card) || !bindings_check(cli_task, bench.module))
+static Status bench(const Options *options) {
+  Printer printer = {0};
+  if (!cli_choose_json(options, &printer.wants_json) || !cli_check_targets(options, false))
     return STATUS_USAGE;
-  if (!bindings_read(cli_task, plan->kernel, &bench.given))
+  Input source;
+  if (!cli_load_source(options, &source) || !cli_set(options, "progress", "true"))
     return STATUS_FAULT;
-  bench.sizes = forecast_sizes(options->arena, plan, &bench.given, options->seed);
-  if (options->format && !strcmp(options->format, "json"))
-    bench.record = start_record(&bench, plan->kernel);
-  if (!(predicts ? bench_predict : bench_measure)(&bench))
-    return STATUS_FAULT;
-  if (bench.record) {
-    json_dumpf(bench.record, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
-  }
-  return STATUS_OK;
-}
-
-static bool check_options(const Options *options) {
-  static const char *const formats[] = {"text", "json"};
-  if (options->format &&
-      options_choose(options->arena, "format", options->format, formats, COUNT_OF(formats)) < 0)
-    return false;
-  if (options->device == DEVICE_REFERENCE)
-    return cli_error("the reference evaluator has no time; bench takes --device gpu or sim");
-  if (options->device == DEVICE_SIMULATOR && options->wants_dependent_launch)
-    return cli_error("the simulator predicts each launch alone, so --dependent-launch needs a GPU");
-  if (options->device == DEVICE_GPU && options->gpu)
-    return cli_error("--gpu names the GPU that a prediction is for, so it needs --device sim");
-  return cli_check_targets(options, false);
-}
-
-static Status bench(const Options *given) {
-  Options options = *given;
-  if (!options.names_device)
-    options.device = DEVICE_GPU;
-  // It adds directives, by which waits get their source lines, and changes no instruction.
-  options.request.overrides.has_line_info = options.device == DEVICE_SIMULATOR;
-  return check_options(&options) ? cli_with_compilation(&options, ARTIFACT_PTX, bench_compiled)
-                                 : STATUS_USAGE;
+  tilec_result *result = NULL;
+  int status = tilec_bench(options->settings, source.name, source.bytes, source.length, print_news,
+                           &printer, &result);
+  print_news(&printer, result);
+  if (status == TILEC_OK && printer.wants_json)
+    fputs(tilec_result_json(result), stdout);
+  tilec_result_free(result);
+  return cli_report_result(status, NULL); // Its messages have been printed.
 }
 
 const Command command_bench = {

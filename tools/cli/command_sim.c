@@ -1,4 +1,5 @@
 // tilec sim: runs a program with the simulator as its libcuda.so.1.
+#include "tools/cli/cli.h"
 #include "tools/lib/time/forecast.h"
 
 #include <errno.h>
@@ -51,7 +52,7 @@ static int run_program(char **words) {
 static const char *name_gpu(const Options *options, const Target *target) {
   bool is_timed = options->wants_time || options->wants_time_only || getenv("TILEC_SIM_TIME") ||
                   getenv("TILEC_SIM_TIME_ONLY");
-  const Card *card = is_timed ? forecast_card(options->arena, options->target_names, target) : NULL;
+  const Card *card = is_timed ? forecast_card(cli_task, options->target_names, target) : NULL;
   return card ? forecast_gpu_name(card, target) : target->name;
 }
 
@@ -82,6 +83,11 @@ static bool present_simulator(const Options *options) {
   return true;
 }
 
+static Status present_in_task(const Options *options, const Compilation *none) {
+  (void)none;
+  return present_simulator(options) ? STATUS_OK : STATUS_FAULT;
+}
+
 static Status simulate(const Options *options) {
   if (!cli_check_targets(options, true))
     return STATUS_USAGE;
@@ -94,7 +100,7 @@ static Status simulate(const Options *options) {
               options->wants_stats ? "--stats" : "--unwritten");
     return STATUS_USAGE;
   }
-  if (!present_simulator(options))
+  if (cli_in_task(options, NULL, present_in_task))
     return STATUS_FAULT;
   const char *folder = getenv("TMPDIR");
   char *path = arena_format(options->arena, "%s/tilec-hazards-XXXXXX",

@@ -48,7 +48,7 @@ static const Option table[] = {
      "put no code for other GPUs in it"},
     {"--line-info", NULL, TAKES_EMIT, SETTING("line-info"),
      "mark the PTX with source lines, for a profiler"},
-    {"--baseline", "FILE", TAKES_LISTS, FIELD(baseline),
+    {"--baseline", "FILE", TAKES_LISTS, BOTH("baseline", baseline),
      "show changes from this JSON, and fail on a regression"},
     {"--max-slowdown", "P", TAKES_LISTS, BOTH("max-slowdown", max_slowdown),
      "the percent by which a predicted time may grow; the default is 5"},

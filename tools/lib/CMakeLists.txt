@@ -6,8 +6,10 @@ add_library(tilec_lib STATIC
   chosen.c compile.c cubin.c emit.c explain.c heading.c words.c inspect/check.c inspect/targets.c
   inspect/targets_json.c inspect/targets_text.c json.c
   fallbacks.c kernel.c module.c options.c program.c request.c simulator.c
-  task.c thread.c
+  document.c file.c task.c thread.c
 )
+tilec_embed(tilec_lib page_files report/page/page.html report/page/script.js
+            report/page/drawings.js report/page/times.js report/page/style.css)
 target_compile_definitions(tilec_lib PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(tilec_lib SYSTEM PRIVATE ${TILEC_FFI_INCLUDE})
 target_link_libraries(tilec_lib PUBLIC tilec_frontend tilec_backends tilec_host tilec_report

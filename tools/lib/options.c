@@ -43,6 +43,14 @@ static const char *set_seed(tilec_options *options, const char *value) {
   return NULL;
 }
 
+static const char *set_width(tilec_options *options, const char *value) {
+  uint64_t width = 0;
+  if (!request_read_number(value, &width) || width > INT16_MAX)
+    return arena_format(options->arena, "the width is from 0 to %d, not '%s'", INT16_MAX, value);
+  options->width = (int)width;
+  return NULL;
+}
+
 typedef enum Form { FORM_PARSED, FORM_STRING, FORM_SWITCH } Form;
 
 typedef struct Option {
@@ -63,6 +71,7 @@ static const Option table[] = {
     {"device", PARSED(set_device)},
     {"seed", PARSED(set_seed)},
     {"gpu", STRING(gpu)},
+    {"baseline", STRING(baseline)},
     {"max-slowdown", STRING(max_slowdown)},
     {"quick", SWITCH(wants_quick)},
     {"progress", SWITCH(shows_progress)},
@@ -72,6 +81,8 @@ static const Option table[] = {
     {"explain", SWITCH(wants_remarks)},
     {"no-time", SWITCH(omits_time)},
     {"vary", PARSED(set_list)},
+    {"width", PARSED(set_width)},
+    {"colour", SWITCH(wants_colour)},
     {"unwritten", SWITCH(wants_unwritten)},
     {"time", SWITCH(wants_time)},
     {"time-only", SWITCH(wants_time_only)},

@@ -30,9 +30,13 @@ struct tilec_options {
   DeviceKind device;
   bool names_device; // Else `device` is the simulator.
   uint64_t seed;
-  const char *gpu, *max_slowdown;
+  const char *gpu, *baseline, *max_slowdown;
   bool wants_quick, wants_stats, wants_tuning, wants_dependent_launch, wants_remarks, omits_time;
   bool shows_progress; // The simulator may draw that of a long launch on a terminal.
+
+  // Of a comparison's text.
+  int width; // In characters; 0 for as wide as it comes.
+  bool wants_colour;
 
   // ("vary", "stages=2,3") or ("vary", "define=BK=32,64"): a request's option, with its values.
   DefineList lists;

@@ -141,6 +141,26 @@ bool program_check_compiled(Task *task, const tilec_program *program, bool needs
          task_fail(task, TILEC_ERROR_ARGUMENT, "the program was not compiled to PTX");
 }
 
+static void free_program(void *program) {
+  tilec_program_free(program);
+}
+
+const Compilation *compile_for_task(Task *task, Request *request) {
+  request->artifact = ARTIFACT_PTX;
+  tilec_program *program = NULL;
+  int status = program_compile(request, &program);
+  arena_defer(task->arena, free_program, program);
+  if (status == TILEC_ERROR_MEMORY)
+    arena_exhaust(task->arena);
+  if (status != TILEC_OK && status != TILEC_ERROR_SOURCE) {
+    task_fail(task, status, "%s", tilec_error());
+    return NULL;
+  }
+  if (task->options->wants_remarks)
+    text_append(&task->messages, tilec_remarks(program));
+  return &program->compilation;
+}
+
 const LaunchPlan *module_only_kernel(Task *task, const Module *module) {
   const LaunchPlan *first = &module->kernels.items[0]->launch;
   if (module->kernels.count == 1)

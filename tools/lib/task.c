@@ -55,17 +55,6 @@ void task_report(Task *task, const Diagnostics *diagnostics) {
   }
 }
 
-// The list always has room for one more, so that what is held is never lost to a failed push.
-static void reserve_holding(Task *task) {
-  task->holdings.items = arena_grow(task->arena, task->holdings.items, task->holdings.count,
-                                    &task->holdings.capacity, sizeof(Held));
-}
-
-void task_hold(Task *task, void (*release)(void *thing), void *thing) {
-  task->holdings.items[task->holdings.count++] = (Held){release, thing};
-  reserve_holding(task);
-}
-
 void task_add_file(Task *task, const char *name, const Text *contents) {
   LIST_PUSH(task->arena, &task->files, (tilec_file){name, text_string(contents), contents->length});
 }
@@ -96,7 +85,6 @@ bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, v
   if (setjmp(on_exhaustion)) {
     mark_exhausted(attempt);
   } else {
-    reserve_holding(attempt);
     if (!work(attempt, context) && attempt->status == TILEC_OK)
       attempt->status = TILEC_ERROR_FAILED;
   }
@@ -107,8 +95,6 @@ bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, v
 }
 
 void task_clear(Task *task) {
-  for (int i = task->holdings.count - 1; i >= 0; i--)
-    task->holdings.items[i].release(task->holdings.items[i].thing);
   arena_free(&task->memory);
   *task = (Task){0};
 }

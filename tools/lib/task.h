@@ -21,11 +21,6 @@ typedef struct tilec_result Task;
 // False after task_fail.
 typedef bool TaskWork(Task *task, void *context);
 
-typedef struct Held {
-  void (*release)(void *thing);
-  void *thing;
-} Held;
-
 // It must not move.
 struct tilec_result {
   Arena *arena;                 // Running out of it ends the work with TILEC_ERROR_MEMORY.
@@ -43,7 +38,6 @@ struct tilec_result {
   LIST(tilec_diagnostic) diagnostics;
 
   TaskWork *work;
-  LIST(Held) holdings;
   Arena memory, scratch_memory;
 };
 
@@ -68,9 +62,6 @@ void task_quote(Task *task, const char *lines);
 
 // Records diagnostics about a source. They do not set the status.
 void task_report(Task *task, const Diagnostics *diagnostics);
-
-// Has `release(thing)` called when the task is freed, the last first, even if memory runs out.
-void task_hold(Task *task, void (*release)(void *thing), void *thing);
 
 // For tilec_result_file_at. The name and the contents must last as long as the task.
 void task_add_file(Task *task, const char *name, const Text *contents);

@@ -1,8 +1,8 @@
-target_sources(tilec_cli PRIVATE
+target_sources(tilec_lib PRIVATE
   assemble.c
   baseline.c
   columns.c
-  document.c
+  compare.c
   gpus.c
   html.c
   markdown.c

@@ -11,6 +11,7 @@ typedef struct Job {
   AssemblerRun run;
   const Column *column;
   const Target *gpu; // That it assembles for.
+  bool is_running;
 } Job;
 
 // The target itself if this ptxas lists it, or else the oldest that it lists and that loads the
@@ -25,71 +26,106 @@ static const Target *nearest_gpu(Arena *arena, const char *help, const Target *t
   return target;
 }
 
-static Job start_column(Arena *arena, const char *help, const Column *column) {
-  const Target *target = column->lowering->platform.target, *gpu = nearest_gpu(arena, help, target);
-  return (Job){assembler_start(arena, column->module->text, column->lowering->entry.name, gpu),
-               column, gpu};
+// If memory runs out meanwhile, no process must be left behind.
+static void wait_if_running(void *resource) {
+  const Job *job = resource;
+  if (job->is_running)
+    assembler_finish(&job->run, NULL, NULL);
+}
+
+static Job *start_job(Arena *arena, const char *help, const Column *column) {
+  Job *job = ARENA_NEW(arena, Job);
+  job->column = column;
+  job->gpu = nearest_gpu(arena, help, column->lowering->platform.target);
+  job->run = assembler_start(arena, column->module->text, column->lowering->entry.name, job->gpu);
+  job->is_running = true;
+  arena_defer(arena, wait_if_running, job);
+  return job;
 }
 
 // Warnings, errors, and the numbered notes such as C7510, that a wgmma was serialised.
 static json_t *list_notes(Arena *arena, const char *log) {
-  json_t *notes = json_array();
-  for (size_t length; *log; log += length + (log[length] == '\n')) {
-    length = strcspn(log, "\n");
-    const char *line = arena_string(arena, log, length), *message = strstr(line, ": ");
-    if (message && (!strstr(line, "ptxas info") || !strncmp(message, ": (C", 4)))
-      document_add_once(notes, json_string(message + 2));
+  json_t *notes = document_new(arena, "[]");
+  char *lines = arena_string(arena, log, strlen(log)), *rest = NULL;
+  for (const char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    const char *colon = strstr(line, ": ");
+    if (!colon)
+      continue;
+    const char *message = colon + strlen(": ");
+    bool is_numbered = !strncmp(message, "(C", strlen("(C"));
+    if (is_numbered || !strstr(line, "ptxas info"))
+      document_add_once(arena, notes, "s", message);
   }
   return notes;
 }
 
-static void finish_column(Arena *arena, const Job *job) {
+// Null if no block fits: a newer GPU's code may use more registers than the target has.
+static json_t *occupancy_record(Arena *arena, const Lowering *lowering, int registers) {
+  const Entry *entry = &lowering->entry;
+  const Target *target = lowering->platform.target;
+  Occupancy occupancy = occupancy_of(target, entry->threads, registers, entry->shared_bytes);
+  int warps = occupancy.blocks * entry->threads / WARP_SIZE;
+  if (!warps)
+    return NULL;
+  return document_new(arena, "{si si si ss}", "blocks", occupancy.blocks, "warps", warps,
+                      "warp_limit", target->threads_per_sm / WARP_SIZE, "limited_by",
+                      occupancy.limit);
+}
+
+static json_t *assembly_record(Arena *arena, const Job *job, Assembly assembly,
+                               const json_t *notes) {
+  const Lowering *lowering = job->column->lowering;
+  json_t *record = document_new(arena, "{}");
+  document_set(arena, record, "target", "s", job->gpu->name);
+  document_set(arena, record, "registers", "i", assembly.registers);
+  document_set(arena, record, "register_limit", "i",
+               lowering->platform.target->registers_per_thread);
+  document_set(arena, record, "spill_store_bytes", "i", assembly.spill_store_bytes);
+  document_set(arena, record, "spill_load_bytes", "i", assembly.spill_load_bytes);
+  document_set(arena, record, "occupancy", "O?",
+               occupancy_record(arena, lowering, assembly.registers));
+  document_set(arena, record, "notes", "O", notes);
+  return record;
+}
+
+static void finish_job(Arena *arena, Job *job) {
   Text printed = {.arena = arena};
+  job->is_running = false;
   bool is_assembled = assembler_finish(&job->run, &printed, NULL);
   const char *log = document_clean(arena, text_string(&printed));
   json_t *notes = list_notes(arena, log), *record = job->column->record;
   Assembly assembly = assembler_read_report(log);
-  int registers = assembly.registers;
-  if (!is_assembled || !registers) {
-    json_t *why = json_array_size(notes) ? json_array_get(notes, 0) : json_string("no report");
-    json_object_set(record, "assembly_error", why);
-    return;
-  }
-  const Entry *entry = &job->column->lowering->entry;
-  const Target *target = job->column->lowering->platform.target;
-  // A newer GPU's code may use more registers than the target has, and then says nothing of it.
-  json_t *resident = json_null();
-  Occupancy occupancy = occupancy_of(target, entry->threads, registers, entry->shared_bytes);
-  int warps = occupancy.blocks * entry->threads / WARP_SIZE;
-  if (warps)
-    resident = json_pack("{si si si ss}", "blocks", occupancy.blocks, "warps", warps, "warp_limit",
-                         target->threads_per_sm / WARP_SIZE, "limited_by", occupancy.limit);
-  json_object_set(record, "assembly",
-                  json_pack("{ss si si si si so so}", "target", job->gpu->name, "registers",
-                            registers, "register_limit", target->registers_per_thread,
-                            "spill_store_bytes", assembly.spill_store_bytes, "spill_load_bytes",
-                            assembly.spill_load_bytes, "occupancy", resident, "notes", notes));
+  if (is_assembled && assembly.registers)
+    document_set(arena, record, "assembly", "O", assembly_record(arena, job, assembly, notes));
+  else if (json_array_size(notes))
+    document_set(arena, record, "assembly_error", "O", json_array_get(notes, 0));
+  else
+    document_set(arena, record, "assembly_error", "s", "no report");
 }
 
-const char *describe_assemblies(const Comparison *comparison) {
-  Arena *arena = comparison->arena;
+// "12.4.131" from "Cuda compilation tools, release 12.4, V12.4.131".
+static const char *read_release(Arena *arena, const char *version) {
+  const char *marker = strstr(document_clean(arena, version), ", V");
+  if (!marker)
+    return "unknown";
+  const char *release = marker + strlen(", V");
+  return arena_string(arena, release, strcspn(release, " \n"));
+}
+
+const char *describe_assemblies(Arena *arena, const ColumnList *columns) {
   const char *version = assembler_ask(arena, "--version");
   const char *help = version ? assembler_ask(arena, "--help") : NULL;
   if (!help)
     return NULL;
-  LIST(Job) jobs = {0};
   long processors = sysconf(_SC_NPROCESSORS_ONLN);
+  Job **jobs = ARENA_ARRAY(arena, Job *, columns->count);
   int finished = 0;
-  for (int i = 0; i < comparison->kernels.count; i++)
-    for (int j = 0; j < comparison->kernels.items[i].count; j++) {
-      const Column *column = &comparison->kernels.items[i].items[j];
-      if (column->lowering)
-        LIST_PUSH(arena, &jobs, start_column(arena, help, column));
-      if (finished < jobs.count && jobs.count - finished >= processors)
-        finish_column(arena, &jobs.items[finished++]);
-    }
-  while (finished < jobs.count)
-    finish_column(arena, &jobs.items[finished++]);
-  const char *release = strstr(document_clean(arena, version), ", V");
-  return release ? arena_string(arena, release + 3, strcspn(release + 3, " \n")) : "unknown";
+  for (int started = 0; started < columns->count; started++) {
+    if (started > finished && started - finished >= processors)
+      finish_job(arena, jobs[finished++]);
+    jobs[started] = start_job(arena, help, columns->items[started]);
+  }
+  while (finished < columns->count)
+    finish_job(arena, jobs[finished++]);
+  return read_release(arena, version);
 }

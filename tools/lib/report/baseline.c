@@ -1,27 +1,30 @@
+// Holds a comparison against a stored one: finds each column's counterpart, lists the figures that
+// changed, and judges which changes are regressions.
 #include "tools/lib/report/baseline.h"
 
-#include "tools/cli/cli.h"
-#include "tools/cli/files.h"
-#include "tools/lib/report/rows.h"
+#include "tools/lib/report/column.h"
 
-#include <errno.h>
 #include <string.h>
 
-// What the guard relies on must be there, or a damaged baseline would let anything pass.
-static bool is_complete(const json_t *record) {
-  const json_t *products = document_get(record, "products");
-  const json_t *spills = document_get(record, "assembly.spill_store_bytes");
-  bool has_whole_time = document_number(record, "prediction.seconds") > 0 &&
-                        document_string(record, "prediction.sizes") &&
-                        document_string(record, "prediction.card");
-  return document_string(record, "target") &&
-         (!document_get(record, "prediction") || has_whole_time) &&
-         (document_get(record, "error") ||
-          (json_is_array(products) &&
-           (!document_get(record, "assembly") || json_is_number(spills))));
+static bool is_complete_prediction(const json_t *prediction) {
+  return document_number(prediction, "seconds") > 0 && document_string(prediction, "sizes") &&
+         document_string(prediction, "card");
 }
 
-static const char *objection(Arena *arena, const json_t *baseline) {
+// What the judge relies on must be there, or a damaged baseline would let anything pass.
+static bool is_complete(const json_t *record) {
+  const json_t *prediction = document_get(record, "prediction");
+  if (!document_string(record, "target") || (prediction && !is_complete_prediction(prediction)))
+    return false;
+  if (document_get(record, "error"))
+    return true;
+  const json_t *products = document_get(record, "products");
+  const json_t *assembly = document_get(record, "assembly");
+  const json_t *spills = document_get(assembly, "spill_store_bytes");
+  return json_is_array(products) && (!assembly || json_is_number(spills));
+}
+
+static const char *find_fault(Arena *arena, const json_t *baseline) {
   double version = document_number(baseline, "version");
   if (strcmp(document_text(baseline, "format"), COMPARISON_FORMAT) != 0 || version < 1)
     return "it was not written by `tilec compare --format json`";
@@ -38,20 +41,13 @@ static const char *objection(Arena *arena, const json_t *baseline) {
   return NULL;
 }
 
-json_t *baseline_read(Arena *arena, const char *path) {
-  Text text = {.arena = arena};
-  if (!file_read(path, &text)) {
-    cli_error("cannot read %s: %s", path, strerror(errno));
-    return NULL;
-  }
+const char *baseline_parse(Arena *arena, const char *text, size_t length, const json_t **baseline) {
   json_error_t error;
-  json_t *baseline = json_loadb(text_string(&text), text.length, 0, &error);
-  const char *fault = baseline ? objection(arena, baseline)
-                               : arena_format(arena, "line %d is not JSON: %s", error.line,
-                                              document_clean(arena, error.text));
-  if (fault)
-    cli_error("%s is no baseline: %s", path, fault);
-  return fault ? NULL : baseline;
+  *baseline = document_parse(arena, text, length, &error);
+  if (!*baseline)
+    return arena_format(arena, "line %d is not JSON: %s", error.line,
+                        document_clean(arena, error.text));
+  return find_fault(arena, *baseline);
 }
 
 // An option that did not vary in the baseline may have changed: that is a change to be shown.
@@ -70,25 +66,28 @@ static bool agree(const json_t *before, const json_t *now, const char *path) {
   return !strcmp(document_text(before, path), document_text(now, path));
 }
 
-// Of several products of one target, the one with the same card.
+// A target may have several columns. The same card counts for more than the same label.
+static int likeness(const json_t *before, const json_t *now) {
+  return (agree(before, now, "prediction.card") ? 2 : 0) + (agree(before, now, "label") ? 1 : 0);
+}
+
 const json_t *baseline_find(const json_t *baseline, const char *kernel, const json_t *record) {
   const json_t *best = NULL;
-  int best_likeness = -1;
   FOR_EACH_ITEM (stored, document_get(baseline, "kernels")) {
+    if (strcmp(document_text(stored, "name"), kernel) != 0)
+      continue;
     FOR_EACH_ITEM (before, document_get(stored, "columns")) {
-      int likeness = 2 * agree(before, record, "prediction.card") + agree(before, record, "label");
-      if (!strcmp(document_text(stored, "name"), kernel) && is_counterpart(before, record) &&
-          likeness > best_likeness) {
+      if (!is_counterpart(before, record))
+        continue;
+      if (!best || likeness(before, record) > likeness(best, record))
         best = before;
-        best_likeness = likeness;
-      }
     }
   }
   return best;
 }
 
 // What keeps two predictions from being compared; null if nothing does.
-static const char *unlikeness(Arena *arena, const json_t *before, const json_t *now) {
+static const char *why_incomparable(Arena *arena, const json_t *before, const json_t *now) {
   static const struct {
     const char *path, *words;
   } conditions[] = {{"prediction.sizes", "at"},
@@ -107,7 +106,8 @@ static bool is_comparable(Arena *arena, const RowKind *section, const RowKind *k
   if (kind == section || !document_get(before, section->path) || !document_get(now, section->path))
     return false;
   if (!strcmp(section->path, "prediction")) // A column's rank changes with the other columns.
-    return !unlikeness(arena, before, now) && strcmp(kind->path, "prediction.over_fastest") != 0;
+    return !why_incomparable(arena, before, now) &&
+           strcmp(kind->path, "prediction.over_fastest") != 0;
   // The figures of two entries differ though nothing changed.
   return !document_get(now, "baseline_entry") || !strcmp(kind->path, "entry") ||
          !strcmp(section->path, "stats");
@@ -116,7 +116,7 @@ static bool is_comparable(Arena *arena, const RowKind *section, const RowKind *k
 bool baseline_differs(Arena *arena, const RowKind *kind, const json_t *before, const json_t *now,
                       Change *change) {
   const RowKind *section = kind;
-  while (section->format)
+  while (!row_is_section(section))
     section--;
   if (!is_comparable(arena, section, kind, before, now))
     return false;
@@ -133,16 +133,18 @@ typedef struct Judge {
   double most_slowdown;
 } Judge;
 
-PRINTF_LIKE(3) static void note(const Judge *judge, const char *list, const char *format, ...) {
+// The list is "regressions", "unchecked" or "remarks".
+PRINTF_LIKE(3)
+static void add_finding(const Judge *judge, const char *list, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   const char *text = arena_format_list(judge->arena, format, arguments);
   va_end(arguments);
   const char *label = document_text(judge->now ? judge->now : judge->before, "label");
-  json_array_append(document_get(judge->verdict, list),
-                    json_pack("{ss ss ss}", "kernel", document_clean(judge->arena, judge->kernel),
-                              "column", document_clean(judge->arena, label), "text",
-                              document_clean(judge->arena, text)));
+  Arena *arena = judge->arena;
+  document_append(arena, document_get(judge->verdict, list), "{ss ss ss}", "kernel",
+                  document_clean(arena, judge->kernel), "column", document_clean(arena, label),
+                  "text", document_clean(arena, text));
 }
 
 static int count_products(const json_t *record, bool on_tensor_cores) {
@@ -157,10 +159,10 @@ static int count_products(const json_t *record, bool on_tensor_cores) {
 // the last.
 static void judge_products(const Judge *judge) {
   int before = count_products(judge->before, true), now = count_products(judge->now, true);
-  if (now < before &&
-      (!now || count_products(judge->now, false) > count_products(judge->before, false)))
-    note(judge, "regressions", "lost tensor cores: dots that use them fell from %d to %d", before,
-         now);
+  bool has_more_without = count_products(judge->now, false) > count_products(judge->before, false);
+  if (now < before && (!now || has_more_without))
+    add_finding(judge, "regressions", "lost tensor cores: dots that use them fell from %d to %d",
+                before, now);
 }
 
 static int count_numbered_notes(const json_t *record) {
@@ -174,26 +176,29 @@ static int count_numbered_notes(const json_t *record) {
 static void judge_assembly(const Judge *judge) {
   const json_t *before = document_get(judge->before, "assembly");
   const json_t *now = document_get(judge->now, "assembly");
-  const char *failure = document_string(judge->now, "assembly_error");
-  if (!before)
-    note(judge, "remarks",
-         "spills and occupancy are not guarded: the baseline has none from ptxas");
-  else if (!now)
-    note(judge, "unchecked", "the baseline has spills and occupancy, but now ptxas %s%s",
-         failure ? "failed: " : "does not run", failure ? failure : "");
-  if (!before || !now)
+  if (!before) {
+    add_finding(judge, "remarks",
+                "spills and occupancy are not guarded: the baseline has none from ptxas");
     return;
-  double was = document_number(before, "spill_store_bytes");
-  double is = document_number(now, "spill_store_bytes");
-  if (is > was)
-    note(judge, "regressions", "%s: from %.0f to %.0f bytes", was ? "more spills" : "a new spill",
-         was, is);
-  was = document_number(before, "occupancy.warps");
-  is = document_number(now, "occupancy.warps");
-  if (is < was)
-    note(judge, "regressions", "lower occupancy: from %.0f to %.0f warps on an SM", was, is);
+  }
+  if (!now) {
+    const char *failure = document_string(judge->now, "assembly_error");
+    add_finding(judge, "unchecked", "the baseline has spills and occupancy, but now ptxas %s",
+                failure ? arena_format(judge->arena, "failed: %s", failure) : "does not run");
+    return;
+  }
+  double spills_before = document_number(before, "spill_store_bytes");
+  double spills_now = document_number(now, "spill_store_bytes");
+  if (spills_now > spills_before)
+    add_finding(judge, "regressions", "%s: from %.0f to %.0f bytes",
+                spills_before ? "more spills" : "a new spill", spills_before, spills_now);
+  double warps_before = document_number(before, "occupancy.warps");
+  double warps_now = document_number(now, "occupancy.warps");
+  if (warps_now < warps_before)
+    add_finding(judge, "regressions", "lower occupancy: from %.0f to %.0f warps on an SM",
+                warps_before, warps_now);
   if (count_numbered_notes(judge->now) > count_numbered_notes(judge->before))
-    note(judge, "regressions", "a new C75xx note from ptxas, on lost performance");
+    add_finding(judge, "regressions", "a new C75xx note from ptxas, on lost performance");
 }
 
 static void judge_time(const Judge *judge) {
@@ -201,39 +206,52 @@ static void judge_time(const Judge *judge) {
   double was = document_number(judge->before, "prediction.seconds");
   double is = document_number(judge->now, "prediction.seconds");
   const char *failure = document_string(judge->now, "prediction_error");
-  const char *difference = unlikeness(arena, judge->before, judge->now);
+  const char *difference = why_incomparable(arena, judge->before, judge->now);
   if (!was && is)
-    note(judge, "remarks", "time is not guarded: the baseline has none");
+    add_finding(judge, "remarks", "time is not guarded: the baseline has none");
   else if (was && failure)
-    note(judge, "unchecked", "the baseline has a predicted time, but now there is none: %s",
-         failure);
+    add_finding(judge, "unchecked", "the baseline has a predicted time, but now there is none: %s",
+                failure);
   else if (was && !is)
-    note(judge, "remarks", "time is not guarded: --no-time leaves it out");
+    add_finding(judge, "remarks", "time is not guarded: --no-time leaves it out");
   else if (was && difference)
-    note(judge, "remarks", "time is not guarded: %s", difference);
+    add_finding(judge, "remarks", "time is not guarded: %s", difference);
   else if (is > was * (1 + judge->most_slowdown / 100))
-    note(judge, "regressions",
-         "slower: the predicted time grew by %.1f%%, from %s to %s; %g%% is allowed",
-         100 * (is / was - 1), time_text(arena, judge->before), time_text(arena, judge->now),
-         judge->most_slowdown);
+    add_finding(judge, "regressions",
+                "slower: the predicted time grew by %.1f%%, from %s to %s; %g%% is allowed",
+                100 * (is / was - 1), time_text(arena, judge->before), time_text(arena, judge->now),
+                judge->most_slowdown);
 }
 
 static void add_change(const Judge *judge, const char *figure, Change change) {
-  json_array_append(document_get(judge->verdict, "changes"),
-                    json_pack("{ss ss ss ss ss}", "kernel", judge->kernel, "column",
-                              document_text(judge->now, "label"), "figure", figure, "before",
-                              change.before, "now", change.now));
+  document_append(judge->arena, document_get(judge->verdict, "changes"), "{ss ss ss ss ss}",
+                  "kernel", judge->kernel, "column", document_text(judge->now, "label"), "figure",
+                  figure, "before", change.before, "now", change.now);
+}
+
+// Where these sizes take another entry than the baseline's, the code that is judged is that of the
+// baseline's entry.
+static void judge_code(Judge judge) {
+  const json_t *same_entry = document_get(judge.now, "baseline_entry");
+  if (same_entry) {
+    add_finding(&judge, "remarks", "these sizes take %s, but the baseline describes and guards %s",
+                document_text(judge.now, "entry"), document_text(same_entry, "entry"));
+    judge.now = same_entry;
+  }
+  judge_products(&judge);
+  judge_assembly(&judge);
 }
 
 static void judge_column(const Judge *judge) {
   const char *refusal = document_string(judge->now, "error.message");
   bool was_refused = document_get(judge->before, "error");
-  if (was_refused != (refusal != NULL))
-    add_change(judge, "compiles", (Change){was_refused ? "no" : "yes", refusal ? "no" : "yes"});
-  if (refusal && !was_refused)
-    note(judge, "regressions", "no longer compiles: %s", refusal);
-  if (was_refused && !refusal)
-    note(judge, "remarks", "compiles now, and did not before");
+  if (refusal && !was_refused) {
+    add_change(judge, "compiles", (Change){"yes", "no"});
+    add_finding(judge, "regressions", "no longer compiles: %s", refusal);
+  } else if (was_refused && !refusal) {
+    add_change(judge, "compiles", (Change){"no", "yes"});
+    add_finding(judge, "remarks", "compiles now, and did not before");
+  }
   if (refusal || was_refused)
     return;
   for (const RowKind *kind = row_kinds; kind < row_kinds + row_kind_count; kind++) {
@@ -242,27 +260,26 @@ static void judge_column(const Judge *judge) {
       add_change(judge, kind->label, change);
   }
   judge_time(judge);
-  Judge of_like_entries = *judge;
-  const json_t *like = document_get(judge->now, "baseline_entry");
-  if (like) {
-    of_like_entries.now = like;
-    note(judge, "remarks", "these sizes take %s, but the baseline describes and guards %s",
-         document_text(judge->now, "entry"), document_text(like, "entry"));
-  }
-  judge_products(&of_like_entries);
-  judge_assembly(&of_like_entries);
+  judge_code(*judge);
 }
 
-static void note_leftovers(Judge judge, const json_t *baseline, const json_t *matched) {
+typedef LIST(const json_t *) Records;
+
+static bool is_among(const Records *records, const json_t *record) {
+  for (int i = 0; i < records->count; i++)
+    if (records->items[i] == record)
+      return true;
+  return false;
+}
+
+static void note_unmatched(Judge judge, const json_t *baseline, const Records *matched) {
+  judge.now = NULL;
   FOR_EACH_ITEM (kernel, document_get(baseline, "kernels")) {
+    judge.kernel = document_text(kernel, "name");
     FOR_EACH_ITEM (before, document_get(kernel, "columns")) {
-      bool is_matched = false;
-      FOR_EACH_ITEM (other, matched) {
-        is_matched |= other == before;
-      }
-      judge = (Judge){judge.arena, judge.verdict, document_text(kernel, "name"), .before = before};
-      if (!is_matched)
-        note(&judge, "remarks", "is only in the baseline");
+      judge.before = before;
+      if (!is_among(matched, before))
+        add_finding(&judge, "remarks", "is only in the baseline");
     }
   }
 }
@@ -271,24 +288,25 @@ json_t *baseline_judge(Arena *arena, const json_t *document, const json_t *basel
                        double most_slowdown) {
   Judge judge = {.arena = arena,
                  .most_slowdown = most_slowdown,
-                 .verdict =
-                     json_pack("{ss? s[] s[] s[] s[]}", "ptxas", document_string(baseline, "ptxas"),
-                               "changes", "regressions", "unchecked", "remarks")};
-  json_t *matched = json_array();
+                 .verdict = document_new(arena, "{ss? s[] s[] s[] s[]}", "ptxas",
+                                         document_string(baseline, "ptxas"), "changes",
+                                         "regressions", "unchecked", "remarks")};
+  Records matched = {0};
   FOR_EACH_ITEM (kernel, document_get(document, "kernels")) {
     FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
       judge.kernel = document_text(kernel, "name");
       judge.now = record;
       judge.before = baseline_find(baseline, judge.kernel, record);
-      json_array_append(matched, (json_t *)judge.before);
-      if (judge.before)
+      if (judge.before) {
+        LIST_PUSH(arena, &matched, judge.before);
         judge_column(&judge);
-      else
-        note(&judge, "remarks", "is not in the baseline");
+      } else {
+        add_finding(&judge, "remarks", "is not in the baseline");
+      }
     }
   }
-  if (!json_array_size(matched))
-    note(&judge, "unchecked", "no column has a counterpart in the baseline");
-  note_leftovers(judge, baseline, matched);
+  if (!matched.count)
+    add_finding(&judge, "unchecked", "no column has a counterpart in the baseline");
+  note_unmatched(judge, baseline, &matched);
   return judge.verdict;
 }

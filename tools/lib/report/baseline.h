@@ -2,10 +2,10 @@
 #ifndef TOOLS_LIB_REPORT_BASELINE_H
 #define TOOLS_LIB_REPORT_BASELINE_H
 
-#include "tools/lib/report/document.h"
+#include "tools/lib/report/rows.h"
 
-// Null after reporting why it cannot serve.
-json_t *baseline_read(Arena *arena, const char *path);
+// Returns null, or why the text cannot serve as a baseline.
+const char *baseline_parse(Arena *arena, const char *text, size_t length, const json_t **baseline);
 
 // The baseline's record for a column of a kernel; null if it has none, or is null.
 const json_t *baseline_find(const json_t *baseline, const char *kernel, const json_t *record);
@@ -20,8 +20,7 @@ typedef struct Change {
   const char *before, *now;
 } Change;
 
-struct RowKind;
-bool baseline_differs(Arena *arena, const struct RowKind *kind, const json_t *before,
-                      const json_t *now, Change *change);
+bool baseline_differs(Arena *arena, const RowKind *kind, const json_t *before, const json_t *now,
+                      Change *change);
 
 #endif

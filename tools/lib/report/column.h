@@ -5,33 +5,41 @@
 
 #include "backends/common/product.h"
 #include "isa/targets/hardware.h"
-#include "tools/cli/cli.h"
-#include "tools/lib/report/document.h"
+#include "tools/lib/document.h"
 #include "tools/lib/run/workload.h"
 #include "tools/lib/verify/given.h"
 
-typedef struct Gpu {
-  const Target *target;
-  const char *product; // Null if only the target was named.
-  const Card *card;
-  const char *stood_for; // The product as it was spelt, if it has no card of its own; or null.
-  const char *label;     // Unique among the GPUs.
-} Gpu;
+#define COMPARISON_FORMAT "tilec-compare"
 
-typedef LIST(Gpu) Gpus;
+// Grows only if a field changes its meaning. Every earlier version must stay readable.
+enum { COMPARISON_VERSION = 1 };
+enum { COMPARISON_DIGITS = 6 }; // Of a real number in the document.
+
+// One item of the option "target".
+typedef struct ComparedGpu {
+  const Target *target;
+  const char *name; // Such as "A100". Null if only the target was named.
+  const Card *card;
+  const char *stood_for; // The name as it was spelt, if it has no card of its own; or null.
+  const char *label;     // Unique among the GPUs.
+} ComparedGpu;
+
+typedef LIST(ComparedGpu) ComparedGpus;
 
 typedef struct Column {
   Request request; // For its kernel and its target alone.
-  const Gpu *gpu;
+  const ComparedGpu *gpu;
   const Module *module;
-  const Lowering
-      *lowering; // Of the entry that `sizes` take. Null if the target refuses the kernel.
+  // Of the entry that `sizes` take. Null if the target refuses the kernel.
+  const Lowering *lowering;
   Given given;
   const double *sizes;             // See sizes.h.
   const char *no_launch;           // Why they take no entry, or null. The first then stands in.
   const struct Forecast *forecast; // Null unless it was timed.
-  json_t *record;
+  json_t *record;                  // Its part of the document, which docs/compare.md describes.
 } Column;
+
+typedef LIST(Column *) ColumnList;
 
 static inline const LaunchPlan *column_plan(const Column *column) {
   return &column->module->kernels.items[0]->launch;
@@ -45,38 +53,40 @@ static inline int column_entry(const Column *column) {
   return index;
 }
 
+// Those of one kernel.
 typedef struct Columns {
   const char *kernel;
   Column *items;
   int count;
+  ColumnList compiled; // The items that have a lowering.
 } Columns;
 
 typedef struct Comparison {
-  Arena *arena;
+  Task *task;
   Source source;
-  Gpus gpus;
+  const json_t *baseline; // Or null.
+  ComparedGpus gpus;
   LIST(Columns) kernels;
-  LIST(tilec_program *) programs;
+  ColumnList compiled; // Of all the kernels.
 } Comparison;
 
-// gpus.c: those that --target names, in order and each once.
-Gpus list_gpus(const Options *options);
+// gpus.c: those that these names give, in order and each once.
+ComparedGpus list_gpus(Arena *arena, const char *names);
 
-// columns.c: compiles every kernel for every variant and GPU. Either way, comparison_free
-// releases the result. A target's refusal is no failure.
-Status comparison_compile(Comparison *comparison, const Options *options);
-void comparison_free(Comparison *comparison);
+// columns.c: compiles every kernel for every variant and GPU. False after task_fail; a target's
+// refusal is no failure.
+bool compile_columns(Comparison *comparison);
 
 // The first error, or null.
 const Diagnostic *first_error(const Diagnostics *diagnostics);
 
-// sizing.c: settles each column's sizes and entry. False after reporting that no column takes the
+// sizing.c: settles each column's sizes and entry. False after task_fail, if no column takes the
 // sizes that were given.
-bool choose_entries(const Options *options, const Columns *columns);
+bool choose_entries(Task *task, const Columns *columns);
 Workload column_workload(Arena *arena, const Column *column, const double *sizes);
 
 // timing.c: each column's predicted time, or why it has none.
-void describe_times(const Options *options, const Columns *columns);
+void describe_times(Task *task, const Columns *columns);
 
 // The labels of the timed columns, the fastest first. Empty unless there are several, at like
 // sizes.
@@ -101,26 +111,13 @@ const char *ring_method(const Ring *ring);
 bool is_prefetch(const Op *load);
 
 // mix.c: the main loop, as the PTX has it.
-typedef enum Mix {
-  MIX_MATRIX,
-  MIX_FLOAT,
-  MIX_FUNCTION,
-  MIX_INTEGER,
-  MIX_MOVE,
-  MIX_SHARED,
-  MIX_GLOBAL,
-  MIX_CONTROL,
-  MIX_COUNT
-} Mix;
-
-extern const char *const mix_names[MIX_COUNT];
 void describe_loop(Arena *arena, const Column *column);
 
 // assemble.c: what ptxas says of each column. Returns its release, or null if it does not run.
-const char *describe_assemblies(const Comparison *comparison);
+const char *describe_assemblies(Arena *arena, const ColumnList *columns);
 
-// simulate.c: the simulator's counts. False after reporting a failure.
-bool describe_run(const Options *options, const Column *column);
+// simulate.c: the simulator's counts. If it gets none, it fails the task.
+void describe_run(Task *task, const Column *column);
 
 // reasons.c: why the columns differ, and where they fall back.
 json_t *list_reasons(Arena *arena, const Columns *columns);
@@ -129,7 +126,7 @@ json_t *list_reasons(Arena *arena, const Columns *columns);
 json_t *describe_pictures(Arena *arena, const Column *column);
 
 // timeline.c: the same of a column that was timed; and the words for each activity, by its name.
-json_t *describe_timeline(const Column *column);
-json_t *describe_activities(void);
+json_t *describe_timeline(Arena *arena, const Column *column);
+json_t *describe_activities(Arena *arena);
 
 #endif

@@ -1,4 +1,4 @@
-// Reads --target as GPUs. Two products of one target get the same code, but not the same time.
+// Reads --target as GPUs. Two GPUs of one target get the same code, but not the same time.
 #include "tools/lib/report/column.h"
 
 #include "isa/targets/target_native.h"
@@ -6,26 +6,34 @@
 #include <string.h>
 
 // What tells it from the other GPUs of its target.
-static const char *own_name(const Gpu *gpu) {
+static const char *own_name(const ComparedGpu *gpu) {
   return gpu->stood_for ? gpu->stood_for : gpu->card->name;
 }
 
-static Gpu read_gpu(Arena *arena, const Meaning *meaning) {
-  const Card *own = meaning->chips ? card_find(meaning->spelling) : NULL;
-  return (Gpu){.target = meaning->target,
-               .product = meaning->chips ? arena_format(arena, "%s", meaning->name) : NULL,
-               .card = own ? own : card_typical(meaning->target),
-               .stood_for = meaning->chips && !own ? meaning->spelling : NULL};
+static ComparedGpu read_gpu(Arena *arena, const Meaning *meaning) {
+  ComparedGpu gpu = {.target = meaning->target, .card = card_typical(meaning->target)};
+  bool names_only_target = !meaning->chips;
+  if (names_only_target)
+    return gpu;
+  gpu.name = arena_format(arena, "%s", meaning->name);
+  const Card *own = card_find(meaning->spelling);
+  if (own)
+    gpu.card = own;
+  else
+    gpu.stood_for = meaning->spelling;
+  return gpu;
 }
 
-static Gpu *find_same(const Gpus *gpus, const Gpu *gpu) {
-  for (Gpu *other = gpus->items; other && other < gpus->items + gpus->count; other++)
+static ComparedGpu *find_same(const ComparedGpus *gpus, const ComparedGpu *gpu) {
+  for (int i = 0; i < gpus->count; i++) {
+    ComparedGpu *other = &gpus->items[i];
     if (other->target == gpu->target && !strcmp(own_name(other), own_name(gpu)))
       return other;
+  }
   return NULL;
 }
 
-static const char *label_of(Arena *arena, const Gpus *gpus, const Gpu *gpu) {
+static const char *label_of(Arena *arena, const ComparedGpus *gpus, const ComparedGpu *gpu) {
   const Target *target = gpu->target;
   for (int i = 0; i < gpus->count; i++)
     if (gpus->items[i].target == target && &gpus->items[i] != gpu)
@@ -34,18 +42,17 @@ static const char *label_of(Arena *arena, const Gpus *gpus, const Gpu *gpu) {
                       target->lacks_tensor_cores ? " without tensor cores" : "");
 }
 
-Gpus list_gpus(const Options *options) {
-  Arena *arena = options->arena;
+ComparedGpus list_gpus(Arena *arena, const char *names) {
   TargetList named = {0};
-  target_list_read(arena, options->target_names, target_find_native, &named);
-  Gpus gpus = {0};
+  target_list_read(arena, names, target_find_native, &named);
+  ComparedGpus gpus = {0};
   for (int i = 0; i < named.count; i++) {
-    Gpu gpu = read_gpu(arena, &named.items[i]);
-    Gpu *same = find_same(&gpus, &gpu);
+    ComparedGpu gpu = read_gpu(arena, &named.items[i]);
+    ComparedGpu *same = find_same(&gpus, &gpu);
     if (!same)
       LIST_PUSH(arena, &gpus, gpu);
-    else if (!same->product)
-      same->product = gpu.product;
+    else if (!same->name)
+      same->name = gpu.name;
   }
   for (int i = 0; i < gpus.count; i++)
     gpus.items[i].label = label_of(arena, &gpus, &gpus.items[i]);

@@ -4,18 +4,33 @@
 #include <ctype.h>
 #include <string.h>
 
+// What stands for a character that HTML or a table's row cannot hold; null for any other.
+static const char *html_for(char character) {
+  switch (character) {
+  case '<': return "&lt;";
+  case '>': return "&gt;";
+  case '&': return "&amp;";
+  case '\n': return "<br>";
+  default: return NULL;
+  }
+}
+
 // An underscore within a word, as in sm_80, means nothing and stays readable.
+static bool is_markup(const char *text, const char *at) {
+  if (*at != '_')
+    return strchr("\\`*[]|~#$", *at) != NULL;
+  bool is_within_word =
+      at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
+  return !is_within_word;
+}
+
 static void append_escaped(Text *out, const char *text) {
   for (const char *at = text; *at; at++) {
-    bool is_within_word =
-        at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
-    if (strchr("<>&", *at))
-      text_append(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
-    else if (*at == '\n')
-      text_append(out, "<br>");
+    const char *html = html_for(*at);
+    if (html)
+      text_append(out, html);
     else
-      text_format(out, "%s%c",
-                  strchr("\\`*[]|~#$", *at) || (*at == '_' && !is_within_word) ? "\\" : "", *at);
+      text_format(out, "%s%c", is_markup(text, at) ? "\\" : "", *at);
   }
 }
 
@@ -26,16 +41,16 @@ static void append_between(Text *out, const char *before, const char *text, cons
 }
 
 static void write_cell(Text *out, const Cell *cell) {
-  const char *stress = cell->before || cell->is_bad ? "**" : "";
-  append_between(out, stress, cell->text, stress);
+  const char *bold = cell->before || cell->is_bad ? "**" : "";
+  append_between(out, bold, cell->text, bold);
   if (cell->before)
     append_between(out, "<br>was ", cell->before, "");
 }
 
 static void write_row(Text *out, const Table *table, const Row *row) {
-  const char *stress = row->cells ? "" : "**";
+  const char *bold = row->cells ? "" : "**";
   text_append(out, row->is_part ? "| &emsp;" : "| ");
-  append_between(out, stress, row->label, stress);
+  append_between(out, bold, row->label, bold);
   for (int i = 0; i < table->column_count; i++) {
     const char *refusal = table->headings[i].refusal;
     text_append(out, " | ");

@@ -14,27 +14,27 @@ static const char *tensor_of(const Lowering *lowering, const Buffer *buffer) {
 }
 
 static json_t *list_rings(Arena *arena, const Lowering *lowering) {
-  json_t *rings = json_array();
+  json_t *rings = document_new(arena, "[]");
   for (int i = 0; i < lowering->rings.count; i++) {
     const Ring *ring = lowering->rings.items[i];
-    json_t *buffers = json_array();
+    json_t *buffers = document_new(arena, "[]");
     for (int j = 0; j < ring->buffers.count; j++) {
       const Buffer *buffer = ring->buffers.items[j];
-      json_array_append(buffers, json_pack("{ss ss si}", "tensor", tensor_of(lowering, buffer),
-                                           "type", ir_type_name(arena, buffer->type), "bytes",
-                                           buffer_slot_bytes(buffer)));
+      document_append(arena, buffers, "{ss ss si}", "tensor", tensor_of(lowering, buffer), "type",
+                      ir_type_name(arena, buffer->type), "bytes", buffer_slot_bytes(buffer));
     }
-    json_array_append(rings,
-                      json_pack("{ss si sb so}", "method", method_title(ring_method(ring)), "slots",
-                                ring->slots, "multicast", ring->spans_cluster, "buffers", buffers));
+    document_append(arena, rings, "{ss si sb sO}", "method", method_title(ring_method(ring)),
+                    "slots", ring->slots, "multicast", ring->spans_cluster, "buffers", buffers);
   }
   return rings;
 }
 
 // How the page shows an op: its kind, which gives its colour, and its words.
-static const struct {
+typedef struct Step {
   const char *kind, *text;
-} steps[OPCODE_COUNT] = {
+} Step;
+
+static const Step steps[OPCODE_COUNT] = {
     [OP_LOAD] = {"global", "load"},
     [OP_COPY] = {"global", "copy"},
     [OP_STORE] = {"global", "store"},
@@ -68,8 +68,8 @@ static const char *step_text(Arena *arena, const Lowering *lowering, const Op *o
     text_format(&text, " %s", lowering_tensor(lowering, op)->name);
   else if (op->code == OP_PUT)
     text_format(&text, " %s", tensor_of(lowering, op_buffer(op)));
-  else
-    for (int i = 0; op_ring(op) && i < op_ring(op)->buffers.count; i++)
+  else if (op_ring(op))
+    for (int i = 0; i < op_ring(op)->buffers.count; i++)
       text_format(&text, " %s", tensor_of(lowering, op_ring(op)->buffers.items[i]));
   return text_string(&text);
 }
@@ -78,26 +78,34 @@ static bool is_tile_arithmetic(const Op *op) {
   return (op_is(op, ELEMENTWISE) || op->code == OP_REDUCE) && type_is_tile(op_operand(op, 0)->type);
 }
 
-// A run of like steps is one step with all their lines.
+// Its kind is null if the page does not show the op.
+static Step step_of(Arena *arena, const Lowering *lowering, const Op *op) {
+  if (!steps[op->code].kind)
+    return is_tile_arithmetic(op) ? (Step){"float", "arithmetic"} : (Step){0};
+  Step step = {steps[op->code].kind, step_text(arena, lowering, op)};
+  const Product *product = op_product(op);
+  if (product && product->instruction->family == MATRIX_FMA)
+    step.kind = element_info[product->instruction->operand].is_float ? "float" : "integer";
+  return step;
+}
+
+// A run of like steps is one step with all their lines; but each product stands alone.
 static json_t *list_steps(Arena *arena, const Lowering *lowering, const Block *block) {
-  json_t *list = json_array(), *last = NULL;
+  json_t *list = document_new(arena, "[]"), *last = NULL;
   WALK_OPS(op, block) {
-    if (!steps[op->code].kind && !is_tile_arithmetic(op))
+    Step step = step_of(arena, lowering, op);
+    if (!step.kind)
       continue;
-    const char *kind = steps[op->code].kind ? steps[op->code].kind : "float";
-    const char *text = steps[op->code].kind ? step_text(arena, lowering, op) : "arithmetic";
-    if (op_product(op) && op_product(op)->instruction->family == MATRIX_FMA)
-      kind = element_info[op_product(op)->instruction->operand].is_float ? "float" : "integer";
-    if (op_product(op) || strcmp(document_text(last, "text"), text) != 0) {
-      last = json_pack("{ss ss s[]}", "kind", kind, "text", text, "lines");
-      json_array_append(list, last);
+    if (op_product(op) || strcmp(document_text(last, "text"), step.text) != 0) {
+      last = document_new(arena, "{ss ss}", "kind", step.kind, "text", step.text);
+      document_append(arena, list, "O", last);
     }
-    document_add_once(document_get(last, "lines"), json_integer(op->location.line));
+    document_add_once(arena, document_array_at(arena, last, "lines"), "i", op->location.line);
   }
   return list;
 }
 
-// The producer's twin of the main loop, or all its work if it has none.
+// The producer's copy of the main loop, or all its work if it has none.
 static const Block *producer_body(const Lowering *lowering, const Op *loop) {
   const Block *region = lowering_producer(lowering)->region;
   WALK_OPS(op, region) {
@@ -110,66 +118,76 @@ static const Block *producer_body(const Lowering *lowering, const Op *loop) {
 
 static json_t *list_roles(Arena *arena, const Lowering *lowering) {
   const Op *loop = main_loop(lowering);
-  json_t *roles = json_pack(
-      "{so}", "compute",
-      list_steps(arena, lowering, loop ? loop_body(loop) : lowering_main_role(lowering)->region));
+  const Block *body = loop ? loop_body(loop) : lowering_main_role(lowering)->region;
+  json_t *roles = document_new(arena, "{}");
+  document_set(arena, roles, "compute", "O", list_steps(arena, lowering, body));
   if (lowering_producer(lowering))
-    json_object_set(roles, "producer", list_steps(arena, lowering, producer_body(lowering, loop)));
+    document_set(arena, roles, "producer", "O",
+                 list_steps(arena, lowering, producer_body(lowering, loop)));
   return roles;
 }
 
-typedef struct Sheet {
-  json_t *layouts;
+// The list of layouts, and the op whose layouts are being added to it.
+typedef struct LayoutList {
+  Arena *arena;
+  json_t *items;
   const Op *op;
-} Sheet;
+} LayoutList;
 
-// A layout is given as the row and column that each bit of a thread's number adds. Where there is
-// none, `remark` says why. The first with a name stands for the copies of its op.
-static void add_layout(Sheet sheet, const char *what, const Layout *layout, const char *remark) {
-  json_t *name = json_sprintf("%s, line %d", what, sheet.op->location.line);
-  json_t *key = json_sprintf("%s:%d", json_string_value(name), sheet.op->location.column);
-  FOR_EACH_ITEM (other, sheet.layouts) {
-    if (json_equal(document_get(other, "key"), key))
-      return;
+// A layout is given as the row and column that each bit of a thread's number adds.
+static void set_layout(Arena *arena, json_t *item, const Layout *layout) {
+  json_t *bits = document_new(arena, "[]");
+  for (int i = 0; i < layout->threads.count; i++) {
+    Coordinate image = layout->threads.images[i];
+    document_append(arena, bits, "[ii]", coordinate_row(image), coordinate_column(image));
   }
-  json_t *item = json_pack("{so so ss?}", "key", key, "name", name, "remark", remark);
-  json_array_append(sheet.layouts, item);
-  if (!layout)
-    return;
-  json_t *bits = json_array();
-  for (int i = 0; i < layout->threads.count; i++)
-    json_array_append(bits, json_pack("[ii]", coordinate_row(layout->threads.images[i]),
-                                      coordinate_column(layout->threads.images[i])));
   Coordinate last = layout->registers | linear_reach(&layout->threads);
-  json_object_update(item, json_pack("{si si so}", "rows", coordinate_row(last) + 1, "columns",
-                                     coordinate_column(last) + 1, "threads", bits));
+  document_set(arena, item, "rows", "i", coordinate_row(last) + 1);
+  document_set(arena, item, "columns", "i", coordinate_column(last) + 1);
+  document_set(arena, item, "threads", "O", bits);
 }
 
-static void add_product_layouts(Sheet sheet) {
+// Where there is no layout, `remark` says why. The first of an op's copies stands for them all.
+static void add_layout(LayoutList list, const char *what, const Layout *layout,
+                       const char *remark) {
+  Arena *arena = list.arena;
+  const char *name = arena_format(arena, "%s, line %d", what, list.op->location.line);
+  const char *key = arena_format(arena, "%s:%d", name, list.op->location.column);
+  FOR_EACH_ITEM (other, list.items) {
+    if (!strcmp(document_text(other, "key"), key))
+      return;
+  }
+  json_t *item = document_new(arena, "{ss ss ss?}", "key", key, "name", name, "remark", remark);
+  if (layout)
+    set_layout(arena, item, layout);
+  document_append(arena, list.items, "O", item);
+}
+
+static void add_product_layouts(LayoutList list) {
   static const char *const names[] = {"first operand of dot", "second operand of dot"};
-  const Product *product = op_product(sheet.op);
+  const Product *product = op_product(list.op);
   bool is_opaque = product->instruction->family == MATRIX_WMMA;
   const char *unknown = "wmma does not publish which thread holds which element.";
-  add_layout(sheet, "result of dot", is_opaque ? NULL : &product->result,
+  add_layout(list, "result of dot", is_opaque ? NULL : &product->result,
              is_opaque ? unknown : NULL);
   for (int i = 0; i < 2; i++) {
-    const Value *operand = op_operand(sheet.op, i);
+    const Value *operand = op_operand(list.op, i);
     if (is_opaque)
-      add_layout(sheet, names[i], NULL, unknown);
+      add_layout(list, names[i], NULL, unknown);
     else if (operand->buffer && product_family(product)->is_async)
-      add_layout(sheet, names[i], NULL, "No thread holds it: wgmma reads it from shared memory.");
+      add_layout(list, names[i], NULL, "No thread holds it: wgmma reads it from shared memory.");
     else if (operand->buffer)
-      add_layout(sheet, names[i], &product->operands[i].step, "One step of k, from shared memory.");
+      add_layout(list, names[i], &product->operands[i].step, "One step of k, from shared memory.");
     else
-      add_layout(sheet, names[i], operand->layout, NULL);
+      add_layout(list, names[i], operand->layout, NULL);
   }
 }
 
 static json_t *list_layouts(Arena *arena, const Lowering *lowering) {
-  json_t *layouts = json_array();
+  json_t *layouts = document_new(arena, "[]");
   WALK_OPS(op, lowering->kernel->top) {
     if (op_product(op))
-      add_product_layouts((Sheet){layouts, op});
+      add_product_layouts((LayoutList){arena, layouts, op});
   }
   WALK_OPS(op, lowering->kernel->top) {
     if (!op_is(op, ACCESS) || op->code == OP_COPY || is_prefetch(op))
@@ -178,25 +196,29 @@ static json_t *list_layouts(Arena *arena, const Lowering *lowering) {
     const char *name = arena_format(arena, "%s %s", op->code == OP_LOAD ? "load of" : "store to",
                                     lowering_tensor(lowering, op)->name);
     if (tile->layout && type_is_tile(tile->type))
-      add_layout((Sheet){layouts, op}, name, tile->layout, NULL);
+      add_layout((LayoutList){arena, layouts, op}, name, tile->layout, NULL);
   }
   return layouts;
 }
 
 // The module's heading, and one of its entries.
-static json_t *entry_text(Arena *arena, const char *ptx, const char *name) {
+static const char *entry_text(Arena *arena, const char *ptx, const char *name) {
   static const char opening[] = "\n.visible .entry ";
   const char *first = strstr(ptx, opening);
   const char *start = strstr(ptx, arena_format(arena, "%s%s(", opening, name));
   const char *end = start ? strstr(start, "\n}\n") : NULL;
   if (!first || !end)
-    return json_string(ptx);
-  return json_sprintf("%.*s%.*s\n}", (int)(first - ptx), ptx, (int)(end - start), start);
+    return ptx;
+  return arena_format(arena, "%.*s%.*s\n}", (int)(first - ptx), ptx, (int)(end - start), start);
 }
 
 json_t *describe_pictures(Arena *arena, const Column *column) {
   const Lowering *lowering = column->lowering;
-  return json_pack("{so so so so}", "rings", list_rings(arena, lowering), "roles",
-                   list_roles(arena, lowering), "layouts", list_layouts(arena, lowering), "ptx",
-                   entry_text(arena, column->module->text, lowering->entry.name));
+  json_t *pictures = document_new(arena, "{}");
+  document_set(arena, pictures, "rings", "O", list_rings(arena, lowering));
+  document_set(arena, pictures, "roles", "O", list_roles(arena, lowering));
+  document_set(arena, pictures, "layouts", "O", list_layouts(arena, lowering));
+  document_set(arena, pictures, "ptx", "s",
+               entry_text(arena, column->module->text, lowering->entry.name));
+  return pictures;
 }

@@ -7,33 +7,47 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Where ".m16n8k16" starts, or null.
+static const char *find_shape(const char *spelling) {
+  for (const char *dot = strchr(spelling, '.'); dot; dot = strchr(dot + 1, '.'))
+    if (dot[1] == 'm' && isdigit((unsigned char)dot[2]))
+      return dot;
+  return NULL;
+}
+
 const char *short_spelling(Arena *arena, const char *spelling) {
-  const char *shape = spelling;
-  while ((shape = strstr(shape, ".m")) && !isdigit((unsigned char)shape[2]))
-    shape++;
+  const char *shape = find_shape(spelling);
   if (!shape)
     return spelling;
-  return arena_format(arena, "%.*s%s%.*s", (int)strcspn(spelling, "."), spelling,
-                      strstr(spelling, ".sp") ? ".sp" : "", (int)strcspn(shape + 1, ".") + 1,
-                      shape);
+  int opcode_length = (int)strcspn(spelling, ".");
+  int shape_length = 1 + (int)strcspn(shape + 1, ".");
+  const char *sparse = strstr(spelling, ".sp") ? ".sp" : "";
+  return arena_format(arena, "%.*s%s%.*s", opcode_length, spelling, sparse, shape_length, shape);
+}
+
+static json_t *product_record(Arena *arena, const Op *dot) {
+  const Product *product = op_product(dot);
+  const MatrixInstruction *row = product->instruction;
+  json_t *record = document_new(arena, "{}");
+  document_set(arena, record, "line", "i", dot->location.line);
+  document_set(arena, record, "column", "i", dot->location.column);
+  document_set(arena, record, "tile", "[iii]", product->query.m, product->query.n,
+               product->query.k);
+  document_set(arena, record, "instruction", "s", short_spelling(arena, product->spelling));
+  document_set(arena, record, "spelling", "s", product->spelling);
+  document_set(arena, record, "family", "s", matrix_family_names[row->family]);
+  document_set(arena, record, "tensor_cores", "b", row->family != MATRIX_FMA);
+  document_set(arena, record, "operands", "s", element_info[row->operand].name);
+  document_set(arena, record, "accumulator", "s", element_info[row->accumulator].name);
+  return record;
 }
 
 // Peeling and overlapping repeat a dot, so equal ones are listed once.
 static json_t *list_products(Arena *arena, const Lowering *lowering) {
-  json_t *products = json_array();
+  json_t *products = document_new(arena, "[]");
   WALK_OPS(op, lowering->kernel->top) {
-    const Product *product = op_product(op);
-    if (!product)
-      continue;
-    const MatrixInstruction *row = product->instruction;
-    document_add_once(
-        products,
-        json_pack("{si si s[iii] ss ss ss sb ss ss}", "line", op->location.line, "column",
-                  op->location.column, "tile", product->query.m, product->query.n, product->query.k,
-                  "instruction", short_spelling(arena, product->spelling), "spelling",
-                  product->spelling, "family", matrix_family_names[row->family], "tensor_cores",
-                  row->family != MATRIX_FMA, "operands", element_info[row->operand].name,
-                  "accumulator", element_info[row->accumulator].name));
+    if (op_product(op))
+      document_add_once(arena, products, "O", product_record(arena, op));
   }
   return products;
 }
@@ -59,50 +73,59 @@ static const char *access_method(const Op *access) {
 }
 
 bool is_prefetch(const Op *load) {
-  for (const Op *op = load->next; op && load->code == OP_LOAD; op = op->next)
+  if (load->code != OP_LOAD)
+    return false;
+  for (const Op *op = load->next; op; op = op->next)
     if (op->code == OP_PUT && op_operand(op, 0) == op_result(load))
       return true;
   return false;
 }
 
-static json_t *list_accesses(const Lowering *lowering, bool are_loads) {
-  json_t *accesses = json_array();
-  WALK_OPS(op, lowering->kernel->top) {
-    if (!op_is(op, ACCESS) || (op->code == OP_LOAD || op->code == OP_COPY) != are_loads)
-      continue;
-    const Parameter *tensor = lowering_tensor(lowering, op);
-    Type type = slice_type(lowering->kernel, &op->slice);
-    if (are_loads && (!type_is_tile(type) || is_prefetch(op)))
-      continue;
-    document_add_once(accesses,
-                      json_pack("{si ss s[ii] ss sb}", "line", op->location.line, "tensor",
-                                tensor->name, "tile", larger(type.rows, 1), larger(type.columns, 1),
-                                "method", access_method(op), "multicast",
-                                op_buffer(op) && op_buffer(op)->is_multicast));
-  }
-  return accesses;
+static json_t *access_record(Arena *arena, const Lowering *lowering, const Op *access) {
+  Type type = slice_type(lowering->kernel, &access->slice);
+  const Buffer *buffer = op_buffer(access);
+  json_t *record = document_new(arena, "{}");
+  document_set(arena, record, "line", "i", access->location.line);
+  document_set(arena, record, "tensor", "s", lowering_tensor(lowering, access)->name);
+  document_set(arena, record, "tile", "[ii]", larger(type.rows, 1), larger(type.columns, 1));
+  document_set(arena, record, "method", "s", access_method(access));
+  document_set(arena, record, "multicast", "b", buffer && buffer->is_multicast);
+  return record;
 }
 
-static json_t *list_autos(const Kernel *kernel) {
-  json_t *autos = json_object();
+// Of the loads, only those of tiles. A prefetch is left out, as its ring's copy stands for it.
+static void set_accesses(Arena *arena, json_t *record, const Lowering *lowering) {
+  json_t *loads = document_array_at(arena, record, "loads");
+  json_t *stores = document_array_at(arena, record, "stores");
+  WALK_OPS(op, lowering->kernel->top) {
+    if (!op_is(op, ACCESS))
+      continue;
+    bool is_load = op->code == OP_LOAD || op->code == OP_COPY;
+    if (!is_load)
+      document_add_once(arena, stores, "O", access_record(arena, lowering, op));
+    else if (type_is_tile(slice_type(lowering->kernel, &op->slice)) && !is_prefetch(op))
+      document_add_once(arena, loads, "O", access_record(arena, lowering, op));
+  }
+}
+
+static json_t *list_autos(Arena *arena, const Kernel *kernel) {
+  json_t *autos = document_new(arena, "{}");
   for (int i = 0; i < kernel->settings.count; i++) {
     const Setting *setting = &kernel->settings.items[i];
     if (setting->is_auto)
-      json_object_set(autos, setting->name, json_integer(strtol(setting->value, NULL, 10)));
+      document_set(arena, autos, setting->name, "i", (int)strtol(setting->value, NULL, 10));
   }
   return autos;
 }
 
-static json_t *count_or_null(int count) {
-  return count ? json_integer(count) : json_null();
-}
-
-static json_t *describe_warps(const Lowering *lowering) {
+static json_t *warps_record(Arena *arena, const Lowering *lowering) {
   const Role *compute = lowering_main_role(lowering), *producer = lowering_producer(lowering);
-  return json_pack("{si si so so}", "compute", compute->warps, "producer",
-                   producer ? producer->warps : 0, "compute_registers",
-                   count_or_null(compute->registers), "producer_registers",
-                   count_or_null(producer ? producer->registers : 0));
+  json_t *record = document_new(arena, "{}");
+  document_set(arena, record, "compute", "i", compute->warps);
+  document_set(arena, record, "producer", "i", producer ? producer->warps : 0);
+  document_set_nonzero(arena, record, "compute_registers", compute->registers);
+  document_set_nonzero(arena, record, "producer_registers", producer ? producer->registers : 0);
+  return record;
 }
 
 int deepest_ring(const Lowering *lowering) {
@@ -116,18 +139,22 @@ void describe_plan(Arena *arena, const Column *column) {
   const Lowering *lowering = column->lowering;
   const Entry *entry = &lowering->entry;
   const Target *target = lowering->platform.target;
-  json_object_update(
-      column->record,
-      json_pack("{ss so so so so so so si sb si si}", "entry", entry->name, "autos",
-                list_autos(lowering->kernel), "products", list_products(arena, lowering), "loads",
-                list_accesses(lowering, true), "stores", list_accesses(lowering, false), "warps",
-                describe_warps(lowering), "stages", count_or_null(deepest_ring(lowering)),
-                "cluster", larger(entry->cluster, 1), "persistent", entry->is_persistent,
-                "shared_bytes", entry->shared_bytes, "shared_limit", target->shared_per_block));
+  json_t *record = column->record;
+  document_set(arena, record, "entry", "s", entry->name);
+  document_set(arena, record, "autos", "O", list_autos(arena, lowering->kernel));
+  document_set(arena, record, "products", "O", list_products(arena, lowering));
+  set_accesses(arena, record, lowering);
+  document_set(arena, record, "warps", "O", warps_record(arena, lowering));
+  document_set_nonzero(arena, record, "stages", deepest_ring(lowering));
+  document_set(arena, record, "cluster", "i", larger(entry->cluster, 1));
+  document_set(arena, record, "persistent", "b", entry->is_persistent);
+  document_set(arena, record, "shared_bytes", "i", entry->shared_bytes);
+  document_set(arena, record, "shared_limit", "i", target->shared_per_block);
+
   int version = column->module->plan.ptx_version;
   const Release *release = release_first_with(version, target);
-  json_object_update(column->record,
-                     json_pack("{ss ss? so}", "ptx_version", version_text(arena, version),
-                               "oldest_cuda", release ? version_text(arena, release->cuda) : NULL,
-                               "oldest_driver", count_or_null(release ? release->driver : 0)));
+  document_set(arena, record, "ptx_version", "s", version_text(arena, version));
+  document_set(arena, record, "oldest_cuda", "s?",
+               release ? version_text(arena, release->cuda) : NULL);
+  document_set_nonzero(arena, record, "oldest_driver", release ? release->driver : 0);
 }

@@ -4,6 +4,7 @@
 #include "tools/lib/report/column.h"
 
 #include "isa/targets/releases.h"
+#include "tools/lib/compile.h"
 #include "tools/lib/report/rows.h"
 
 #include <string.h>
@@ -18,21 +19,26 @@ static const char matrix_topic[] = "matrix instruction", copy_topic[] = "copies"
                   shape_topic[] = "tile, warps and stages", schedule_topic[] = "schedule",
                   other_topic[] = "other";
 
-// Columns that have the same reason share it.
+static json_t *find_or_add_reason(Reasons *reasons, const char *topic, const char *text) {
+  FOR_EACH_ITEM (reason, reasons->list) {
+    if (!strcmp(document_text(reason, "text"), text))
+      return reason;
+  }
+  json_t *reason = document_new(reasons->arena, "{ss ss s[] s[]}", "topic", topic, "text", text,
+                                "columns", "lines");
+  document_append(reasons->arena, reasons->list, "O", reason);
+  return reason;
+}
+
+// Columns that have the same reason are listed under one.
 static void add(Reasons *reasons, const Column *column, const char *topic, int line,
                 const char *text) {
-  text = document_clean(reasons->arena, text);
-  json_t *reason = NULL;
-  FOR_EACH_ITEM (other, reasons->list) {
-    reason = strcmp(document_text(other, "text"), text) ? reason : other;
-  }
-  if (!reason) {
-    reason = json_pack("{ss ss s[] s[]}", "topic", topic, "text", text, "columns", "lines");
-    json_array_append(reasons->list, reason);
-  }
-  document_add_once(document_get(reason, "columns"), document_get(column->record, "label"));
+  Arena *arena = reasons->arena;
+  json_t *reason = find_or_add_reason(reasons, topic, document_clean(arena, text));
+  document_add_once(arena, document_get(reason, "columns"), "O",
+                    document_get(column->record, "label"));
   if (line)
-    document_add_once(document_get(reason, "lines"), json_integer(line));
+    document_add_once(arena, document_get(reason, "lines"), "i", line);
 }
 
 static bool is_used(const Columns *columns, const char *list, const char *key, const char *name) {
@@ -164,7 +170,7 @@ static const char *drawback(Arena *arena, const Lowering *own, const Lowering *o
 }
 
 // What comes of planning the request in place of the column's.
-static const char *verdict(Arena *arena, const Column *column, Request request) {
+static const char *outcome_of_trial(Arena *arena, const Column *column, Request request) {
   request.artifact = ARTIFACT_LOWERED;
   int entry = column_entry(column);
   request.overrides.assume_aligned = entry == 0; // The later ones need no plan then.
@@ -212,6 +218,10 @@ static bool is_exceeded(const Columns *columns, const Column *column, const char
   return false;
 }
 
+static bool choose_alike(const Column *a, const Column *b, const char *path) {
+  return json_equal(document_get(a->record, path), document_get(b->record, path));
+}
+
 // A column with the commonest choice, or of several the largest; null if this column has that too.
 static const Column *find_rival(const Columns *columns, const Column *column, const char *path) {
   const Column *rival = column;
@@ -219,21 +229,19 @@ static const Column *find_rival(const Columns *columns, const Column *column, co
   for (const Column *each = columns->items; each < columns->items + columns->count; each++) {
     int votes = 0;
     for (int i = 0; i < columns->count; i++)
-      votes += json_equal(document_get(each->record, path),
-                          document_get(columns->items[i].record, path));
+      votes += choose_alike(each, &columns->items[i], path);
     if (votes > most || (votes == most && magnitude(each, path) > magnitude(rival, path))) {
       most = votes;
       rival = each;
     }
   }
-  return json_equal(document_get(column->record, path), document_get(rival->record, path)) ? NULL
-                                                                                           : rival;
+  return choose_alike(column, rival, path) ? NULL : rival;
 }
 
-static void add_verdict(Reasons *reasons, const Column *column, const char *choice,
-                        Request request) {
+static void add_trial(Reasons *reasons, const Column *column, const char *choice, Request request) {
   add(reasons, column, shape_topic, 0,
-      arena_format(reasons->arena, "not %s: %s", choice, verdict(reasons->arena, column, request)));
+      arena_format(reasons->arena, "not %s: %s", choice,
+                   outcome_of_trial(reasons->arena, column, request)));
 }
 
 static bool has_deep_rings(const Lowering *lowering) {
@@ -247,14 +255,13 @@ static void add_shapes(Reasons *reasons, const Column *column) {
   Arena *arena = reasons->arena;
   const Column *rival = find_rival(reasons->columns, column, "autos");
   if (rival)
-    add_verdict(reasons, column, autos_text(arena, rival->record),
-                with_autos(arena, column, rival));
+    add_trial(reasons, column, autos_text(arena, rival->record), with_autos(arena, column, rival));
 
   Request request = with_autos(arena, column, column);
   rival = find_rival(reasons->columns, column, "warps.compute");
   if (rival && !request.overrides.warps) {
     request.overrides.warps = (int)magnitude(rival, "warps.compute");
-    add_verdict(reasons, column, arena_format(arena, "%d warps", request.overrides.warps), request);
+    add_trial(reasons, column, arena_format(arena, "%d warps", request.overrides.warps), request);
   }
 
   request.overrides.warps = column->lowering->choices.warps;
@@ -266,7 +273,7 @@ static void add_shapes(Reasons *reasons, const Column *column) {
     add(reasons, column, shape_topic, 0,
         "not 3 stages: a synchronous copy is over within its iteration");
   else
-    add_verdict(reasons, column, arena_format(arena, "%d stages", stages + 1), request);
+    add_trial(reasons, column, arena_format(arena, "%d stages", stages + 1), request);
 }
 
 static void add_others(Reasons *reasons, const Column *column) {
@@ -297,7 +304,7 @@ static void add_others(Reasons *reasons, const Column *column) {
 json_t *list_reasons(Arena *arena, const Columns *columns) {
   static const char *const topics[] = {"refused",      matrix_topic, copy_topic, shape_topic,
                                        schedule_topic, "ptxas",      other_topic};
-  Reasons reasons = {arena, columns, json_array()};
+  Reasons reasons = {arena, columns, document_new(arena, "[]")};
   size_t compiled = 0;
   for (const Column *column = columns->items; column < columns->items + columns->count; column++) {
     if (!column->lowering) {
@@ -310,14 +317,14 @@ json_t *list_reasons(Arena *arena, const Columns *columns) {
     add_shapes(&reasons, column);
     add_others(&reasons, column);
   }
-  json_t *sorted = json_array();
+  json_t *sorted = document_new(arena, "[]");
   for (int i = 0; i < COUNT_OF(topics); i++)
     FOR_EACH_ITEM (reason, reasons.list) {
       // A schedule that all have is neither a difference nor a fallback.
       bool is_common = json_array_size(document_get(reason, "columns")) == compiled;
       if (!strcmp(document_text(reason, "topic"), topics[i]) &&
           !(topics[i] == schedule_topic && is_common))
-        json_array_append(sorted, reason);
+        document_append(arena, sorted, "O", reason);
     }
   return sorted;
 }

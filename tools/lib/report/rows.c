@@ -1,4 +1,5 @@
-// A baseline's records come here too, so nothing is taken for granted about their shape.
+// Words each figure of a column's record, and lists the table's rows. A baseline's records come
+// here too, so nothing is taken for granted about their shape.
 #include "tools/lib/report/rows.h"
 
 #include "tools/sim/report/report.h"
@@ -22,8 +23,11 @@ FORMATTER(plain) {
 FORMATTER(count) {
   const char *digits = arena_format(arena, "%.0f", fabs(json_number_value(value)));
   Text text = {.arena = arena};
-  for (size_t left = strlen(digits); left; left--)
-    text_format(&text, "%s%c", left % 3 || !text.length ? "" : ",", *digits++);
+  for (const char *digit = digits; *digit; digit++) {
+    if (digit != digits && strlen(digit) % 3 == 0)
+      text_append(&text, ",");
+    text_append_bytes(&text, digit, 1);
+  }
   return text_string(&text);
 }
 
@@ -40,10 +44,14 @@ FORMATTER(duration) {
   return time_text(arena, record);
 }
 
+// With three digits.
 const char *ratio_text(Arena *arena, const json_t *record) {
   double ratio = document_number(record, "prediction.over_fastest");
-  return ratio < 1.005 ? NULL
-                       : arena_format(arena, "%.*f", (ratio < 99.95) + (ratio < 9.995), ratio);
+  if (ratio < 1.005)
+    return NULL;
+  if (ratio < 9.995)
+    return arena_format(arena, "%.2f", ratio);
+  return arena_format(arena, ratio < 99.95 ? "%.1f" : "%.0f", ratio);
 }
 
 FORMATTER(rank) {
@@ -53,7 +61,7 @@ FORMATTER(rank) {
 
 FORMATTER(percentage) {
   double percent = 100 * json_number_value(value);
-  return arena_format(arena, "%.*f%%", percent < 9.95, percent);
+  return arena_format(arena, percent < 9.95 ? "%.1f%%" : "%.0f%%", percent);
 }
 
 FORMATTER(card) {
@@ -64,7 +72,9 @@ FORMATTER(card) {
 const char *bound_text(Arena *arena, const json_t *record) {
   const char *sentence = document_text(record, "prediction.verdict");
   const json_t *wait = json_array_get(document_get(record, "prediction.waits"), 0);
-  for (Activity activity = 0; document_get(wait, "line") && activity < ACTIVITY_COUNT; activity++)
+  if (!document_get(wait, "line"))
+    return sentence;
+  for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
     if (!strcmp(document_text(wait, "for"), activity_terms[activity].name))
       return arena_format(arena, "%s Longest wait: line %.0f, for %s.", sentence,
                           document_number(wait, "line"), activity_terms[activity].words);
@@ -72,27 +82,29 @@ const char *bound_text(Arena *arena, const json_t *record) {
 }
 
 FORMATTER(instructions) {
-  json_t *texts = json_array();
+  json_t *texts = document_new(arena, "[]");
   FOR_EACH_ITEM (product, value) {
-    document_add_once(texts, json_string(document_text(product, "instruction")));
+    document_add_once(arena, texts, "s", document_text(product, "instruction"));
   }
   return lines_of(arena, texts);
 }
 
 FORMATTER(types) {
-  json_t *texts = json_array();
+  json_t *texts = document_new(arena, "[]");
   FOR_EACH_ITEM (product, value) {
-    document_add_once(texts, json_sprintf("%s into %s", document_text(product, "operands"),
-                                          document_text(product, "accumulator")));
+    document_add_once(arena, texts, "s",
+                      arena_format(arena, "%s into %s", document_text(product, "operands"),
+                                   document_text(product, "accumulator")));
   }
   return lines_of(arena, texts);
 }
 
 // Those of the dots, or else of the stores.
 FORMATTER(tiles) {
-  json_t *texts = json_array();
-  FOR_EACH_ITEM (item, json_array_size(value) ? value : document_get(record, "stores")) {
-    document_add_once(texts, json_string(document_join(arena, document_get(item, "tile"), "x")));
+  json_t *texts = document_new(arena, "[]");
+  const json_t *items = json_array_size(value) ? value : document_get(record, "stores");
+  FOR_EACH_ITEM (item, items) {
+    document_add_once(arena, texts, "s", document_join(arena, document_get(item, "tile"), "x"));
   }
   return lines_of(arena, texts);
 }
@@ -122,21 +134,22 @@ const char *method_title(const char *method) {
 
 // Where there are several methods, each names its tensors.
 FORMATTER(methods) {
-  json_t *tensors = json_object(), *texts = json_array(), *names = NULL;
+  json_t *tensors_by_title = document_new(arena, "{}");
   const char *title = NULL;
   FOR_EACH_ITEM (access, value) {
     title = arena_format(arena, "%s%s", method_title(document_text(access, "method")),
                          document_flag(access, "multicast") ? " multicast" : "");
-    if (!json_object_get(tensors, title))
-      json_object_set(tensors, title, json_array());
-    document_add_once(json_object_get(tensors, title),
-                      json_string(document_text(access, "tensor")));
+    document_add_once(arena, document_array_at(arena, tensors_by_title, title), "s",
+                      document_text(access, "tensor"));
   }
-  json_object_foreach (tensors, title, names) {
-    json_array_append(texts, json_sprintf("%s: %s", title, document_join(arena, names, " ")));
+  if (json_object_size(tensors_by_title) == 1)
+    return title;
+  json_t *texts = document_new(arena, "[]"), *tensors = NULL;
+  json_object_foreach (tensors_by_title, title, tensors) {
+    document_append(arena, texts, "s",
+                    arena_format(arena, "%s: %s", title, document_join(arena, tensors, " ")));
   }
-  return json_object_size(tensors) == 1 ? json_object_iter_key(json_object_iter(tensors))
-                                        : lines_of(arena, texts);
+  return lines_of(arena, texts);
 }
 
 FORMATTER(warps) {
@@ -179,11 +192,13 @@ FORMATTER(occupancy) {
 
 // By their numbers, where they have any.
 FORMATTER(notes) {
-  json_t *texts = json_array();
+  json_t *texts = document_new(arena, "[]");
   FOR_EACH_ITEM (note, value) {
     const char *text = json_is_string(note) ? json_string_value(note) : "";
-    document_add_once(texts, *text == '(' ? json_stringn(text + 1, strcspn(text + 1, ")"))
-                                          : json_string("see below"));
+    if (*text == '(')
+      document_add_once(arena, texts, "s%", text + 1, strcspn(text + 1, ")"));
+    else
+      document_add_once(arena, texts, "s", "see below");
   }
   return json_array_size(texts) ? lines_of(arena, texts) : "none";
 }
@@ -262,7 +277,10 @@ bool is_assembled_for_newer(const json_t *record) {
 const char *row_text(Arena *arena, const RowKind *kind, const json_t *record) {
   const json_t *value = document_get(record, kind->path);
   const char *text = value ? kind->format(arena, record, value) : NULL;
-  bool is_marked = !strncmp(kind->path, "assembly.", strlen("assembly.")) && !kind->is_part &&
-                   is_assembled_for_newer(record);
-  return text ? document_clean(arena, is_marked ? arena_format(arena, "%s*", text) : text) : NULL;
+  if (!text)
+    return NULL;
+  bool is_from_ptxas = !strncmp(kind->path, "assembly.", strlen("assembly."));
+  if (is_from_ptxas && !kind->is_part && is_assembled_for_newer(record))
+    text = arena_format(arena, "%s*", text);
+  return document_clean(arena, text);
 }

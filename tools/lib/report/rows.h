@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_REPORT_ROWS_H
 #define TOOLS_LIB_REPORT_ROWS_H
 
-#include "tools/lib/report/document.h"
+#include "tools/lib/document.h"
 
 typedef struct RowKind {
   const char *label;
@@ -14,6 +14,10 @@ typedef struct RowKind {
 
 extern const RowKind row_kinds[];
 extern const int row_kind_count;
+
+static inline bool row_is_section(const RowKind *kind) {
+  return !kind->format;
+}
 
 // Null if the record lacks the figure.
 const char *row_text(Arena *arena, const RowKind *kind, const json_t *record);

@@ -15,11 +15,13 @@ static Passage *add_item(Arena *arena, Passages *passages, const char *title, It
   return passage;
 }
 
+// A label is the target and then what sets the column apart, as in "sm_80 BK=32".
 static Heading make_heading(const json_t *record) {
-  const char *label = document_text(record, "label"), *target = document_text(record, "target");
-  const char *variant = label + strlen(target);
-  return (Heading){target, *variant ? variant + 1 : document_text(record, "gpu"),
-                   document_string(record, "error.message")};
+  const char *target = document_text(record, "target");
+  const char *variant = document_text(record, "label") + strlen(target);
+  return (Heading){.title = target,
+                   .subtitle = *variant ? variant + 1 : document_text(record, "gpu"),
+                   .refusal = document_string(record, "error.message")};
 }
 
 static Cell make_cell(Arena *arena, const RowKind *kind, const json_t *record,
@@ -34,32 +36,54 @@ static Cell make_cell(Arena *arena, const RowKind *kind, const json_t *record,
   return cell;
 }
 
-// A row that says nothing in any column is left out, and a section's heading comes with its first.
+static bool is_worth_showing(const RowKind *kind, const Cell *cell) {
+  if (cell->before)
+    return true;
+  if (!cell->text)
+    return false;
+  return !kind->is_part || strcmp(cell->text, "0") != 0;
+}
+
+// False if the row says nothing in any column.
+static bool fill_row(Arena *arena, const RowKind *kind, const json_t *kernel,
+                     const json_t *baseline, Cell *cells) {
+  bool says_something = false;
+  FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
+    const json_t *before = baseline_find(baseline, document_text(kernel, "name"), record);
+    Cell cell = make_cell(arena, kind, record, before);
+    says_something |= is_worth_showing(kind, &cell);
+    if (!cell.text)
+      cell.text = "-";
+    cells[record_index] = cell;
+  }
+  return says_something;
+}
+
+static const char *section_title(const RowKind *section, const json_t *kernel) {
+  if (strcmp(section->path, "loop") != 0)
+    return section->label;
+  FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
+    if (document_get(record, "loop.line"))
+      return section->label;
+  }
+  return "Whole kernel";
+}
+
+// A row that says nothing is left out, and so is a section with no rows.
 static void add_rows(Arena *arena, Table *table, const json_t *kernel, const json_t *baseline) {
-  const char *section = NULL;
+  const char *pending_title = NULL;
   for (const RowKind *kind = row_kinds; kind < row_kinds + row_kind_count; kind++) {
-    if (!kind->format) {
-      section = kind->label;
+    if (row_is_section(kind)) {
+      pending_title = section_title(kind, kernel);
       continue;
     }
     Row row = {kind->label, ARENA_ARRAY(arena, Cell, table->column_count), kind->is_part};
-    bool is_telling = false, has_loop = false;
-    FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
-      Cell *cell = &row.cells[record_index];
-      *cell = make_cell(arena, kind, record,
-                        baseline_find(baseline, document_text(kernel, "name"), record));
-      is_telling |= cell->before || (cell->text && !(kind->is_part && !strcmp(cell->text, "0")));
-      has_loop |= document_get(record, "loop.line") != NULL;
-      cell->text = cell->text ? cell->text : "-";
-    }
-    if (!is_telling)
+    if (!fill_row(arena, kind, kernel, baseline, row.cells))
       continue;
-    if (section && !has_loop && !strcmp(section, "Main loop"))
-      section = "Whole kernel";
-    if (section)
-      LIST_PUSH(arena, &table->rows, (Row){.label = section});
+    if (pending_title)
+      LIST_PUSH(arena, &table->rows, (Row){.label = pending_title});
+    pending_title = NULL;
     LIST_PUSH(arena, &table->rows, row);
-    section = NULL;
   }
 }
 
@@ -75,37 +99,44 @@ static size_t run_length(const json_t *records, const json_t *labels, size_t fir
   return length;
 }
 
+// The length of a target, with its blank, that starts every column's label; or 0.
+static size_t common_target_length(Arena *arena, const json_t *records) {
+  const char *prefix =
+      arena_format(arena, "%s ", document_text(json_array_get(records, 0), "target"));
+  FOR_EACH_ITEM (record, records) {
+    if (strncmp(document_text(record, "label"), prefix, strlen(prefix)) != 0)
+      return 0;
+  }
+  return strlen(prefix);
+}
+
 // A long run of columns is given by its ends, and a target that all have is left out.
 const char *name_columns(Arena *arena, const json_t *records, const json_t *labels) {
   enum { SHORTEST_RUN = 4 };
   size_t count = json_array_size(labels);
   if (count == json_array_size(records))
     return count > 1 ? "all" : "";
-  const char *prefix =
-      arena_format(arena, "%s ", document_text(json_array_get(records, 0), "target"));
-  size_t skipped = strlen(prefix);
-  FOR_EACH_ITEM (record, records) {
-    skipped = strncmp(document_text(record, "label"), prefix, skipped) ? 0 : skipped;
-  }
+  size_t skipped = common_target_length(arena, records);
   Text text = {.arena = arena};
-  for (size_t i = 0; i < count; i++) {
-    size_t length = run_length(records, labels, i);
-    text_format(&text, "%s%s", i ? ", " : "",
-                json_string_value(json_array_get(labels, i)) + skipped);
-    if (length >= SHORTEST_RUN) {
-      i += length - 1;
-      text_format(&text, " to %s", json_string_value(json_array_get(labels, i)) + skipped);
-    }
+  for (size_t first = 0; first < count;) {
+    size_t length = run_length(records, labels, first);
+    size_t last = length >= SHORTEST_RUN ? first + length - 1 : first;
+    text_format(&text, "%s%s", first ? ", " : "",
+                json_string_value(json_array_get(labels, first)) + skipped);
+    if (last != first)
+      text_format(&text, " to %s", json_string_value(json_array_get(labels, last)) + skipped);
+    first = last + 1;
   }
   return text_string(&text);
 }
 
 static void add_bounds(Arena *arena, Table *table, const json_t *records) {
   FOR_EACH_ITEM (record, records) {
-    if (document_get(record, "prediction"))
-      add_item(arena, &table->passages, "Why: predicted time",
-               (Item){name_columns(arena, records, json_pack("[O]", document_get(record, "label"))),
-                      bound_text(arena, record)});
+    if (!document_get(record, "prediction"))
+      continue;
+    json_t *labels = document_new(arena, "[O]", document_get(record, "label"));
+    Item item = {name_columns(arena, records, labels), bound_text(arena, record)};
+    add_item(arena, &table->passages, "Why: predicted time", item);
   }
 }
 
@@ -120,8 +151,9 @@ static void add_reasons(Arena *arena, Table *table, const json_t *kernel) {
           arena_format(arena, "%s (line%s %s)", item.text, json_array_size(lines) > 1 ? "s" : "",
                        document_join(arena, lines, ", "));
     const char *topic = document_text(reason, "topic");
-    add_item(arena, &table->passages, arena_format(arena, "Why: %s", topic), item)->is_bad =
-        !strcmp(topic, "refused");
+    Passage *passage =
+        add_item(arena, &table->passages, arena_format(arena, "Why: %s", topic), item);
+    passage->is_bad = !strcmp(topic, "refused");
   }
 }
 
@@ -143,34 +175,44 @@ static Table make_table(Arena *arena, const json_t *document, const json_t *kern
   return table;
 }
 
-static void add_assembler(Arena *arena, Report *report, const json_t *document) {
+static const char *assembler_sentence(Arena *arena, const json_t *document) {
   const char *release = document_string(document, "ptxas");
   const char *earlier = document_string(document, "baseline.ptxas");
-  json_t *lacked = json_array(), *taken = json_array();
+  if (!release)
+    return "Registers, spills and occupancy are not known: no ptxas runs here. Put one on the "
+           "PATH, "
+           "or name it in TILEC_PTXAS.";
+  Text text = {.arena = arena};
+  text_format(&text, "Registers, spills and notes are from ptxas %s.", release);
+  if (earlier && strcmp(release, earlier) != 0)
+    text_format(&text, " The baseline's are from ptxas %s.", document_clean(arena, earlier));
+  return text_string(&text);
+}
+
+// Explains the star that row_text puts on some figures. Null if none has one.
+static const char *newer_gpu_footnote(Arena *arena, const json_t *document) {
+  json_t *lacked = document_new(arena, "[]"), *taken = document_new(arena, "[]");
   FOR_EACH_ITEM (kernel, document_get(document, "kernels")) {
     FOR_EACH_ITEM (record, document_get(kernel, "columns")) {
       if (is_assembled_for_newer(record)) {
-        document_add_once(lacked, document_get(record, "target"));
-        document_add_once(taken, document_get(record, "assembly.target"));
+        document_add_once(arena, lacked, "O", document_get(record, "target"));
+        document_add_once(arena, taken, "O", document_get(record, "assembly.target"));
       }
     }
   }
-  Text text = {.arena = arena};
-  if (release)
-    text_format(&text, "Registers, spills and notes are from ptxas %s.", release);
-  else
-    text_append(&text, "Registers, spills and occupancy are not known: no ptxas runs here. Put one "
-                       "on the PATH, or name it in TILEC_PTXAS.");
-  if (release && earlier && strcmp(release, earlier) != 0)
-    text_format(&text, " The baseline's are from ptxas %s.", document_clean(arena, earlier));
-  add_item(arena, &report->passages, "Assembler", (Item){"", text_string(&text)});
-  if (json_array_size(lacked))
-    add_item(arena, &report->passages, "Assembler",
-             (Item){"", arena_format(arena,
-                                     "* Assembled for a newer GPU, %s, as this ptxas lacks %s. The "
-                                     "target's own figures may differ.",
-                                     document_join(arena, taken, ", "),
-                                     document_join(arena, lacked, ", "))});
+  if (!json_array_size(lacked))
+    return NULL;
+  return arena_format(arena,
+                      "* Assembled for a newer GPU, %s, as this ptxas lacks %s. The "
+                      "target's own figures may differ.",
+                      document_join(arena, taken, ", "), document_join(arena, lacked, ", "));
+}
+
+static void add_assembler(Arena *arena, Report *report, const json_t *document) {
+  add_item(arena, &report->passages, "Assembler", (Item){"", assembler_sentence(arena, document)});
+  const char *footnote = newer_gpu_footnote(arena, document);
+  if (footnote)
+    add_item(arena, &report->passages, "Assembler", (Item){"", footnote});
 }
 
 static void add_findings(Arena *arena, Report *report, const json_t *findings, const char *title,
@@ -185,9 +227,9 @@ static void add_findings(Arena *arena, Report *report, const json_t *findings, c
 
 static void add_baseline(Arena *arena, Report *report, const json_t *verdict) {
   size_t changes = json_array_size(document_get(verdict, "changes"));
-  const char *summary =
-      !changes ? "No figure changed."
-               : arena_format(arena, "%zu figure%s changed.", changes, changes > 1 ? "s" : "");
+  const char *summary = "No figure changed.";
+  if (changes)
+    summary = arena_format(arena, "%zu figure%s changed.", changes, changes > 1 ? "s" : "");
   bool is_clear = !json_array_size(document_get(verdict, "regressions")) &&
                   !json_array_size(document_get(verdict, "unchecked"));
   add_item(arena, &report->passages, "Baseline",

@@ -7,38 +7,44 @@
 #include <math.h>
 
 // Cut to the timeline, as a product may start before it or end after it.
-static json_t *list_spans(const Span *spans, int count, double cycles) {
-  json_t *list = json_array();
+static json_t *list_spans(Arena *arena, const Span *spans, int count, double cycles) {
+  json_t *list = document_new(arena, "[]");
   for (const Span *span = spans; span < spans + count; span++) {
     double start = fmax(span->start, 0), end = fmin(span->end, cycles);
     if (start < end)
-      json_array_append(list,
-                        json_pack("{sf sf ss si}", "start", start, "end", end, "activity",
-                                  activity_terms[span->activity].name, "line", span->source_line));
+      document_append(arena, list, "{sf sf ss si}", "start", start, "end", end, "activity",
+                      activity_terms[span->activity].name, "line", span->source_line);
   }
   return list;
 }
 
-json_t *describe_timeline(const Column *column) {
-  const Prediction *prediction = &column->forecast->prediction;
-  double cycles = prediction->timeline_cycles;
-  json_t *roles = json_array();
-  for (int i = 0; i < prediction->role_count && cycles > 0; i++) {
-    const RoleTimeline *role = &prediction->roles[i];
-    json_array_append(roles,
-                      json_pack("{si si sb so so}", "first_warp", role->first_warp, "warps",
-                                role->warp_count, "producer", role->is_producer, "spans",
-                                list_spans(role->spans, role->span_count, cycles), "products",
-                                list_spans(role->products, role->product_count, cycles)));
-  }
-  return json_pack("{sf si so}", "cycles", cycles, "turns", prediction->timeline_turns, "roles",
-                   roles);
+static json_t *describe_role(Arena *arena, const RoleTimeline *role, double cycles) {
+  json_t *record = document_new(arena, "{}");
+  document_set(arena, record, "first_warp", "i", role->first_warp);
+  document_set(arena, record, "warps", "i", role->warp_count);
+  document_set(arena, record, "producer", "b", role->is_producer);
+  document_set(arena, record, "spans", "O",
+               list_spans(arena, role->spans, role->span_count, cycles));
+  document_set(arena, record, "products", "O",
+               list_spans(arena, role->products, role->product_count, cycles));
+  return record;
 }
 
-json_t *describe_activities(void) {
-  json_t *activities = json_object();
+json_t *describe_timeline(Arena *arena, const Column *column) {
+  const Prediction *prediction = &column->forecast->prediction;
+  double cycles = prediction->timeline_cycles;
+  json_t *roles = document_new(arena, "[]");
+  if (cycles > 0)
+    for (int i = 0; i < prediction->role_count; i++)
+      document_append(arena, roles, "O", describe_role(arena, &prediction->roles[i], cycles));
+  return document_new(arena, "{sf si sO}", "cycles", cycles, "turns", prediction->timeline_turns,
+                      "roles", roles);
+}
+
+json_t *describe_activities(Arena *arena) {
+  json_t *activities = document_new(arena, "{}");
   for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-    json_object_set(activities, activity_terms[activity].name,
-                    json_string(activity_terms[activity].words));
+    document_set(arena, activities, activity_terms[activity].name, "s",
+                 activity_terms[activity].words);
   return activities;
 }

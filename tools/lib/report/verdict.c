@@ -2,8 +2,8 @@
 // that.
 #include "tools/lib/report/table.h"
 
-#include "tools/cli/forecast_report.h"
 #include "tools/lib/report/rows.h"
+#include "tools/lib/time/forecast_report.h"
 
 #include <string.h>
 
@@ -42,14 +42,13 @@ static const char *name_fastest(Arena *arena, const json_t *fastest, const json_
 }
 
 // The labels of the columns, by the string that they have at `path`.
-static json_t *group_by(const json_t *records, const char *path) {
-  json_t *groups = json_object();
+static json_t *group_by(Arena *arena, const json_t *records, const char *path) {
+  json_t *groups = document_new(arena, "{}");
   FOR_EACH_ITEM (record, records) {
     const char *key = document_string(record, path);
-    if (key && !json_object_get(groups, key))
-      json_object_set(groups, key, json_array());
     if (key)
-      json_array_append(json_object_get(groups, key), document_get(record, "label"));
+      document_append(arena, document_array_at(arena, groups, key), "O",
+                      document_get(record, "label"));
   }
   return groups;
 }
@@ -65,7 +64,7 @@ static void say_of_groups(Verdict *verdict, json_t *groups, const char *opening)
 
 static void say_outcome(Verdict *verdict, const json_t *ranking) {
   Arena *arena = verdict->arena;
-  json_t *sizes = group_by(verdict->records, "prediction.sizes");
+  json_t *sizes = group_by(arena, verdict->records, "prediction.sizes");
   if (json_object_size(sizes) > 1) {
     say(verdict, "", "The columns have different sizes, so they are not ranked.");
     say_of_groups(verdict, sizes, "at ");
@@ -86,52 +85,73 @@ static void say_outcome(Verdict *verdict, const json_t *ranking) {
   }
 }
 
-static void say_doubts(Verdict *verdict) {
+static void say_random_tensors(Verdict *verdict) {
   Arena *arena = verdict->arena;
-  json_t *uncalibrated = json_array(), *stand_ins = json_array(), *estimated = json_array();
-  json_t *random = json_array();
+  json_t *names = document_new(arena, "[]");
+  FOR_EACH_ITEM (record, verdict->records) {
+    FOR_EACH_ITEM (name, document_get(record, "prediction.random_tensors")) {
+      document_add_once(arena, names, "O", name);
+    }
+  }
+  if (json_array_size(names))
+    say(verdict, "", forecast_random_sentence(arena, names));
+}
+
+static void say_substituted_cards(Verdict *verdict) {
+  Arena *arena = verdict->arena;
+  json_t *sentences = document_new(arena, "[]");
+  FOR_EACH_ITEM (record, verdict->records) {
+    const char *wanted = document_string(record, "prediction.stands_for");
+    if (wanted)
+      document_add_once(arena, sentences, "s",
+                        arena_format(arena,
+                                     "There are no figures for %s, so the prediction is for %s.",
+                                     wanted, document_text(record, "prediction.card")));
+  }
+  FOR_EACH_ITEM (sentence, sentences) {
+    say(verdict, "", json_string_value(sentence));
+  }
+}
+
+static void say_uncalibrated_cards(Verdict *verdict) {
+  Arena *arena = verdict->arena;
+  json_t *names = document_new(arena, "[]");
   FOR_EACH_ITEM (record, verdict->records) {
     const json_t *prediction = document_get(record, "prediction");
-    if (!prediction)
-      continue;
-    if (!document_flag(prediction, "calibrated"))
-      document_add_once(uncalibrated, document_get(prediction, "card"));
-    if (document_get(prediction, "stands_for"))
-      document_add_once(stand_ins,
-                        json_sprintf("There are no figures for %s, so the prediction is for %s.",
-                                     document_text(prediction, "stands_for"),
-                                     document_text(prediction, "card")));
-    FOR_EACH_ITEM (name, document_get(prediction, "random_tensors")) {
-      document_add_once(random, name);
-    }
-    if (strcmp(document_text(prediction, "registers_from"), "ptxas") != 0)
-      json_array_append(estimated, document_get(record, "label"));
+    if (prediction && !document_flag(prediction, "calibrated"))
+      document_add_once(arena, names, "O", document_get(prediction, "card"));
   }
-  if (json_array_size(random))
-    say(verdict, "", forecast_random_sentence(arena, random));
-  FOR_EACH_ITEM (text, stand_ins) {
-    say(verdict, "", json_string_value(text));
-  }
-  if (json_array_size(uncalibrated))
+  if (json_array_size(names))
     say(verdict, "",
         arena_format(arena,
                      "The model is not calibrated on %s: it rests on published figures alone.",
-                     document_join(arena, uncalibrated, ", ")));
-  if (!json_array_size(estimated))
+                     document_join(arena, names, ", ")));
+}
+
+static void say_estimated_registers(Verdict *verdict) {
+  Arena *arena = verdict->arena;
+  json_t *labels = document_new(arena, "[]");
+  FOR_EACH_ITEM (record, verdict->records) {
+    const json_t *prediction = document_get(record, "prediction");
+    if (prediction && strcmp(document_text(prediction, "registers_from"), "ptxas") != 0)
+      document_append(arena, labels, "O", document_get(record, "label"));
+  }
+  if (!json_array_size(labels))
     return;
-  const char *which = json_array_size(estimated) == json_array_size(verdict->records)
-                          ? "the code"
-                          : name_columns(arena, verdict->records, estimated);
+  bool is_all = json_array_size(labels) == json_array_size(verdict->records);
   say(verdict, "",
       arena_format(arena, "No ptxas took %s, so registers are estimated and spills left out.",
-                   which));
+                   is_all ? "the code" : name_columns(arena, verdict->records, labels)));
 }
 
 Passages verdict_build(Arena *arena, const json_t *kernel) {
   Verdict verdict = {arena, document_get(kernel, "columns"), {.title = "Predicted, not measured"}};
   say_outcome(&verdict, document_get(kernel, "ranking"));
-  say_of_groups(&verdict, group_by(verdict.records, "prediction_error"), "not timed: ");
-  say_doubts(&verdict);
+  say_of_groups(&verdict, group_by(arena, verdict.records, "prediction_error"), "not timed: ");
+  say_random_tensors(&verdict);
+  say_substituted_cards(&verdict);
+  say_uncalibrated_cards(&verdict);
+  say_estimated_registers(&verdict);
   Passages passages = {0};
   if (verdict.passage.items.count)
     LIST_PUSH(arena, &passages, verdict.passage);

@@ -3,12 +3,10 @@
 #include "tools/lib/run/tensors.h"
 
 #include "backends/host/launcher/launcher.h"
+#include "tools/lib/file.h"
 #include "tools/lib/task.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char array_value[] = "the array";
 
@@ -37,38 +35,13 @@ const tilec_array *tensor_bound_array(const tilec_options *options, const char *
   return NULL;
 }
 
-static void close_stream(void *place) {
-  FILE **stream = place;
-  if (*stream)
-    fclose(*stream);
-  *stream = NULL;
-}
-
-// Returns null, or why the file cannot be read.
-static const char *read_file(const char *path, Text *text) {
-  FILE **stream = ARENA_NEW(text->arena, FILE *);
-  arena_defer(text->arena, close_stream, stream);
-  *stream = fopen(path, "rb");
-  if (!*stream)
-    return strerror(errno);
-  struct stat status;
-  if (!fstat(fileno(*stream), &status) && S_ISREG(status.st_mode))
-    text_reserve(text, (size_t)status.st_size);
-  char buffer[1 << 16];
-  while (!feof(*stream) && !ferror(*stream))
-    text_append_bytes(text, buffer, fread(buffer, 1, sizeof buffer, *stream));
-  const char *fault = ferror(*stream) ? strerror(errno) : NULL;
-  close_stream(stream);
-  return fault;
-}
-
 const char *tensor_read_bound(Arena *arena, const tilec_options *options, const char *name,
                               NpyArray *array) {
   const tilec_array *bound = tensor_bound_array(options, name);
   if (bound)
     return npy_adopt(arena, bound, array);
   Text bytes = {.arena = arena};
-  const char *fault = read_file(options_bound_value(options, name), &bytes);
+  const char *fault = text_read_file(options_bound_value(options, name), &bytes);
   return fault ? fault : npy_parse(arena, text_string(&bytes), bytes.length, array);
 }
 

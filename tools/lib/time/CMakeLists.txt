@@ -1,5 +1,8 @@
-target_sources(tilec_cli PRIVATE
+target_sources(tilec_lib PRIVATE
+  bench.c
+  bench_report.c
   forecast.c
+  forecast_report.c
   measure.c
   predict.c
   sample.c

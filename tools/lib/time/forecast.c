@@ -2,6 +2,8 @@
 // values, so the size of the others costs nothing.
 #include "tools/lib/time/forecast.h"
 
+#include "isa/targets/target_native.h"
+#include "tools/lib/run/resident.h"
 #include "tools/lib/verify/bindings.h"
 #include "tools/lib/verify/causes.h"
 #include "tools/lib/verify/inputs.h"
@@ -18,22 +20,35 @@ static const int64_t most_steering_floats = 1 << 22;
 // Open dimensions are 4096, or as much less as keeps the tensors to a modest size.
 const double *forecast_sizes(Arena *arena, const LaunchPlan *plan, const Given *given,
                              uint64_t seed) {
-  Wish wish = {
-      {.points = 8, .round = 4096}, 64, 0.125, .entry = plan->entries.items[0], .given = given};
+  Wish wish = {.extents = {.points = 8, .round = 4096},
+               .integer = 64,
+               .real = 0.125,
+               .entry = plan->entries.items[0],
+               .given = given};
   return search_sizes_within(arena, plan->kernel, wish, &(Random){seed}, given->sizes,
                              most_default_bytes);
 }
 
-const Card *forecast_card(Arena *arena, const char *names, const Target *target) {
-  const char *product = cli_product_name(arena, names, target);
-  const Card *card = product ? card_find(product) : NULL;
-  if (product && !card)
-    fprintf(stderr, "tilec: note: there are no figures for %s, so the prediction is for %s\n",
-            product, card_typical(target)->name);
+// The GPU by which a list of `names` gives this target, as it is spelt there; or null.
+static const char *find_gpu_name(Arena *arena, const char *names, const Target *target) {
+  TargetList named = {0};
+  target_list_read(arena, names, target_find_native, &named);
+  for (int i = 0; i < named.count; i++)
+    if (named.items[i].target == target && named.items[i].chips)
+      return named.items[i].spelling;
+  return NULL;
+}
+
+const Card *forecast_card(Task *task, const char *names, const Target *target) {
+  const char *name = find_gpu_name(task->arena, names, target);
+  const Card *card = name ? card_find(name) : NULL;
+  if (name && !card)
+    task_note(task, SEVERITY_NOTE, "there are no figures for %s, so the prediction is for %s", name,
+              card_typical(target)->name);
   return card ? card : card_typical(target);
 }
 
-// A typical card goes by its target, as not all of them are products that a list can name.
+// A typical card goes by its target, as not all of them are GPUs that a list can name.
 const char *forecast_gpu_name(const Card *card, const Target *code) {
   for (const Target *gpu = targets; gpu < targets + TARGET_COUNT; gpu++)
     if (card_typical(gpu) == card && target_loads(gpu, code))
@@ -41,7 +56,7 @@ const char *forecast_gpu_name(const Card *card, const Target *code) {
   return card->name;
 }
 
-// A bit for each parameter that a branch, a loop's bounds or a slice's place can change with.
+// A bit for each parameter that steers.
 static uint64_t find_steering(Arena *arena, const Kernel *kernel) {
   Analysis analysis = causes_analyse(arena, kernel);
   uint64_t parameters = 0;
@@ -69,14 +84,15 @@ static uint64_t place_tensors(Workload *workload) {
     const Parameter *tensor = &kernel->parameters.items[i];
     if (!tensor->rank)
       continue;
-    bool needs_values = steering & causes_bit(i) && tensor->direction != DIRECTION_OUT &&
-                        (!element_info[tensor->element].is_float ||
-                         workload_count(workload, i) <= most_steering_floats);
-    if (needs_values)
+    bool steers = (steering & causes_bit(i)) && tensor->direction != DIRECTION_OUT;
+    bool has_many_floats = element_info[tensor->element].is_float &&
+                           workload_count(workload, i) > most_steering_floats;
+    if (steers && !has_many_floats) {
       workload_place(workload, i, (Placement){0});
-    else
+      placed |= causes_bit(i);
+    } else {
       workload_reserve(workload, i);
-    placed |= needs_values ? causes_bit(i) : 0;
+    }
   }
   return placed;
 }
@@ -119,18 +135,25 @@ static bool take_prediction(Device *device, Forecast *forecast) {
   return true;
 }
 
-static bool predict(const ForecastRequest *request, const Workload *workload, Forecast *forecast) {
-  const Target *target = request->module->options.target;
-  const char *gpu = forecast_gpu_name(request->card ? request->card : card_typical(target), target);
-  Device *device = device_open_simulator(cli_task, (Simulation){gpu, .timing = TIMING_ONLY});
+static bool predict_on(Device *device, const ForecastRequest *request, const Workload *workload,
+                       Forecast *forecast) {
   Resident resident = {0};
-  bool is_well = device && device_load(device, &request->module->plan) &&
-                 workload_upload(workload, device, &resident) &&
-                 workload_start(workload, request->plan, device, &resident, &forecast->entry) &&
-                 (!forecast->entry || take_prediction(device, forecast));
+  bool has_started = device_load(device, &request->module->plan) &&
+                     workload_upload(workload, device, &resident) &&
+                     workload_start(workload, request->plan, device, &resident, &forecast->entry);
+  bool is_grid_empty = !forecast->entry;
+  bool is_predicted = has_started && (is_grid_empty || take_prediction(device, forecast));
   workload_release(workload, device, &resident);
+  return is_predicted;
+}
+
+static bool predict(Task *task, const ForecastRequest *request, const Workload *workload,
+                    Forecast *forecast) {
+  const char *gpu = forecast_gpu_name(request->card, request->module->options.target);
+  Device *device = device_open_simulator(task, (Simulation){gpu, .timing = TIMING_ONLY});
+  bool is_predicted = device && predict_on(device, request, workload, forecast);
   device_close(device);
-  return is_well;
+  return is_predicted;
 }
 
 // An `inout` tensor crosses twice. A kernel may touch only a part of its tensors, as it does of a
@@ -145,14 +168,15 @@ static double needed_bytes(const Workload *workload, const Prediction *predictio
   return fmin(bytes, prediction->dram_bytes);
 }
 
-static bool forecast_in(Arena *arena, const ForecastRequest *request, Forecast *forecast) {
+static bool forecast_in(Task *task, Arena *arena, const ForecastRequest *request,
+                        Forecast *forecast) {
   Workload workload = workload_new(arena, request->source, request->plan->kernel, request->sizes);
-  if (!bindings_check_shapes(cli_task, request->given, &workload, request->sizes) ||
-      !workload_check(cli_task, &workload))
+  if (!bindings_check_shapes(task, request->given, &workload, request->sizes) ||
+      !workload_check(task, &workload))
     return false;
   forecast->kernel = workload.kernel;
   forecast->random_tensors = prepare_tensors(request, &workload);
-  if (!predict(request, &workload, forecast))
+  if (!predict(task, request, &workload, forecast))
     return false;
   if (!forecast->entry)
     return true;
@@ -164,10 +188,9 @@ static bool forecast_in(Arena *arena, const ForecastRequest *request, Forecast *
   return true;
 }
 
-bool forecast_kernel(Arena *arena, const ForecastRequest *request, Forecast *forecast) {
-  Arena scratch = {.on_exhaustion = arena->on_exhaustion};
+bool forecast_kernel(Task *task, const ForecastRequest *request, Forecast *forecast) {
   *forecast = (Forecast){0};
-  bool is_well = forecast_in(&scratch, request, forecast);
-  arena_free(&scratch);
-  return is_well;
+  bool is_predicted = forecast_in(task, arena_open_scratch(task->scratch), request, forecast);
+  arena_close_scratch(task->scratch);
+  return is_predicted;
 }

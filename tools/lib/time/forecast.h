@@ -1,8 +1,9 @@
-// A compiled kernel's predicted time at some sizes, for `bench` and `compare`.
+// A compiled kernel's predicted time at some sizes, for `bench` and `compare`. A tensor is said to
+// steer if a branch, a loop's bounds or a slice's place depends on its values.
 #ifndef TOOLS_LIB_TIME_FORECAST_H
 #define TOOLS_LIB_TIME_FORECAST_H
 
-#include "tools/cli/cli.h"
+#include "tools/lib/task.h"
 #include "tools/lib/verify/given.h"
 #include "tools/sim/time/prediction.h"
 
@@ -22,7 +23,7 @@ typedef struct ForecastRequest {
   const Module *module; // Compiled with line information, if waits are to have exact lines.
   const LaunchPlan *plan;
   const double *sizes; // See sizes.h; none is open.
-  const Card *card;    // Null for the typical one of the module's target.
+  const Card *card;
   uint64_t seed;
 
   // Tensors that steer get the values that are given, or else random ones. Those suit `values_of`
@@ -35,14 +36,14 @@ typedef struct ForecastRequest {
 const double *forecast_sizes(Arena *arena, const LaunchPlan *plan, const Given *given,
                              uint64_t seed);
 
-// The card of the product by which a list of `names` gives this target, or else the target's
-// typical one. A product that the table lacks gets a note.
-const Card *forecast_card(Arena *arena, const char *names, const Target *target);
+// The card of the GPU by which a list of `names` gives this target, or else the target's typical
+// one. A GPU that has no card gets a note.
+const Card *forecast_card(Task *task, const char *names, const Target *target);
 
 // The name by which the simulator presents this card, to code of that target.
 const char *forecast_gpu_name(const Card *card, const Target *code);
 
-// False after reporting a failure.
-bool forecast_kernel(Arena *arena, const ForecastRequest *request, Forecast *forecast);
+// False after task_fail.
+bool forecast_kernel(Task *task, const ForecastRequest *request, Forecast *forecast);
 
 #endif

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 enum { MOST_COPIES = 256, BATCHES = 9, MOST_LAUNCHES = 1000 };
-static const double batch_milliseconds = 20;
+static const double batch_seconds = 0.02;
 
 bool timer_open(Timer *timer, const Workload *workload, Device *device) {
+  // Enough copies to fill L2 twice over.
   double bytes = fmax(workload_bytes(workload), 1);
   int count = (int)fmin(floor(2.0 * device->l2_bytes / bytes) + 1, MOST_COPIES);
   *timer =
@@ -28,35 +29,43 @@ void timer_close(Timer *timer) {
     DEVICE_TRY(timer->device, cuEventDestroy_v2, timer->end);
 }
 
-static bool time_batch(Timer *timer, const LaunchPlan *plan, int launches, double *milliseconds) {
+// Gives the seconds of one launch.
+static bool time_batch(Timer *timer, const LaunchPlan *plan, int launches, double *seconds) {
   Device *device = timer->device;
-  float elapsed = 0;
-  bool is_well = DEVICE_CALL(device, cuEventRecord, timer->start, NULL);
-  for (int i = 0; i < launches && is_well; i++)
-    if (!workload_start(timer->workload, plan, device,
-                        &timer->copies[timer->turn++ % timer->copy_count], &timer->entry))
+  if (!DEVICE_CALL(device, cuEventRecord, timer->start, NULL))
+    return false;
+  for (int i = 0; i < launches; i++) {
+    const Resident *copy = &timer->copies[timer->turn];
+    timer->turn = (timer->turn + 1) % timer->copy_count;
+    if (!workload_start(timer->workload, plan, device, copy, &timer->entry))
       return false;
-  is_well = is_well && DEVICE_CALL(device, cuEventRecord, timer->end, NULL) &&
-            device_synchronize(device) &&
-            DEVICE_CALL(device, cuEventElapsedTime, &elapsed, timer->start, timer->end);
-  *milliseconds = (double)elapsed / launches;
-  return is_well;
+  }
+  float milliseconds = 0;
+  if (!DEVICE_CALL(device, cuEventRecord, timer->end, NULL) || !device_synchronize(device) ||
+      !DEVICE_CALL(device, cuEventElapsedTime, &milliseconds, timer->start, timer->end))
+    return false;
+  *seconds = (double)milliseconds / launches / 1e3;
+  return true;
 }
 
 static int compare_numbers(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-bool timer_measure(Timer *timer, const LaunchPlan *plan, Timing *timing) {
-  // The first launch may load the code, and the first batch warms the GPU up.
-  double times[BATCHES], estimate = 0;
-  if (!time_batch(timer, plan, 1, &estimate) || !time_batch(timer, plan, 2, &estimate))
+bool timer_measure(Timer *timer, const LaunchPlan *plan, LaunchTimes *times) {
+  // The first launch may load the code, so the estimate comes from two more.
+  double estimate = 0, ignored = 0;
+  if (!time_batch(timer, plan, 1, &ignored) || !time_batch(timer, plan, 2, &estimate))
     return false;
-  int launches = (int)fmin(ceil(batch_milliseconds / estimate), MOST_LAUNCHES);
-  for (int i = -1; i < BATCHES; i++)
-    if (!time_batch(timer, plan, launches, i < 0 ? &estimate : &times[i]))
+  int launches = (int)fmin(ceil(batch_seconds / estimate), MOST_LAUNCHES);
+  if (!time_batch(timer, plan, launches, &ignored)) // It warms the GPU up.
+    return false;
+
+  double seconds[BATCHES];
+  for (int i = 0; i < BATCHES; i++)
+    if (!time_batch(timer, plan, launches, &seconds[i]))
       return false;
-  qsort(times, BATCHES, sizeof *times, compare_numbers);
-  *timing = (Timing){times[0], times[BATCHES / 2], times[BATCHES - 1]};
+  qsort(seconds, BATCHES, sizeof *seconds, compare_numbers);
+  *times = (LaunchTimes){seconds[0], seconds[BATCHES / 2], seconds[BATCHES - 1]};
   return true;
 }

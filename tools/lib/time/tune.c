@@ -1,87 +1,82 @@
-// A climb from the compiler's own choice. A move doubles or halves one `auto`, trades one `auto`
-// against another, or sets one override; what the compiler refuses or warns of is passed over.
-#include "tools/lib/time/tune.h"
+// Tunes a kernel by a climb from the compiler's own choice. A point holds the size of each `auto`,
+// and then each override that the user left open, where 0 leaves it to the compiler. What the
+// compiler refuses or warns of is passed over.
+#include "tools/lib/time/bench.h"
 
-#include "tools/cli/forecast_report.h"
-#include "tools/sim/report/report.h"
+#include "support/climb.h"
+#include "tools/lib/compile.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 // A smaller gain may be noise.
 static const double least_gain = 0.01;
 
-// One number of a candidate. For an override, 0 leaves the choice to the compiler.
-typedef struct Knob {
-  const char *name;
-  size_t field;  // In BackendOptions, for an override,
-  int values[8]; // which takes these, up to a 0.
-} Knob;
+typedef struct Override {
+  const char *flag;
+  size_t field;  // In BackendOptions.
+  int values[8]; // Those to try, up to a 0.
+} Override;
 
-static const Knob overrides[] = {
+static const Override overrides[] = {
     {"--stages", offsetof(BackendOptions, stages), {2, 3, 4, 5, 6, 8}},
     {"--warps", offsetof(BackendOptions, warps), {2, 4, 8, 16}},
     {"--cluster", offsetof(BackendOptions, cluster), {1, 2, 4, 8}},
 };
 
-typedef LIST(const char *) Strings;
-
 typedef struct Tuner {
   Arena *arena;
-  const Request *request;
+  Bench *bench;
   const Stopwatch *stopwatch;
-  json_t *candidates; // Null to print them.
-  LIST(Knob) knobs;   // First the `auto`s.
-  int auto_count;
-  Strings tried_flags, tried_code;
-  int *best;
-  double best_time;
-  bool has_failed;
+  NameList autos;
+  LIST(const Override *) open_overrides;
+  Compilation compilation;       // Of the latest point.
+  LIST(const char *) timed_code; // Different flags often give the same PTX.
 } Tuner;
 
-static int *override_of(BackendOptions *options, const Knob *knob) {
-  return (int *)((char *)options + knob->field);
+static int *override_in(BackendOptions *options, const Override *override) {
+  return (int *)((char *)options + override->field);
 }
 
-static Request make_request(const Tuner *tuner, const int *numbers) {
-  Request request = *tuner->request;
+static Request request_of(const Tuner *tuner, const int *point) {
+  Request request = tuner->bench->request;
   DefineList defines = {0};
   for (int i = 0; i < request.defines.count; i++)
     if (strcmp(request.defines.items[i].value, "auto") != 0)
       LIST_PUSH(tuner->arena, &defines, request.defines.items[i]);
-  for (int i = 0; i < tuner->knobs.count; i++) {
-    const Knob *knob = &tuner->knobs.items[i];
-    if (i < tuner->auto_count)
-      LIST_PUSH(tuner->arena, &defines,
-                (Define){knob->name, arena_format(tuner->arena, "%d", numbers[i])});
-    else
-      *override_of(&request.overrides, knob) = numbers[i];
-  }
+  for (int i = 0; i < tuner->autos.count; i++)
+    LIST_PUSH(tuner->arena, &defines,
+              (Define){tuner->autos.items[i], arena_format(tuner->arena, "%d", point[i])});
   request.defines = defines;
+
+  const int *values = point + tuner->autos.count;
+  for (int i = 0; i < tuner->open_overrides.count; i++)
+    *override_in(&request.overrides, tuner->open_overrides.items[i]) = values[i];
   return request;
 }
 
-static const char *spell_flags(const Tuner *tuner, const int *numbers) {
+static const char *flags_of(const Tuner *tuner, const int *point) {
   Text text = {.arena = tuner->arena};
-  for (int i = 0; i < tuner->knobs.count; i++)
-    if (numbers[i])
-      text_format(&text, i < tuner->auto_count ? " -D %s=%d" : " %s %d", tuner->knobs.items[i].name,
-                  numbers[i]);
-  return text.length ? text_string(&text) + 1 : "";
+  for (int i = 0; i < tuner->autos.count; i++)
+    text_format(&text, "%s-D %s=%d", text.length ? " " : "", tuner->autos.items[i], point[i]);
+  const int *values = point + tuner->autos.count;
+  for (int i = 0; i < tuner->open_overrides.count; i++)
+    if (values[i])
+      text_format(&text, "%s%s %d", text.length ? " " : "", tuner->open_overrides.items[i]->flag,
+                  values[i]);
+  return text_string(&text);
 }
 
-static const char *shown(const char *flags) {
-  return *flags ? flags : "no flags";
+static void free_compilation(void *compilation) {
+  compilation_free(compilation);
 }
 
-// Adds a copy of the string, unless it is there already.
-static bool is_new(Arena *arena, Strings *strings, const char *string) {
-  for (int i = 0; i < strings->count; i++)
-    if (!strcmp(strings->items[i], string))
-      return false;
-  LIST_PUSH(arena, strings, arena_format(arena, "%s", string));
-  return true;
+// Null if the compiler refuses. The module lasts until the next call.
+static const Module *compile_point(Tuner *tuner, const int *point) {
+  Request request = request_of(tuner, point);
+  compilation_free(&tuner->compilation);
+  bool is_compiled = compilation_run(&tuner->compilation, &request);
+  return is_compiled ? &tuner->compilation.modules.items[0] : NULL;
 }
 
 static bool has_warning(const Diagnostics *diagnostics) {
@@ -91,118 +86,125 @@ static bool has_warning(const Diagnostics *diagnostics) {
   return false;
 }
 
-static double time_module(Tuner *tuner, const Module *module, const char *flags) {
-  const Stopwatch *stopwatch = tuner->stopwatch;
-  double seconds = 0;
-  if (!stopwatch->time(stopwatch->context, module, &seconds)) {
-    tuner->has_failed = !cli_error("tuning stopped at %s", shown(flags));
+static bool was_timed(const Tuner *tuner, const char *code) {
+  for (int i = 0; i < tuner->timed_code.count; i++)
+    if (!strcmp(tuner->timed_code.items[i], code))
+      return true;
+  return false;
+}
+
+static double time_point(Climb *climb, const int *point) {
+  Tuner *tuner = climb->context;
+  Bench *bench = tuner->bench;
+  const Module *module = compile_point(tuner, point);
+  if (!module || was_timed(tuner, module->text))
+    return INFINITY;
+  bool is_start = !climb->best;
+  if (!is_start && has_warning(&tuner->compilation.diagnostics))
+    return INFINITY;
+  LIST_PUSH(tuner->arena, &tuner->timed_code, arena_format(tuner->arena, "%s", module->text));
+
+  tilec_candidate candidate = {.flags = flags_of(tuner, point)};
+  if (!tuner->stopwatch->time_only(tuner->stopwatch->context, module, &candidate.seconds)) {
+    task_fail(bench->task, TILEC_ERROR_FAILED, "tuning stopped at %s",
+              flags_in_words(candidate.flags));
+    climb->is_stopped = true;
     return INFINITY;
   }
-  if (tuner->candidates)
-    json_array_append(tuner->candidates, json_pack("{ss so}", "flags", flags, "seconds",
-                                                   forecast_json_figure(tuner->arena, seconds)));
-  else if (stopwatch->predicts)
-    printf("  predicted %7s  %s\n", report_duration(tuner->arena, seconds), shown(flags));
-  else
-    printf("%10.4f ms  %s\n", 1e3 * seconds, shown(flags));
-  fflush(stdout);
-  return seconds;
+  LIST_PUSH(tuner->arena, &bench->candidates, candidate);
+  bench_report_progress(bench);
+  return candidate.seconds;
 }
 
-// Returns whether the candidate is the fastest so far.
-static bool try_candidate(Tuner *tuner, int *numbers) {
-  const char *flags = spell_flags(tuner, numbers);
-  if (tuner->has_failed || !is_new(tuner->arena, &tuner->tried_flags, flags))
-    return false;
-  Request request = make_request(tuner, numbers);
-  Compilation compilation;
-  double time = INFINITY;
-  bool is_start = numbers == tuner->best;
-  if (compilation_run(&compilation, &request) &&
-      (is_start || !has_warning(&compilation.diagnostics)) &&
-      is_new(tuner->arena, &tuner->tried_code, compilation.modules.items[0].text))
-    time = time_module(tuner, &compilation.modules.items[0], flags);
-  compilation_free(&compilation);
-  if (time >= tuner->best_time * (1 - least_gain))
-    return false;
-  tuner->best = numbers;
-  tuner->best_time = time;
-  return true;
+enum { NO_AUTO = -1 };
+
+// The overrides that suited the old tiles are dropped.
+static void try_resizing(Climb *climb, int doubled, int halved) {
+  const Tuner *tuner = climb->context;
+  int *point = climb_copy_origin(climb);
+  if (halved != NO_AUTO && point[halved] == 1)
+    return;
+  if (halved != NO_AUTO)
+    point[halved] /= 2;
+  if (doubled != NO_AUTO)
+    point[doubled] *= 2;
+  for (int i = tuner->autos.count; i < climb->dimensions; i++)
+    point[i] = 0;
+  climb_try(climb, point);
 }
 
-static int *copy_best(const Tuner *tuner) {
-  return arena_copy(tuner->arena, tuner->best, (size_t)tuner->knobs.count * sizeof(int));
+// Doubles one `auto`, halves one, or does both.
+static void try_tiles(Climb *climb) {
+  const Tuner *tuner = climb->context;
+  for (int doubled = NO_AUTO; doubled < tuner->autos.count; doubled++)
+    for (int halved = NO_AUTO; halved < tuner->autos.count; halved++)
+      if (doubled != halved)
+        try_resizing(climb, doubled, halved);
 }
 
-// Either index may be -1. The overrides that suited the old tiles are dropped.
-static bool try_tiles(Tuner *tuner, int doubled, int halved) {
-  int *numbers = copy_best(tuner);
-  if (halved >= 0 && numbers[halved] == 1)
-    return false;
-  if (halved >= 0)
-    numbers[halved] /= 2;
-  if (doubled >= 0)
-    numbers[doubled] *= 2;
-  for (int i = tuner->auto_count; i < tuner->knobs.count; i++)
-    numbers[i] = 0;
-  return try_candidate(tuner, numbers);
-}
-
-static bool try_moves(Tuner *tuner) {
-  bool has_gained = false;
-  for (int doubled = -1; doubled < tuner->auto_count; doubled++)
-    for (int halved = -1; halved < tuner->auto_count; halved++)
-      has_gained |= doubled != halved && try_tiles(tuner, doubled, halved);
-  if (has_gained)
-    return true;
-  for (int i = tuner->auto_count; i < tuner->knobs.count; i++)
-    for (const int *value = tuner->knobs.items[i].values; *value; value++) {
-      int *numbers = copy_best(tuner);
-      numbers[i] = *value;
-      has_gained |= try_candidate(tuner, numbers);
+static void try_overrides(Climb *climb) {
+  const Tuner *tuner = climb->context;
+  for (int i = 0; i < tuner->open_overrides.count; i++)
+    for (const int *value = tuner->open_overrides.items[i]->values; *value; value++) {
+      int *point = climb_copy_origin(climb);
+      point[tuner->autos.count + i] = *value;
+      climb_try(climb, point);
     }
-  return has_gained;
 }
 
-static bool report_fastest(const Tuner *tuner, json_t *record) {
-  const char *flags = spell_flags(tuner, tuner->best);
-  if (record)
-    json_object_update(record,
-                       json_pack("{ss so}", "flags", flags, "candidates", tuner->candidates));
-  else
-    printf("fastest: %s\n", shown(flags));
-  Request request = make_request(tuner, tuner->best);
-  Compilation compilation;
-  bool is_well = (compilation_run(&compilation, &request) || cli_error("out of memory")) &&
-                 tuner->stopwatch->report(tuner->stopwatch->context, &compilation.modules.items[0]);
-  compilation_free(&compilation);
-  return is_well;
-}
-
-bool tune_kernel(const Bench *bench, const Stopwatch *stopwatch) {
-  Arena *arena = bench->options->arena;
-  const Kernel *kernel = bench->module->kernels.items[0]->launch.kernel;
-  Request request = bench->options->request;
-  request.source = *bench->source;
-  Tuner tuner = {arena,
-                 &request,
-                 stopwatch,
-                 bench->record ? json_array() : NULL,
-                 .best_time = INFINITY,
-                 .best = ARENA_ARRAY(arena, int, kernel->settings.count + COUNT_OF(overrides))};
+// Lists what is open to tuning, and returns the point that the compiler chose.
+static const int *find_start(Tuner *tuner) {
+  const Kernel *kernel = only_plan(tuner->bench->module)->kernel;
+  int *start = ARENA_ARRAY(tuner->arena, int, kernel->settings.count + COUNT_OF(overrides));
   for (int i = 0; i < kernel->settings.count; i++) {
     const Setting *setting = &kernel->settings.items[i];
     if (!setting->is_auto)
       continue;
-    tuner.best[tuner.auto_count++] = (int)strtol(setting->value, NULL, 10);
-    LIST_PUSH(arena, &tuner.knobs, (Knob){.name = setting->name});
+    start[tuner->autos.count] = (int)strtol(setting->value, NULL, 10);
+    LIST_PUSH(tuner->arena, &tuner->autos, setting->name);
   }
   for (int i = 0; i < COUNT_OF(overrides); i++)
-    if (!*override_of(&request.overrides, &overrides[i]))
-      LIST_PUSH(arena, &tuner.knobs, overrides[i]);
+    if (!*override_in(&tuner->bench->request.overrides, &overrides[i]))
+      LIST_PUSH(tuner->arena, &tuner->open_overrides, &overrides[i]);
+  return start;
+}
 
-  try_candidate(&tuner, tuner.best);
-  while (try_moves(&tuner))
-    continue;
-  return !tuner.has_failed && report_fastest(&tuner, bench->record);
+static bool time_fully(Bench *bench, const Stopwatch *stopwatch, const Module *module,
+                       Timing *timing) {
+  bool is_timed = stopwatch->time_fully(stopwatch->context, module, timing);
+  bench_report_progress(bench);
+  return is_timed;
+}
+
+static bool tune(Bench *bench, const Stopwatch *stopwatch) {
+  static Neighbourhood *const neighbourhoods[] = {try_tiles, try_overrides};
+  Arena *arena = bench->task->arena;
+  Tuner *tuner = ARENA_NEW(arena, Tuner);
+  *tuner = (Tuner){.arena = arena, .bench = bench, .stopwatch = stopwatch};
+  arena_defer(arena, free_compilation, &tuner->compilation);
+
+  const int *start = find_start(tuner);
+  Climb climb = {.arena = arena,
+                 .dimensions = tuner->autos.count + tuner->open_overrides.count,
+                 .cost_of = time_point,
+                 .context = tuner,
+                 .least_gain = least_gain,
+                 .moves_at_once = true};
+  climb_try(&climb, start);
+  climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
+  if (climb.is_stopped)
+    return false;
+
+  tilec_candidate fastest = {flags_of(tuner, climb.best), climb.best_cost};
+  bench->fastest = arena_copy(arena, &fastest, sizeof fastest);
+  const Module *module = compile_point(tuner, climb.best);
+  if (!module) // It has compiled before.
+    arena_exhaust(arena);
+  return time_fully(bench, stopwatch, module, &bench->tuned);
+}
+
+bool time_and_tune(Bench *bench, const Stopwatch *stopwatch) {
+  if (!time_fully(bench, stopwatch, bench->module, &bench->untuned))
+    return false;
+  return !bench->task->options->wants_tuning || tune(bench, stopwatch);
 }
