@@ -23,6 +23,7 @@ add_library(tilec_backends STATIC
   llvm/arithmetic.c
   llvm/assembly.c
   llvm/atomics.c
+  llvm/barriers.c
   llvm/casts.c
   llvm/control.c
   llvm/dependence.c
@@ -37,7 +38,9 @@ add_library(tilec_backends STATIC
   llvm/lines.c
   llvm/listing.c
   llvm/module.c
+  llvm/ops.c
   llvm/products.c
+  llvm/regions.c
   llvm/release.c
   llvm/rings.c
   llvm/roles.c
@@ -48,7 +51,9 @@ add_library(tilec_backends STATIC
   lower/lower.c
   lower/passes.c
   lower/properties.c
+  place/barrier_ids.c
   place/barriers.c
+  place/cursors.c
   place/entry.c
   place/memory.c
   place/registers.c

@@ -11,8 +11,10 @@ add_library(tilec_ir STATIC
   loops.c
   lowered.c
   print.c
+  ring_counts.c
   simplify.c
   verify.c
   verify_op.c
+  verify_rings.c
 )
 target_link_libraries(tilec_ir PUBLIC tilec_support)

@@ -94,9 +94,19 @@ typedef struct DotWait {
 
 typedef LIST(struct Role *) Roles;
 
+typedef struct RolesAttributes {
+  Roles list;  // One for each region.
+  int barrier; // The id of the barrier at which the whole block waits for the rings to be set up.
+} RolesAttributes;
+
 typedef struct Put {
   struct Buffer *buffer;
 } Put;
+
+typedef struct RingCommit {
+  struct Ring *ring;
+  bool has_fence;
+} RingCommit;
 
 typedef struct RingWait {
   struct Ring *ring;
@@ -106,7 +116,8 @@ typedef struct RingWait {
 
 typedef struct RingRelease {
   struct Ring *ring;
-  bool frees_older; // Not the last slot that was taken, but the one before.
+  bool frees_older;   // Not the last slot that was taken, but the one before.
+  bool gathers_lanes; // Lanes read the slot on their own, so each warp first waits for all of its.
   bool has_fence;
 } RingRelease;
 

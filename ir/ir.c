@@ -79,6 +79,14 @@ bool block_contains(const Block *outer, const Block *inner) {
   return inner == outer;
 }
 
+bool block_has(const Block *block, Opcode code) {
+  WALK_OPS(op, block) {
+    if (op->code == code)
+      return true;
+  }
+  return false;
+}
+
 // The op after `inner`, among `outer` and the ops in its regions; null after the last.
 static const Op *next_within(const Op *outer, const Op *inner) {
   const Op *next = op_walk_next(inner, outer->block);

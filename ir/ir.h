@@ -76,7 +76,7 @@ struct Op {
     DotAttributes dot;
     LoopAttributes loop;
     BranchAttributes branch;
-    Roles roles; // One for each region.
+    RolesAttributes roles;
     Pick pick;
     struct Buffer *scratch;
     ShareAttributes share;
@@ -86,6 +86,7 @@ struct Op {
     DotWait dot_wait;
     struct Ring *ring;
     Put put;
+    RingCommit commit;
     RingWait wait;
     RingRelease release;
   };
@@ -240,6 +241,9 @@ bool value_is_number(const Value *value, double number);
 
 // Whether `inner` is `outer` or lies within it.
 bool block_contains(const Block *outer, const Block *inner);
+
+// Whether any op below the block is of this kind.
+bool block_has(const Block *block, Opcode code);
 
 // Whether `op`, or any op in its regions, has `value` as an operand.
 bool op_uses(const Op *op, const Value *value);

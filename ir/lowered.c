@@ -3,6 +3,7 @@
 Ring *op_ring(const Op *op) {
   switch (op_attributes(op)) {
   case ATTRIBUTE_RING: return op->ring;
+  case ATTRIBUTE_COMMIT: return op->commit.ring;
   case ATTRIBUTE_WAIT: return op->wait.ring;
   case ATTRIBUTE_RELEASE: return op->release.ring;
   case ATTRIBUTE_PUT:
@@ -14,7 +15,7 @@ Ring *op_ring(const Op *op) {
 const Role *block_role(const Block *block) {
   for (; block->owner; block = block->owner->block)
     if (block->owner->code == OP_ROLES)
-      return block->owner->roles.items[block->index];
+      return block->owner->roles.list.items[block->index];
   return NULL;
 }
 
@@ -55,13 +56,32 @@ void op_set_buffer(Op *op, Buffer *buffer) {
 
 Op *build_ring_op(Builder *builder, Opcode code, Ring *ring) {
   Op *op = build_op(builder, code);
-  if (code == OP_WAIT)
+  if (code == OP_COMMIT)
+    op->commit.ring = ring;
+  else if (code == OP_WAIT)
     op->wait.ring = ring;
   else if (code == OP_RELEASE)
     op->release.ring = ring;
   else
     op->ring = ring;
   return op;
+}
+
+Op *build_put(Builder *builder, Value *tile, Buffer *buffer) {
+  Op *put = build_op(builder, OP_PUT);
+  put->put.buffer = buffer;
+  op_add_operand(builder->kernel, put, tile);
+  return put;
+}
+
+Value *ring_op_slot(const Op *op) {
+  bool writes_buffer = op->code == OP_COPY || op->code == OP_PUT;
+  return writes_buffer ? op_last_operand(op) : op_operand(op, 0);
+}
+
+Value *release_guard(const Op *release) {
+  bool has_guard = release->operands.count && op_operand(release, 0)->type.element == ELEMENT_BOOL;
+  return has_guard ? op_operand(release, 0) : NULL;
 }
 
 unsigned reduction_lanes(const Op *op) {

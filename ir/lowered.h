@@ -1,20 +1,37 @@
-// What the lowered IR adds: shared memory, rings, roles and asynchronous products.
+// What the lowered IR adds: buffers, roles, rings and asynchronous products.
 //
-// A tile lives in registers or in a buffer. `share` and `unshare` move it between the two, and
-// only `unshare` and the products read a buffer.
+// BUFFERS. A tile lives in registers or in a buffer. `share` and `unshare` move it between the two,
+// and only `unshare`, `fetch` and the products read a buffer.
 //
-// A ring is a queue of slots that carries tiles from global memory. The filling side runs
-// `acquire`, then a `copy` or `put` for each buffer, then `commit`. The reading side's `wait` gives
-// the oldest slot not yet waited for, and `release` frees the last one taken or, "leaving 1", the
-// one before. Because these are queue operations, a schedule is just the place of each in the
-// program:
-//   - Where the same threads fill and read, fills run ahead between an `open` and a `close`. The
-//     barrier after each wait also frees the slot before, so there is no acquire or release.
-//   - With `roles`, the producer's region fills and the consumers' region reads.
+// ROLES. A role is a group of warps with a region of its own. A kernel starts with one role, which
+// runs the top block. A schedule may add others and give them ops; the pass `roles` then makes a
+// `roles` op, whose regions all run at once.
 //
-// `dot_start` gives a token: its result is in flight. A token may be carried round a loop or be
-// the accumulator of another `dot_start`; only `dot_wait` makes a readable tile of it. The wait
-// also names the operands that must stay untouched until then.
+// RINGS. A ring is a queue of slots from a writer role to a reader role. Each slot has room for one
+// tile in each of the ring's buffers. A loop that multiplies tiles which TMA loads looks like this:
+//
+//     roles @consumers {                  @producer {
+//       for ... {                           for ... {
+//         %a, %b = wait ring0                 acquire ring0
+//         %sum = dot %a, %b, %before          copy a[...] ring0 buffer0
+//         release ring0                       copy b[...] ring0 buffer1
+//       }                                     commit ring0
+//     }                                     }
+//                                         }
+//
+// A fill is a `copy` from a tensor, or a `put` from registers, for each buffer, and then a
+// `commit`. A `wait` takes the oldest slot that has not been taken. How slots come free depends on
+// the roles:
+//   - Between two roles, each fill begins with an `acquire`, which waits for a free slot. A
+//     `release` frees the last slot taken or, if it says "older", the one before.
+//   - Within one role, fills stand between an `open` and, if they run ahead of a loop, a `close`.
+//     The barrier after each wait frees the slot before.
+// As these are queue operations, a schedule is just the place of each in the program. Only the last
+// pass, `cursors`, says which slot each one means.
+//
+// ASYNCHRONOUS PRODUCTS. `dot_start` gives a token: its result is in flight. A token may be carried
+// round a loop or be the accumulator of another `dot_start`; only `dot_wait` makes a readable tile
+// of it. The wait also names the operands that must stay untouched until then.
 #ifndef IR_LOWERED_H
 #define IR_LOWERED_H
 
@@ -27,7 +44,12 @@ typedef struct Role {
   int warps, first_warp;
   bool is_one_thread; // It only issues instructions, so one thread runs it and it holds no tiles.
   Block *region;      // The kernel's top block, unless there is a `roles` op.
-  int registers;      // What setmaxnreg gives each of its threads; 0 if registers are not moved.
+
+  // The rest is set by the passes of place/.
+  int registers;          // What setmaxnreg gives each thread; 0 if the roles do not trade them.
+  int barrier;            // The id of the named barrier at which its threads meet.
+  bool takes_turns;       // Its warpgroups do, by `take_turn` and `pass_turn`.
+  int first_turn_barrier; // They then have one more barrier each, from this id on.
 } Role;
 
 // How a fill is known to have landed.
@@ -46,7 +68,7 @@ typedef struct Ring {
   bool spans_cluster;        // A slot is free when every block of the cluster has released it.
   bool lands_with_next_loop; // Its one fill lands by the first wait of the loop that reads it.
   bool is_released_late;     // Its release is already placed, an iteration after its wait.
-  int barriers; // Between roles: the address of the "full" mbarriers, then the "empty".
+  int full_barriers, empty_barriers; // Between roles: the addresses of an mbarrier for each slot.
 } Ring;
 
 enum { MBARRIER_BYTES = 8 };
@@ -91,6 +113,25 @@ static inline const struct Product *op_product(const Op *op) {
 
 // An op whose attributes name a ring, with no operands or results yet.
 Op *build_ring_op(Builder *builder, Opcode code, Ring *ring);
+Op *build_put(Builder *builder, Value *tile, Buffer *buffer);
+
+// The cursors among a ring op's operands, once it has them. ops.def says which it takes.
+Value *ring_op_slot(const Op *op);
+
+static inline Value *ring_op_phase(const Op *op) {
+  return op_operand(op, 1);
+}
+
+static inline Value *release_barrier(const Op *release) {
+  return op_last_operand(release);
+}
+
+// The condition under which a release takes place; null if it always does.
+Value *release_guard(const Op *release);
+
+// Null if the ops of every ring keep to the protocol above, else the first broken rule. Until
+// `has_releases`, the slots of rings between roles need not be released.
+const char *ir_verify_rings(const Kernel *kernel, bool has_releases);
 
 // The lane bits across which a `reduce` that has its layouts shuffles.
 unsigned reduction_lanes(const Op *op);

@@ -36,6 +36,7 @@ typedef enum Trait {
   WHOLE_DOT = ANY_DOT | PURE,     // Its result is ready at once.
   STARTED_DOT = ANY_DOT | EFFECT, // Its result is in flight until a `dot_wait`.
   SPARSE = 1 << 8,
+  CURSOR = 1 << 9, // It only keeps track of a position in a ring.
 } Trait;
 
 // Which member of an op's union is in use.
@@ -60,6 +61,7 @@ typedef enum AttributeKind {
   ATTRIBUTE_DOT_WAIT,
   ATTRIBUTE_RING,
   ATTRIBUTE_PUT,
+  ATTRIBUTE_COMMIT,
   ATTRIBUTE_WAIT,
   ATTRIBUTE_RELEASE,
 } AttributeKind;

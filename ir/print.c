@@ -82,6 +82,10 @@ static void print_role(Text *out, const Role *role) {
     text_append(out, ", one thread");
   if (role->registers)
     text_format(out, ", %d registers", role->registers);
+  if (role->barrier)
+    text_format(out, ", barrier %d", role->barrier);
+  if (role->takes_turns)
+    text_format(out, ", turns from barrier %d", role->first_turn_barrier);
   text_append(out, ")");
 }
 
@@ -124,7 +128,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     break;
   case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
   case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
-  case ATTRIBUTE_ROLES: break; // Each heads its region.
+  case ATTRIBUTE_ROLES: text_format(out, " after barrier %d", op->roles.barrier); break;
   case ATTRIBUTE_PICK:
     text_format(out, " column %d for each %d", op->pick.column, op->pick.group_columns);
     break;
@@ -137,12 +141,14 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     print_count(out, "leaving", op->dot_wait.pending);
     print_flag(out, op->dot_wait.follows_work, "after work");
     break;
+  case ATTRIBUTE_COMMIT: print_flag(out, op->commit.has_fence, "fenced"); break;
   case ATTRIBUTE_WAIT:
     print_count(out, "leaving", op->wait.pending);
     print_flag(out, op->wait.has_fence, "fenced");
     break;
   case ATTRIBUTE_RELEASE:
     print_flag(out, op->release.frees_older, "older");
+    print_flag(out, op->release.gathers_lanes, "gathered");
     print_flag(out, op->release.has_fence, "fenced");
     break;
   }

@@ -201,7 +201,10 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_COMMIT:
   case OP_WAIT:
   case OP_RELEASE:
-  case OP_CLOSE: return NULL;
+  case OP_CLOSE:
+  case OP_DRAIN:
+  case OP_ADVANCE:
+  case OP_EMPTY_BARRIER: return NULL;
   }
   return NULL;
 }

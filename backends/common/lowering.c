@@ -11,7 +11,7 @@ Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices ch
                          .platform = {options->target, options->ptx_version},
                          .choices = choices,
                          .remarks = remarks};
-  lowering_add_role(lowering, "compute", choices.warps);
+  lowering_add_role(lowering, "consumers", choices.warps);
   return lowering;
 }
 
@@ -22,16 +22,20 @@ Buffer *lowering_add_buffer(Lowering *lowering, Type type) {
   return buffer;
 }
 
+Buffer *lowering_copy_buffer(Lowering *lowering, const Buffer *buffer) {
+  Buffer *copy = lowering_add_buffer(lowering, buffer->type);
+  int id = copy->id;
+  *copy = *buffer;
+  copy->id = id;
+  return copy;
+}
+
 const Layout *lowering_keep_layout(Lowering *lowering, Layout layout) {
   return arena_copy(lowering->arena, &layout, sizeof layout);
 }
 
 bool lowering_has(const Lowering *lowering, Opcode code) {
-  WALK_OPS(op, lowering->kernel->top) {
-    if (op->code == code)
-      return true;
-  }
-  return false;
+  return block_has(lowering->kernel->top, code);
 }
 
 Role *lowering_add_role(Lowering *lowering, const char *name, int warps) {

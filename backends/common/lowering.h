@@ -56,6 +56,7 @@ typedef struct Lowering {
   bool is_overlapped;
   const Value *cluster_extent; // Of the grid axis along which a cluster's points differ.
   int entry_registers; // What each thread starts with if the roles then trade registers; else 0.
+  int barrier_count;   // The named barriers that it uses.
   Entry entry;
   Estimate estimate;
 } Lowering;
@@ -107,6 +108,10 @@ static inline bool lowering_is_specialised(const Lowering *lowering) {
   return lowering->roles.count > 1;
 }
 
+static inline int role_warpgroups(const Role *role) {
+  return role->warps / WARPGROUP_WARPS;
+}
+
 // The role that runs an op.
 static inline const Role *lowering_role(const Lowering *lowering, const Op *op) {
   const Role *role = op_role(op);
@@ -131,6 +136,7 @@ static inline Fact lowering_fact(const Lowering *lowering, const Value *value) {
 }
 
 Buffer *lowering_add_buffer(Lowering *lowering, Type type);
+Buffer *lowering_copy_buffer(Lowering *lowering, const Buffer *buffer); // Another just like it.
 const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);
 
 // Whether the kernel, as it now stands, has an op of this kind.

@@ -71,6 +71,8 @@ static double weigh_loops(const Lowering *lowering, const Block *block, double t
                           Heaviest *heaviest) {
   double weight = 0;
   for (const Op *op = block->first; op; op = op->next) {
+    if (op_is(op, CURSOR))
+      continue;
     Work work = op_work(lowering, op);
     weight += times * (work.product_flop + work.other_flop + work.global_bytes + 1);
     if (op->code == OP_FOR && !op_is_grid_loop(op)) {

@@ -10,17 +10,6 @@
 
 typedef LLVMValueRef Ref;
 
-// Where a ring's next fill and wait go, and what its reader holds.
-typedef enum Cursor {
-  FILL_SLOT,
-  FILL_PHASE,
-  READ_SLOT,
-  READ_PHASE,
-  NEWEST_HELD, // The last two slots taken; of a produced ring, their "empty" mbarriers.
-  OLDER_HELD,
-  CURSOR_COUNT
-} Cursor;
-
 typedef struct LastLinear {
   LLVMBasicBlockRef block;
   LinearMap map;
@@ -57,9 +46,8 @@ typedef struct Emitter {
   Location location; // Of the op in hand.
   Ref function;
   Ref **registers;    // By value. A tile in shared memory has one: its address.
-  Ref *cursors;       // CURSOR_COUNT for each ring.
-  Ref thread, shared; // This thread's number, and the address of shared memory.
-  Ref warp;           // Known by ptxas to be the same in all lanes.
+  Ref thread, shared; // This thread's number within its role, and the address of shared memory.
+  Ref warp;           // Likewise within it. Known by ptxas to be the same in all lanes.
   struct {
     Ref size;           // How many blocks share tiles: all, or this one alone.
     Ref peer, has_peer; // The shared memory of the one that this lane gives slots back to.
@@ -144,7 +132,6 @@ void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder
                   const Ref *values);
 void emit_share(Emitter *emitter, const Op *op);
 void emit_unshare(Emitter *emitter, const Op *op);
-void emit_barrier(Emitter *emitter);
 
 // global.c
 void emit_load(Emitter *emitter, const Op *op);
@@ -155,11 +142,27 @@ void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination);
 void emit_atomic_add(Emitter *emitter, Element element, Ref guard, Ref address, int offset,
                      Ref value);
 
-// rings.c, roles.c
-void emit_ring_op(Emitter *emitter, const Op *op);
-void emit_ring_drain(Emitter *emitter, const Ring *ring);
+// rings.c
+void emit_ring_setup(Emitter *emitter, const Ring *ring); // Of a ring between roles; by one thread.
+void emit_acquire(Emitter *emitter, const Op *op);
+void emit_copy(Emitter *emitter, const Op *op);
+void emit_put(Emitter *emitter, const Op *op);
+void emit_commit(Emitter *emitter, const Op *op);
+void emit_close(Emitter *emitter, const Op *op);
+void emit_drain(Emitter *emitter, const Op *op);
+void emit_wait(Emitter *emitter, const Op *op);
+void emit_release(Emitter *emitter, const Op *op);
+void emit_advance(Emitter *emitter, const Op *op);
+void emit_empty_barrier(Emitter *emitter, const Op *op);
+
+// roles.c
 void emit_roles(Emitter *emitter, const Op *op);
-void emit_turn(Emitter *emitter, Opcode code);
+
+// barriers.c: among the threads of the role in hand.
+void emit_barrier(Emitter *emitter);
+void emit_take_turn(Emitter *emitter);
+void emit_pass_turn(Emitter *emitter);
+void emit_first_turn(Emitter *emitter); // The last warpgroup passes it, before any takes one.
 
 // tensor.c
 void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barrier);
@@ -187,6 +190,10 @@ void emit_duplicate(Emitter *emitter, const Op *op);
 void emit_product_wait(Emitter *emitter, const Op *op);
 
 // control.c
+LLVMBasicBlockRef new_block(Emitter *emitter);
+void continue_in(Emitter *emitter, LLVMBasicBlockRef block);
+Ref new_phi(Emitter *emitter, Ref value, LLVMBasicBlockRef from);
+
 typedef struct Loop {
   LLVMBasicBlockRef head, exit;
   Ref index, *phis;
@@ -203,6 +210,12 @@ Holder holder_in_loop(Emitter *emitter, const Holder *holder, Coordinate counted
 // Goes on in a new block if `condition` holds, and returns the block for when it does not.
 LLVMBasicBlockRef emit_branch(Emitter *emitter, Ref condition);
 void emit_join(Emitter *emitter, LLVMBasicBlockRef block);
+
+// regions.c
+void emit_for(Emitter *emitter, const Op *op);
+void emit_if(Emitter *emitter, const Op *op);
+
+// ops.c
 void emit_block(Emitter *emitter, const Block *block);
 
 // lines.c: what is emitted belongs to the last location moved to.

@@ -95,9 +95,6 @@ void emit_entry(Emitter *emitter, const Lowering *lowering) {
   lines_begin_entry(emitter);
   size_begin_entry(emitter);
   emitter->registers = ARENA_ARRAY(emitter->arena, Ref *, lowering->kernel->value_count);
-  emitter->cursors = ARENA_ARRAY(emitter->arena, Ref, lowering->rings.count * CURSOR_COUNT);
-  for (int i = 0; i < lowering->rings.count * CURSOR_COUNT; i++)
-    emitter->cursors[i] = emit_int(emitter, 0);
   emitter->thread = emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.tid.x", emitter->i32, NULL, 0);
   emitter->shared = lowering->entry.shared_bytes ? emit_shared_address(emitter) : NULL;
   if (lowering_is_specialised(lowering) || lowering_has(lowering, OP_DOT_WAIT))

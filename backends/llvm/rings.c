@@ -1,46 +1,75 @@
-// The ops of a ring (see ir/lowered.h), for each kind of ring.
+// The ops of a ring (see ir/lowered.h).
+//
+// A ring between roles has two mbarriers for each slot. The writer arrives at "full", for which the
+// reader waits; the reader arrives at "empty", for which the writer waits.
 #include "backends/llvm/assembly.h"
 
-static Ref *cursor(Emitter *emitter, const Ring *ring, Cursor which) {
-  return &emitter->cursors[ring->id * CURSOR_COUNT + which];
+typedef struct Position {
+  Ref slot;
+  Ref phase; // Of the slot's mbarriers; it flips with each lap of the ring.
+} Position;
+
+static Ref slot_of(const Emitter *emitter, const Op *op) {
+  return scalar_of(emitter, ring_op_slot(op));
 }
 
-// Moves a slot cursor on. Each lap flips the mbarrier phase that follows it among the cursors.
-static void step(Emitter *emitter, const Ring *ring, Cursor which) {
+static Position position_of(const Emitter *emitter, const Op *op) {
+  return (Position){slot_of(emitter, op), scalar_of(emitter, ring_op_phase(op))};
+}
+
+static Position next_position(Emitter *emitter, const Ring *ring, Position position) {
   LLVMBuilderRef builder = emitter->builder;
-  Ref *slot = cursor(emitter, ring, which), *phase = slot + 1, next = emit_add(emitter, *slot, 1);
-  Ref laps = ring->slots == 1
-                 ? LLVMConstAllOnes(emitter->i1)
-                 : LLVMBuildICmp(builder, LLVMIntEQ, next, emit_int(emitter, ring->slots), "");
-  *slot = LLVMBuildSelect(builder, laps, emit_int(emitter, 0), next, "");
-  *phase = LLVMBuildXor(builder, *phase, LLVMBuildZExt(builder, laps, emitter->i32, ""), "");
+  Ref next = emit_add(emitter, position.slot, 1);
+  Ref ends_lap = ring->slots == 1
+                     ? LLVMConstAllOnes(emitter->i1)
+                     : LLVMBuildICmp(builder, LLVMIntEQ, next, emit_int(emitter, ring->slots), "");
+  Ref slot = LLVMBuildSelect(builder, ends_lap, emit_int(emitter, 0), next, "");
+  Ref flip = LLVMBuildZExt(builder, ends_lap, emitter->i32, "");
+  return (Position){slot, LLVMBuildXor(builder, position.phase, flip, "")};
 }
 
-static Ref address_at(Emitter *emitter, const Ring *ring, Cursor which, Ref base, int size) {
+// ---- Addresses
+
+// In an array that has an item of `bytes` for each slot.
+static Ref item_address(Emitter *emitter, const Ring *ring, Ref array, Ref slot, int bytes) {
   if (ring->slots == 1)
-    return base;
-  return LLVMBuildAdd(
-      emitter->builder, base,
-      LLVMBuildMul(emitter->builder, *cursor(emitter, ring, which), emit_int(emitter, size), ""),
-      "");
+    return array;
+  Ref offset = LLVMBuildMul(emitter->builder, slot, emit_int(emitter, bytes), "");
+  return LLVMBuildAdd(emitter->builder, array, offset, "");
 }
 
-static Ref slot_address(Emitter *emitter, const Buffer *buffer, Cursor which) {
-  return address_at(emitter, buffer->ring, which,
-                    emit_add(emitter, emitter->shared, buffer->address), buffer_slot_bytes(buffer));
+static Ref slot_address(Emitter *emitter, const Buffer *buffer, Ref slot) {
+  Ref first = emit_add(emitter, emitter->shared, buffer->address);
+  return item_address(emitter, buffer->ring, first, slot, buffer_slot_bytes(buffer));
 }
 
-static Ref full_barrier(Emitter *emitter, const Ring *ring, Cursor which) {
-  return address_at(emitter, ring, which, emit_add(emitter, emitter->shared, ring->barriers),
-                    MBARRIER_BYTES);
+static Ref full_barrier(Emitter *emitter, const Ring *ring, Ref slot) {
+  Ref first = emit_add(emitter, emitter->shared, ring->full_barriers);
+  return item_address(emitter, ring, first, slot, MBARRIER_BYTES);
 }
 
-// The reader of a ring that spans a cluster means the one in its lane's peer.
-static Ref empty_barrier(Emitter *emitter, const Ring *ring, Cursor which) {
-  Ref shared = ring->spans_cluster && which == READ_SLOT ? emitter->cluster.peer : emitter->shared;
-  return address_at(emitter, ring, which,
-                    emit_add(emitter, shared, ring->barriers + ring->slots * MBARRIER_BYTES),
-                    MBARRIER_BYTES);
+// `shared` is the shared memory of this block, or of another in its cluster.
+static Ref empty_barrier(Emitter *emitter, const Ring *ring, Ref shared, Ref slot) {
+  Ref first = emit_add(emitter, shared, ring->empty_barriers);
+  return item_address(emitter, ring, first, slot, MBARRIER_BYTES);
+}
+
+// ---- mbarriers
+
+static void initialise_barriers(Emitter *emitter, const Ring *ring, int first, Ref arrivals) {
+  for (int slot = 0; slot < ring->slots; slot++)
+    emit_instruction(emitter, NULL, PTX_MBARRIER_INIT, " [%v+%d], %v;", emitter->shared,
+                     first + slot * MBARRIER_BYTES, arrivals);
+}
+
+// One lane arrives for each warp that runs.
+void emit_ring_setup(Emitter *emitter, const Ring *ring) {
+  int writers = ring->writer->is_one_thread ? 1 : ring->writer->warps;
+  Ref readers = emit_int(emitter, ring->reader->warps);
+  if (ring->spans_cluster)
+    readers = LLVMBuildMul(emitter->builder, readers, emitter->cluster.size, "");
+  initialise_barriers(emitter, ring, ring->full_barriers, emit_int(emitter, writers));
+  initialise_barriers(emitter, ring, ring->empty_barriers, readers);
 }
 
 static void wait_for_phase(Emitter *emitter, Ref barrier, Ref parity) {
@@ -52,109 +81,133 @@ static void wait_for_phase(Emitter *emitter, Ref barrier, Ref parity) {
 }
 
 // A fresh mbarrier counts as having just finished phase 1, so the first lap does not wait.
-static void wait_until_empty(Emitter *emitter, const Ring *ring) {
-  Ref parity =
-      LLVMBuildXor(emitter->builder, *cursor(emitter, ring, FILL_PHASE), emit_int(emitter, 1), "");
-  wait_for_phase(emitter, empty_barrier(emitter, ring, FILL_SLOT), parity);
+static void wait_until_empty(Emitter *emitter, const Ring *ring, Position position) {
+  Ref parity = LLVMBuildXor(emitter->builder, position.phase, emit_int(emitter, 1), "");
+  wait_for_phase(emitter, empty_barrier(emitter, ring, emitter->shared, position.slot), parity);
 }
 
-// A block may not exit while the others' last releases are on their way to it.
-void emit_ring_drain(Emitter *emitter, const Ring *ring) {
-  for (int i = 0; i < ring->slots; i++) {
-    wait_until_empty(emitter, ring);
-    step(emitter, ring, FILL_SLOT);
-  }
+static void emit_fence_if(Emitter *emitter, bool has_fence) {
+  if (has_fence)
+    emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
 }
 
-static void acquire(Emitter *emitter, const Op *op) {
+// Before one lane arrives for its warp, the others' accesses must be over.
+static void gather_lanes(Emitter *emitter) {
+  emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
+}
+
+// ---- The writer's ops
+
+void emit_acquire(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
   emit_comment(emitter, "wait for a free stage of ring %d", ring->id);
-  wait_until_empty(emitter, ring);
+  wait_until_empty(emitter, ring, position_of(emitter, op));
+  if (ring->completion != COMPLETION_BYTE_COUNT)
+    return;
   int bytes = 0;
   for (int i = 0; i < ring->buffers.count; i++)
     bytes += buffer_slot_bytes(ring->buffers.items[i]);
   emit_instruction(emitter, NULL, PTX_MBARRIER_EXPECT, " _, [%v], %d;",
-                   full_barrier(emitter, ring, FILL_SLOT), bytes);
+                   full_barrier(emitter, ring, slot_of(emitter, op)), bytes);
 }
 
-static void copy(Emitter *emitter, const Op *op) {
+void emit_copy(Emitter *emitter, const Op *op) {
+  const Ring *ring = op_ring(op);
   emit_comment(emitter, "copy from %s into ring %d", lowering_tensor(emitter->lowering, op)->name,
-               op_ring(op)->id);
-  Ref destination = slot_address(emitter, op_buffer(op), FILL_SLOT);
-  if (op_ring(op)->completion == COMPLETION_BYTE_COUNT)
-    emit_tensor_load(emitter, op, destination, full_barrier(emitter, op_ring(op), FILL_SLOT));
+               ring->id);
+  Ref slot = slot_of(emitter, op);
+  Ref destination = slot_address(emitter, op_buffer(op), slot);
+  if (ring->completion == COMPLETION_BYTE_COUNT)
+    emit_tensor_load(emitter, op, destination, full_barrier(emitter, ring, slot));
   else
     emit_thread_copy(emitter, op, destination);
 }
 
-static void put(Emitter *emitter, const Op *op) {
+void emit_put(Emitter *emitter, const Op *op) {
   const Value *value = op_operand(op, 0);
   emit_comment(emitter, "put the tile loaded above into ring %d", op_ring(op)->id);
-  SharedTile tile = shared_tile(op_buffer(op), slot_address(emitter, op_buffer(op), FILL_SLOT),
-                                value->type.element);
+  Ref destination = slot_address(emitter, op_buffer(op), slot_of(emitter, op));
+  SharedTile tile = shared_tile(op_buffer(op), destination, value->type.element);
   Holder holder = holder_of(emitter, value);
   shared_write(emitter, &tile, &holder, NULL, registers_of(emitter, value));
 }
 
-static void await(Emitter *emitter, const Op *op) {
+static void await_all_groups(Emitter *emitter, const Ring *ring) {
+  if (ring_has_groups(ring))
+    emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
+}
+
+void emit_commit(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
+  if (ring_has_groups(ring))
+    emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");
+  // TMA arrives by itself; threads must tell a reader in another role.
+  if (!ring_joins_roles(ring) || ring->completion == COMPLETION_BYTE_COUNT)
+    return;
+  await_all_groups(emitter, ring);
+  emit_fence_if(emitter, op->commit.has_fence);
+  gather_lanes(emitter);
+  Ref barrier = full_barrier(emitter, ring, slot_of(emitter, op));
+  emit_instruction(emitter, emit_is_first_lane(emitter), PTX_MBARRIER_ARRIVE, " _, [%v];", barrier);
+}
+
+// The fills for iterations that never came are still writing zeros.
+void emit_close(Emitter *emitter, const Op *op) {
+  await_all_groups(emitter, op_ring(op));
+}
+
+void emit_drain(Emitter *emitter, const Op *op) {
+  const Ring *ring = op_ring(op);
+  Position position = position_of(emitter, op);
+  for (int i = 0; i < ring->slots; i++) {
+    wait_until_empty(emitter, ring, position);
+    position = next_position(emitter, ring, position);
+  }
+}
+
+// ---- The reader's ops
+
+void emit_wait(Emitter *emitter, const Op *op) {
+  const Ring *ring = op_ring(op);
+  Position position = position_of(emitter, op);
   emit_comment(emitter, "take the next stage of ring %d", ring->id);
   if (ring_joins_roles(ring))
-    wait_for_phase(emitter, full_barrier(emitter, ring, READ_SLOT),
-                   *cursor(emitter, ring, READ_PHASE));
-  if (ring_has_groups(ring))
+    wait_for_phase(emitter, full_barrier(emitter, ring, position.slot), position.phase);
+  else if (ring_has_groups(ring))
     emit_instruction(emitter, NULL, PTX_COPY_WAIT, " %d;", op->wait.pending);
-  if (op->wait.has_fence)
-    emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
-  for (int i = 0; i < op->results.count; i++)
-    *define_registers(emitter, op->results.items[i]) =
-        slot_address(emitter, op->results.items[i]->buffer, READ_SLOT);
-  if (ring_joins_roles(ring)) {
-    *cursor(emitter, ring, OLDER_HELD) = *cursor(emitter, ring, NEWEST_HELD);
-    *cursor(emitter, ring, NEWEST_HELD) = empty_barrier(emitter, ring, READ_SLOT);
-  } else { // The next fill takes the slot that this wait frees.
-    *cursor(emitter, ring, FILL_SLOT) = *cursor(emitter, ring, NEWEST_HELD);
-    *cursor(emitter, ring, NEWEST_HELD) = *cursor(emitter, ring, READ_SLOT);
+  emit_fence_if(emitter, op->wait.has_fence);
+  for (int i = 0; i < op->results.count; i++) {
+    const Value *tile = op->results.items[i];
+    *define_registers(emitter, tile) = slot_address(emitter, tile->buffer, position.slot);
   }
-  step(emitter, ring, READ_SLOT);
 }
 
-// One lane speaks for its warp, to each block that shares the ring. A wait for products is
-// warp-wide already; plain reads are not.
-static void release(Emitter *emitter, const Op *op) {
-  emit_comment(emitter, "give a stage of ring %d back", op_ring(op)->id);
-  if (op->release.has_fence) {
-    emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
-    emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
-  }
-  Ref barrier = *cursor(emitter, op_ring(op), op->release.frees_older ? OLDER_HELD : NEWEST_HELD);
-  Ref guard = op->operands.count ? scalar_of(emitter, op_operand(op, 0)) : NULL;
-  bool is_remote = op_ring(op)->spans_cluster;
-  guard = emit_both(emitter, guard,
-                    is_remote ? emitter->cluster.has_peer : emit_is_first_lane(emitter));
-  emit_instruction(emitter, guard, is_remote ? PTX_PEER_ARRIVE : PTX_MBARRIER_ARRIVE, " _, [%v];",
-                   barrier);
-}
-
-void emit_ring_op(Emitter *emitter, const Op *op) {
+// One lane speaks for its warp, to each block that the ring spans.
+void emit_release(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
-  switch (op->code) {
-  case OP_OPEN:
-    *cursor(emitter, ring, FILL_SLOT) = *cursor(emitter, ring, READ_SLOT) = emit_int(emitter, 0);
-    *cursor(emitter, ring, NEWEST_HELD) = emit_int(emitter, ring->slots - 1);
-    break;
-  case OP_ACQUIRE: acquire(emitter, op); break;
-  case OP_COPY: copy(emitter, op); break;
-  case OP_PUT: put(emitter, op); break;
-  case OP_WAIT: await(emitter, op); break;
-  case OP_RELEASE: release(emitter, op); break;
-  case OP_COMMIT:
-    if (ring_has_groups(ring))
-      emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");
-    step(emitter, ring, FILL_SLOT);
-    break;
-  default: // At the close, the fills for iterations that never came are still writing zeros.
-    if (ring_has_groups(ring))
-      emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
-  }
+  emit_comment(emitter, "give a stage of ring %d back", ring->id);
+  emit_fence_if(emitter, op->release.has_fence);
+  if (op->release.gathers_lanes)
+    gather_lanes(emitter);
+  Ref guard = release_guard(op) ? scalar_of(emitter, release_guard(op)) : NULL;
+  Ref speaks = ring->spans_cluster ? emitter->cluster.has_peer : emit_is_first_lane(emitter);
+  emit_instruction(emitter, emit_both(emitter, guard, speaks),
+                   ring->spans_cluster ? PTX_PEER_ARRIVE : PTX_MBARRIER_ARRIVE, " _, [%v];",
+                   scalar_of(emitter, release_barrier(op)));
+}
+
+// ---- Cursors
+
+void emit_advance(Emitter *emitter, const Op *op) {
+  Position next = next_position(emitter, op_ring(op), position_of(emitter, op));
+  *define_registers(emitter, op->results.items[0]) = next.slot;
+  *define_registers(emitter, op->results.items[1]) = next.phase;
+}
+
+// If the ring spans a cluster, each lane means the mbarrier in its own peer.
+void emit_empty_barrier(Emitter *emitter, const Op *op) {
+  const Ring *ring = op_ring(op);
+  Ref shared = ring->spans_cluster ? emitter->cluster.peer : emitter->shared;
+  *define_registers(emitter, op_result(op)) =
+      empty_barrier(emitter, ring, shared, slot_of(emitter, op));
 }

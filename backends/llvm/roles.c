@@ -1,7 +1,6 @@
-// Splits a block into consumers, in its first warps, and a producer: one lane of the next warp.
+// The `roles` op: sets up the rings between the roles, and then sends each warp to its role's
+// region.
 #include "backends/llvm/assembly.h"
-
-enum { FIRST_TURN_BARRIER = 2 };
 
 // The blocks of a cluster work together if its size divides their axis of the grid.
 static void find_peers(Emitter *emitter) {
@@ -27,19 +26,10 @@ static void find_peers(Emitter *emitter) {
   emitter->cluster.parts = LLVMBuildSelect(builder, together, own, all, "");
 }
 
-// A slot is full after the producer's arrival, and empty after one from each consumer warp.
-static void initialise_ring(Emitter *emitter, const Ring *ring) {
-  Ref consumers = emit_int(emitter, emitter->role->warps);
-  if (ring->spans_cluster)
-    consumers = LLVMBuildMul(emitter->builder, consumers, emitter->cluster.size, "");
-  for (int i = 0; i < 2 * ring->slots; i++)
-    emit_instruction(emitter, NULL, PTX_MBARRIER_INIT, " [%v+%d], %v;", emitter->shared,
-                     ring->barriers + i * MBARRIER_BYTES,
-                     i < ring->slots ? emit_int(emitter, 1) : consumers);
-}
-
-static void initialise_rings(Emitter *emitter) {
+// One thread prepares what the roles have in common, and all wait for it.
+static void set_up(Emitter *emitter, const Op *split) {
   const Lowering *lowering = emitter->lowering;
+  emit_comment(emitter, "set up the rings' mbarriers");
   if (lowering->entry.cluster > 1)
     find_peers(emitter);
   LLVMBasicBlockRef others =
@@ -49,87 +39,87 @@ static void initialise_rings(Emitter *emitter) {
                      entry_argument(emitter, LAUNCHER_ARGUMENT_TENSOR_MAP, i, 0));
   for (int i = 0; i < lowering->rings.count; i++)
     if (ring_joins_roles(lowering->rings.items[i]))
-      initialise_ring(emitter, lowering->rings.items[i]);
+      emit_ring_setup(emitter, lowering->rings.items[i]);
   emit_join(emitter, others);
   if (lowering->entry.cluster > 1) {
     emit_instruction(emitter, NULL, PTX_CLUSTER_ARRIVE, ";");
     emit_instruction(emitter, NULL, PTX_CLUSTER_WAIT, ";");
   } else {
-    emit_instruction(emitter, NULL, PTX_BARRIER, " 0;");
+    emit_instruction(emitter, NULL, PTX_BARRIER, " %d;", split->roles.barrier);
   }
 }
 
-static int warpgroup_count(const Emitter *emitter) {
-  return emitter->role->warps / WARPGROUP_WARPS;
+static Ref emit_is_in_role(Emitter *emitter, const Role *role) {
+  LLVMBuilderRef builder = emitter->builder;
+  int end = role->first_warp + role->warps;
+  Ref is_not_before =
+      LLVMBuildICmp(builder, LLVMIntUGE, emitter->warp, emit_int(emitter, role->first_warp), "");
+  if (end * WARP_SIZE == emitter->lowering->entry.threads)
+    return is_not_before;
+  Ref is_not_after = LLVMBuildICmp(builder, LLVMIntULT, emitter->warp, emit_int(emitter, end), "");
+  return emit_both(emitter, is_not_before, is_not_after);
 }
 
-static Ref warpgroup(Emitter *emitter) {
-  return LLVMBuildLShr(emitter->builder, emitter->warp,
-                       emit_int(emitter, bits_log2(WARPGROUP_WARPS)), "");
-}
-
-// Each warpgroup has a barrier at which it meets the one before it.
-void emit_turn(Emitter *emitter, Opcode code) {
-  Ref group =
-      LLVMBuildAnd(emitter->builder, emit_add(emitter, warpgroup(emitter), code == OP_PASS_TURN),
-                   emit_int(emitter, warpgroup_count(emitter) - 1), "");
-  emit_instruction(emitter, NULL, code == OP_PASS_TURN ? PTX_BARRIER_ARRIVE : PTX_BARRIER,
-                   " %v, %d;", emit_add(emitter, group, FIRST_TURN_BARRIER),
-                   2 * WARPGROUP_WARPS * WARP_SIZE);
-}
-
-// The last warpgroup passes the first turn.
-static void start_turns(Emitter *emitter) {
-  if (!lowering_has(emitter->lowering, OP_PASS_TURN))
+static void emit_register_count(Emitter *emitter, const Role *role) {
+  int at_entry = emitter->lowering->entry_registers;
+  if (!at_entry)
     return;
-  int group = warpgroup_count(emitter) - 1;
-  LLVMBasicBlockRef others =
-      emit_branch(emitter, emit_bits_equal(emitter, warpgroup(emitter), ~0U, group));
-  emit_turn(emitter, OP_PASS_TURN);
-  emit_join(emitter, others);
+  bool gives = role->is_one_thread ? role->registers <= at_entry : role->registers < at_entry;
+  emit_instruction(emitter, NULL, gives ? PTX_GIVE_REGISTERS : PTX_TAKE_REGISTERS, " %d;",
+                   role->registers);
 }
 
-static void emit_producer(Emitter *emitter, Ref first_warp) {
-  emit_comment(emitter, "the producer");
-  if (emitter->lowering->entry_registers)
-    emit_instruction(emitter, NULL, PTX_GIVE_REGISTERS, " %d;",
-                     lowering_producer(emitter->lowering)->registers);
-  LLVMBasicBlockRef other_warps = emit_branch(
-      emitter, LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp, first_warp, ""));
+static Ref emit_is_elected(Emitter *emitter) {
   Ref is_elected = NULL;
   Assembly assembly = assembly_begin(emitter, emitter->i1, 1, NULL);
   assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
   assembly_finish(&assembly, &is_elected);
-  LLVMBasicBlockRef other_lanes = emit_branch(emitter, is_elected);
-  emit_block(emitter, lowering_producer(emitter->lowering)->region);
-  for (int i = 0; i < emitter->lowering->rings.count; i++)
-    if (emitter->lowering->rings.items[i]->spans_cluster)
-      emit_ring_drain(emitter, emitter->lowering->rings.items[i]);
+  return is_elected;
+}
+
+static void run_in_one_thread(Emitter *emitter, const Role *role) {
+  Ref is_first_warp = LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp,
+                                    emit_int(emitter, role->first_warp), "");
+  LLVMBasicBlockRef other_warps = emit_branch(emitter, is_first_warp);
+  LLVMBasicBlockRef other_lanes = emit_branch(emitter, emit_is_elected(emitter));
+  emit_block(emitter, role->region);
   emit_join(emitter, other_lanes);
   emit_join(emitter, other_warps);
 }
 
+static void run_in_all_warps(Emitter *emitter, const Role *role) {
+  Ref thread_in_block = emitter->thread, warp_in_block = emitter->warp;
+  emitter->thread = emit_add(emitter, thread_in_block, -(int64_t)role->first_warp * WARP_SIZE);
+  emitter->warp = emit_add(emitter, warp_in_block, -role->first_warp);
+  if (role->takes_turns)
+    emit_first_turn(emitter);
+  emit_block(emitter, role->region);
+  if (block_has(role->region, OP_TENSOR_STORE))
+    emit_tensor_store_drain(emitter);
+  emitter->thread = thread_in_block;
+  emitter->warp = warp_in_block;
+}
+
+static void emit_role(Emitter *emitter, const Role *role) {
+  emitter->role = role;
+  emit_comment(emitter, "the %s", role->name);
+  emit_register_count(emitter, role);
+  if (role->is_one_thread)
+    run_in_one_thread(emitter, role);
+  else
+    run_in_all_warps(emitter, role);
+}
+
+// The other roles branch off and return. The main one is left, and goes on to the entry's end.
 void emit_roles(Emitter *emitter, const Op *op) {
-  (void)op;
-  const Lowering *lowering = emitter->lowering;
-  emit_comment(emitter, "set up the rings' mbarriers");
-  initialise_rings(emitter);
+  const Roles *roles = &op->roles.list;
+  set_up(emitter, op);
   emit_await_prior_grid(emitter);
-  Ref first_producer = emit_int(emitter, lowering->choices.warps);
-  LLVMBasicBlockRef consumers = emit_branch(
-      emitter, LLVMBuildICmp(emitter->builder, LLVMIntUGE, emitter->warp, first_producer, ""));
-  emit_producer(emitter, first_producer);
-  LLVMBuildRetVoid(emitter->builder);
-
-  LLVMPositionBuilderAtEnd(emitter->builder, consumers);
-  for (int i = 0; i < lowering->rings.count * CURSOR_COUNT; i++)
-    emitter->cursors[i] = emit_int(emitter, 0);
-  emit_comment(emitter, "the consumers");
-  if (lowering->entry_registers)
-    emit_instruction(emitter, NULL, PTX_TAKE_REGISTERS, " %d;",
-                     lowering_main_role(lowering)->registers);
-  start_turns(emitter);
-  emit_block(emitter, lowering_main_role(lowering)->region);
-
-  emit_tensor_store_drain(emitter);
+  for (int i = 1; i < roles->count; i++) {
+    LLVMBasicBlockRef others = emit_branch(emitter, emit_is_in_role(emitter, roles->items[i]));
+    emit_role(emitter, roles->items[i]);
+    LLVMBuildRetVoid(emitter->builder);
+    LLVMPositionBuilderAtEnd(emitter->builder, others);
+  }
+  emit_role(emitter, roles->items[0]);
 }

@@ -162,11 +162,3 @@ void emit_unshare(Emitter *emitter, const Op *op) {
   Holder holder = holder_of(emitter, op_result(op));
   shared_read(emitter, &tile, &holder, 0, define_registers(emitter, op_result(op)));
 }
-
-// Among the threads that compute: a producer takes no part.
-void emit_barrier(Emitter *emitter) {
-  if (lowering_is_specialised(emitter->lowering))
-    emit_instruction(emitter, NULL, PTX_BARRIER, " 1, %d;", role_threads(emitter->role));
-  else
-    emit_instruction(emitter, NULL, PTX_BARRIER, " 0;");
-}

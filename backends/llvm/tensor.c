@@ -1,4 +1,4 @@
-// Copies by TMA: loads into a produced ring, and stores from a warp's staging slots.
+// Copies by TMA: loads into a ring, and stores from a warp's staging slots.
 #include "backends/llvm/assembly.h"
 
 // A box's position, innermost axis first, as TMA takes it.
@@ -6,7 +6,11 @@ static void find_corner(Emitter *emitter, const Op *op, Ref row, Ref column, Ref
   int rank = op->slice.rank;
   for (int axis = 0; axis < rank; axis++) {
     Ref start = scalar_of(emitter, slice_start(op, axis));
-    Ref offset = axis == slice_axis(&op->slice, 0) ? row : axis == rank - 1 ? column : NULL;
+    Ref offset = NULL;
+    if (axis == slice_axis(&op->slice, 0))
+      offset = row;
+    else if (axis == rank - 1)
+      offset = column;
     corner[rank - 1 - axis] =
         offset && !LLVMIsNull(offset) ? LLVMBuildAdd(emitter->builder, start, offset, "") : start;
   }
@@ -106,10 +110,5 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
 }
 
 void emit_tensor_store_drain(Emitter *emitter) {
-  WALK_OPS(op, emitter->lowering->kernel->top) {
-    if (op->code == OP_TENSOR_STORE) {
-      emit_instruction(emitter, NULL, PTX_BULK_WAIT_READ, " 0;");
-      return;
-    }
-  }
+  emit_instruction(emitter, NULL, PTX_BULK_WAIT_READ, " 0;");
 }

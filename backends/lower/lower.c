@@ -68,6 +68,6 @@ const char *run_and_verify(Lowering *lowering, Passes passes) {
 Lowering *lower(Arena *arena, const Kernel *checked, const BackendOptions *options,
                 Choices choices) {
   Lowering *lowering = lowering_new(kernel_copy(arena, checked), options, choices, NULL);
-  run_passes(lowering, all_passes());
+  run_passes(lowering, passes_through("entry"));
   return lowering;
 }

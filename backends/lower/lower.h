@@ -33,8 +33,8 @@ void run_passes(Lowering *lowering, Passes passes);
 // is wrong, and after which pass.
 const char *run_and_verify(Lowering *lowering, Passes passes);
 
-// Runs all the passes on a copy of a checked kernel, with no remarks. The result may exceed the
-// target's limits.
+// Lowers a copy of a checked kernel far enough to weigh it, with no remarks. The result may exceed
+// the target's limits.
 Lowering *lower(Arena *arena, const Kernel *checked, const BackendOptions *options,
                 Choices choices);
 

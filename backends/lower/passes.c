@@ -53,7 +53,7 @@ static const Pass passes[] = {
     {"grid", map_grid,
      .needs = HAS_RINGS | HAS_GRID | HAS_GRID_ORDER, .gives = HAS_BLOCKS, .ends = HAS_GRID},
     {"roles", split_roles,
-     .needs = HAS_RINGS | HAS_BLOCKS, .gives = HAS_ROLES},
+     .needs = HAS_RINGS | HAS_CLUSTER | HAS_BLOCKS, .gives = HAS_ROLES},
 
     // Lay the tiles out.
     {"layouts", assign_layouts,
@@ -84,10 +84,16 @@ static const Pass passes[] = {
      .needs = HAS_RELEASES | HAS_CLUSTER, .gives = HAS_ADDRESSES, .ends = HAS_UNPLACED_BUFFERS},
     {"barriers", place_barriers,
      .needs = HAS_ADDRESSES, .gives = HAS_BARRIERS},
+    {"barrier-ids", number_barriers,
+     .needs = HAS_ROLES | HAS_STARTED_DOTS, .gives = HAS_BARRIER_IDS},
     {"registers", budget_registers,
      .needs = HAS_ADDRESSES | HAS_LAYOUTS | HAS_ROLES, .gives = HAS_REGISTERS},
     {"entry", describe_entry,
      .needs = HAS_COALESCED_ACCESSES | HAS_CLUSTER, .gives = HAS_ENTRY},
+
+    // Only the emitter needs this, so it does not run on the plans that are merely weighed.
+    {"cursors", add_cursors,
+     .needs = HAS_RELEASES | HAS_BARRIERS, .gives = HAS_CURSORS},
 };
 // clang-format on
 

@@ -76,6 +76,8 @@ static const PropertyInfo property_info[] = {
     {HAS_BARRIERS, "a barrier stands between accesses that conflict", NULL},
     {HAS_REGISTERS, "each role has its registers", NULL},
     {HAS_ENTRY, "the entry's arguments and conditions are listed", NULL},
+    {HAS_BARRIER_IDS, "each named barrier has its id", NULL},
+    {HAS_CURSORS, "the ops of rings take their slots as operands", NULL},
 };
 
 const char *property_meaning(Properties properties) {
@@ -99,5 +101,7 @@ const char *verify_lowering(const Lowering *lowering, Properties properties) {
   for (int i = 0; !fault && i < COUNT_OF(property_info); i++)
     if (properties & property_info[i].property && property_info[i].holds_for)
       fault = check_property(lowering->kernel, &property_info[i]);
+  if (!fault && lowering->options->verifies_passes)
+    fault = ir_verify_rings(lowering->kernel, properties & HAS_RELEASES);
   return fault;
 }

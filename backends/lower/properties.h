@@ -40,6 +40,8 @@ enum {
   HAS_BARRIERS = 1 << 25,
   HAS_REGISTERS = 1 << 26,
   HAS_ENTRY = 1 << 27,
+  HAS_BARRIER_IDS = 1 << 28,
+  HAS_CURSORS = 1 << 29,
 };
 
 // The meaning of the set's first property, as in "each dot has its instruction".

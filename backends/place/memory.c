@@ -139,8 +139,9 @@ void allocate_buffers(Lowering *lowering) {
   for (int i = 0; i < lowering->rings.count; i++) {
     Ring *ring = lowering->rings.items[i];
     if (ring_joins_roles(ring)) {
-      ring->barriers = round_up(allocator.end, MBARRIER_BYTES);
-      allocator.end = ring->barriers + 2 * ring->slots * MBARRIER_BYTES;
+      ring->full_barriers = round_up(allocator.end, MBARRIER_BYTES);
+      ring->empty_barriers = ring->full_barriers + ring->slots * MBARRIER_BYTES;
+      allocator.end = ring->empty_barriers + ring->slots * MBARRIER_BYTES;
     }
   }
   lowering->entry.shared_bytes = allocator.end;

@@ -7,7 +7,9 @@
 
 void allocate_buffers(Lowering *lowering);
 void place_barriers(Lowering *lowering);
+void number_barriers(Lowering *lowering);
 void budget_registers(Lowering *lowering);
 void describe_entry(Lowering *lowering);
+void add_cursors(Lowering *lowering);
 
 #endif

@@ -133,7 +133,7 @@ static double repeats_of(const Op *op) {
 static void add_block(Clocks *clocks, const Lowering *lowering, const Block *block, double times) {
   bool only_issues = block_role(block) && block_role(block)->is_one_thread;
   for (const Op *op = block->first; op; op = op->next) {
-    if (!only_issues || op->code == OP_COPY)
+    if (only_issues ? op->code == OP_COPY : !op_is(op, CURSOR))
       add_op(clocks, lowering, op, times);
 
     FOR_EACH_REGION (region, op) {

@@ -259,8 +259,18 @@ static bool check_name(const Kernel *kernel, Diagnostics *diagnostics) {
   return !is_taken;
 }
 
+static bool check_barriers(const Lowering *lowering, Diagnostics *diagnostics) {
+  if (lowering->barrier_count <= BARRIERS_PER_BLOCK)
+    return true;
+  diagnose(diagnostics, SEVERITY_ERROR, lowering->kernel->location,
+           "`%s` needs %d named barriers, but a block has %d", lowering->kernel->name,
+           lowering->barrier_count, BARRIERS_PER_BLOCK);
+  return false;
+}
+
 bool check_limits(const Lowering *lowering, const Kernel *checked, Diagnostics *diagnostics) {
   return check_name(checked, diagnostics) && check_features(lowering, diagnostics) &&
          check_parameters(lowering, diagnostics) && check_shared(lowering, checked, diagnostics) &&
-         check_overrides(lowering, diagnostics) && check_registers(lowering, diagnostics);
+         check_overrides(lowering, diagnostics) && check_barriers(lowering, diagnostics) &&
+         check_registers(lowering, diagnostics);
 }

@@ -141,21 +141,13 @@ static void fold_scales(Peeler *peeler, Lowering *lowering, Block *body) {
   }
 }
 
-static Buffer *copy_buffer(Lowering *lowering, const Buffer *buffer) {
-  Buffer *copy = lowering_add_buffer(lowering, buffer->type);
-  int id = copy->id;
-  *copy = *buffer;
-  copy->id = id;
-  return copy;
-}
-
 // A buffer that lives within one iteration would otherwise live from one loop to the other.
 static void renew_buffers(Lowering *lowering, Block *body) {
   WALK_OPS(op, body) {
     if (op->code == OP_SHARE)
-      value_set_buffer(op_result(op), copy_buffer(lowering, op_result(op)->buffer));
+      value_set_buffer(op_result(op), lowering_copy_buffer(lowering, op_result(op)->buffer));
     else if (op_buffer(op) && !op_ring(op))
-      op_set_buffer(op, copy_buffer(lowering, op_buffer(op)));
+      op_set_buffer(op, lowering_copy_buffer(lowering, op_buffer(op)));
   }
 }
 

@@ -1,30 +1,49 @@
-// Gives each slot back to the producer after its last use.
+// Gives each slot of a ring between roles back to its writer, after the slot's last use.
 #include "backends/schedule/schedule.h"
+
+static bool uses_slot(const Op *op, const Op *wait) {
+  for (int i = 0; i < wait->results.count; i++)
+    if (op_uses(op, wait->results.items[i]))
+      return true;
+  return false;
+}
 
 static void release_after_last_use(Kernel *kernel, Op *wait) {
   Op *last = wait;
   for (Op *op = wait->next; op; op = op->next)
-    for (int i = 0; i < wait->results.count; i++)
-      last = op_uses(op, wait->results.items[i]) ? op : last;
+    if (uses_slot(op, wait))
+      last = op;
   Builder builder = builder_after(kernel, last);
   build_ring_op(&builder, OP_RELEASE, op_ring(wait));
 }
 
-void place_releases(Lowering *lowering) {
-  Block *root = lowering->kernel->top;
-  bool *is_read_plainly = ARENA_ARRAY(lowering->arena, bool, lowering->rings.count);
-  WALK_OPS(op, root) {
-    if (op->code == OP_WAIT && ring_joins_roles(op_ring(op)) && !op_ring(op)->is_released_late)
-      release_after_last_use(lowering->kernel, op);
-    for (int i = 0; (op_is(op, WHOLE_DOT) || op->code == OP_UNSHARE || op->code == OP_FETCH) &&
-                    i < op->operands.count;
-         i++)
-      if (op_operand(op, i)->buffer && op_operand(op, i)->buffer->ring)
-        is_read_plainly[op_operand(op, i)->buffer->ring->id] = true;
+// Whether each lane loads from the slot for itself. An asynchronous product does not, and the wait
+// for one is over for a whole warp at once.
+static bool is_read_by_lanes(const Op *wait) {
+  for (int i = 0; i < wait->results.count; i++) {
+    FOR_EACH_USE (use, wait->results.items[i]) {
+      if (!op_is(use->user, STARTED_DOT) && use->user->code != OP_DOT_WAIT)
+        return true;
+    }
   }
-  // TMA's next write is ordered after a plain read only by a proxy fence.
-  WALK_OPS(op, root) {
-    if (op->code == OP_RELEASE)
-      op->release.has_fence = is_read_plainly[op_ring(op)->id];
+  return false;
+}
+
+void place_releases(Lowering *lowering) {
+  Kernel *kernel = lowering->kernel;
+  bool *gathers_lanes = ARENA_ARRAY(lowering->arena, bool, lowering->rings.count); // By ring.
+  WALK_OPS(op, kernel->top) {
+    if (op->code != OP_WAIT || !ring_joins_roles(op_ring(op)))
+      continue;
+    gathers_lanes[op_ring(op)->id] |= is_read_by_lanes(op);
+    if (!op_ring(op)->is_released_late)
+      release_after_last_use(kernel, op);
+  }
+  WALK_OPS(op, kernel->top) {
+    if (op->code != OP_RELEASE || !gathers_lanes[op_ring(op)->id])
+      continue;
+    op->release.gathers_lanes = true;
+    // TMA's next write is ordered after those loads only by a proxy fence.
+    op->release.has_fence = op_ring(op)->completion == COMPLETION_BYTE_COUNT;
   }
 }

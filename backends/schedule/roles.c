@@ -55,6 +55,30 @@ static void move_program(Kernel *kernel, Op *first, const Op *end, Block *region
   }
 }
 
+// A block may not exit while other blocks' releases are on their way to it.
+static void end_region(const Lowering *lowering, const Role *role) {
+  Builder end = builder_at_end(lowering->kernel, role->region);
+  for (int i = 0; i < lowering->rings.count; i++) {
+    Ring *ring = lowering->rings.items[i];
+    if (ring->writer == role && ring->spans_cluster)
+      build_ring_op(&end, OP_DRAIN, ring);
+  }
+  build_op(&end, OP_YIELD);
+}
+
+// Several roles may compute the same tile. Each then shares it in a buffer of its own.
+static void separate_buffers(Lowering *lowering) {
+  bool *is_taken = ARENA_ARRAY(lowering->arena, bool, lowering->buffers.count);
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_SHARE)
+      continue;
+    const Buffer *buffer = op_result(op)->buffer;
+    if (is_taken[buffer->id])
+      value_set_buffer(op_result(op), lowering_copy_buffer(lowering, buffer));
+    is_taken[buffer->id] = true;
+  }
+}
+
 void split_roles(Lowering *lowering) {
   if (!lowering_is_specialised(lowering))
     return;
@@ -64,7 +88,7 @@ void split_roles(Lowering *lowering) {
   Op *first = first_op_of_grid(kernel);
   Builder top = builder_at_end(kernel, kernel->top);
   Op *split = build_op(&top, OP_ROLES);
-  split->roles = *roles;
+  split->roles.list = *roles;
   for (int i = 0; i < roles->count; i++)
     roles->items[i]->region = op_add_region(kernel, split);
 
@@ -76,8 +100,8 @@ void split_roles(Lowering *lowering) {
   for (int i = 0; i < roles->count; i++) {
     const Role *role = roles->items[i];
     keep_effects_of(lowering, role, role->region);
-    Builder end = builder_at_end(kernel, role->region);
-    build_op(&end, OP_YIELD);
+    end_region(lowering, role);
   }
   ir_remove_dead(kernel);
+  separate_buffers(lowering);
 }

@@ -15,7 +15,7 @@ typedef enum Feature {
 
 extern const char *const feature_names[FEATURE_COUNT];
 
-enum { WARP_SIZE = 32, WARPGROUP_WARPS = 4 };
+enum { WARP_SIZE = 32, WARPGROUP_WARPS = 4, BARRIERS_PER_BLOCK = 16 };
 
 typedef struct Target {
   const char *name; // As in `.target`.

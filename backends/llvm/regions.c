@@ -1,0 +1,137 @@
+// The ops `for` and `if`. The values that cross the edges of their regions become phis.
+#include "backends/llvm/assembly.h"
+#include "backends/llvm/listing.h"
+
+// The registers of the values that cross an edge, with narrow elements packed.
+typedef LIST(Ref) Words;
+
+// The register bits along which instructions pack a tile's narrow elements into a word: the first
+// of the axis along which the thread holds the longer run.
+static LinearMap word_bits(const Value *value) {
+  int each = 4 / element_info[value->type.element].bytes;
+  LinearMap bits = {0};
+  if (value->type.element == ELEMENT_BOOL || each < 2 || value_size(value) < each)
+    return bits;
+  Layout turned = layout_transpose(value->layout);
+  Coordinate left = value->layout->registers;
+  Coordinate axis = coordinate_axis(layout_run(value->layout, each) >= layout_run(&turned, each));
+  for (; 1 << bits.count < each; left &= ~linear_reach(&bits))
+    linear_append(&bits, bits_lowest(left & axis ? left & axis : left));
+  return bits;
+}
+
+static Words pack_values(Emitter *emitter, Value *const *values, int count) {
+  Words words = {0};
+  for (int i = 0; i < count; i++) {
+    LinearMap bits = word_bits(values[i]);
+    Layout layout = holder_of(emitter, values[i]).layout;
+    for (int j = 0; j < layout_size(&layout); j++) {
+      Coordinate at = layout_coordinate(&layout, j);
+      if (at & linear_reach(&bits))
+        continue;
+      Ref elements[4];
+      gather_fragment(&layout, registers_of(emitter, values[i]), &bits, at, elements);
+      Ref word = bits.count ? word_pack(emitter, values[i]->type.element, elements, 1 << bits.count)
+                            : elements[0];
+      LIST_PUSH(emitter->arena, &words, word);
+    }
+  }
+  return words;
+}
+
+static Words pack_yielded(Emitter *emitter, const Block *region) {
+  const ValueList *yielded = &region_yield(region)->operands;
+  return pack_values(emitter, yielded->items, yielded->count);
+}
+
+// Defines the values' registers.
+static void unpack_values(Emitter *emitter, Words words, Value *const *values, int count) {
+  const Ref *word = words.items;
+  for (int i = 0; i < count; i++) {
+    Ref *registers = define_registers(emitter, values[i]);
+    LinearMap bits = word_bits(values[i]);
+    Layout layout = holder_of(emitter, values[i]).layout;
+    for (int j = 0; j < layout_size(&layout); j++) {
+      Coordinate at = layout_coordinate(&layout, j);
+      if (at & linear_reach(&bits))
+        continue;
+      Ref elements[4];
+      word_unpack(emitter, values[i]->type.element, *word++, elements, 1 << bits.count);
+      scatter_fragment(&layout, registers, &bits, at, elements);
+    }
+  }
+}
+
+static void comment_on_body(Emitter *emitter, const Op *loop) {
+  static const char *const details[] = {
+      [LOOP_PLAIN] = "",
+      [LOOP_STEADY] = ", in its steady state",
+      [LOOP_OVER_GRID] = ", for each of this block's grid points",
+  };
+  emit_comment(emitter, "%s%s", loop == emitter->main_loop ? COMMENT_MAIN_LOOP : "the loop's body",
+               details[loop->loop.kind]);
+}
+
+// A loop that works on a ring has been scheduled already.
+static bool may_unroll(const Op *loop) {
+  WALK_OPS(op, loop_body(loop)) {
+    if (op_ring(op))
+      return false;
+  }
+  return !op_is_grid_loop(loop);
+}
+
+void emit_for(Emitter *emitter, const Op *op) {
+  int count = loop_carried_count(op);
+  Words words = pack_values(emitter, loop_initial_values(op), count);
+  Loop loop = loop_begin(emitter, scalar_of(emitter, loop_from(op)),
+                         scalar_of(emitter, loop_to(op)), words.items, words.count);
+  *define_registers(emitter, loop_index(op)) = loop.index;
+  unpack_values(emitter, words, loop_current_values(op), count);
+  comment_on_body(emitter, op);
+  emit_block(emitter, loop_body(op));
+
+  words = pack_yielded(emitter, loop_body(op));
+  Ref step = op_is_grid_loop(op) ? emit_block_count(emitter) : emit_int(emitter, 1);
+  loop_end(emitter, &loop, step, words.items, may_unroll(op));
+  unpack_values(emitter, words, op->results.items, count);
+  emit_comment(emitter, "after the loop");
+}
+
+// One side of a branch, as it reaches the code after both.
+typedef struct Side {
+  Words words;
+  LLVMBasicBlockRef end;
+} Side;
+
+static Side emit_side(Emitter *emitter, const Block *region, LLVMBasicBlockRef after) {
+  emit_block(emitter, region);
+  Words words = pack_yielded(emitter, region);
+  LLVMBasicBlockRef end = LLVMGetInsertBlock(emitter->builder);
+  LLVMBuildBr(emitter->builder, after);
+  return (Side){words, end};
+}
+
+static Words merge_sides(Emitter *emitter, Side first, Side second) {
+  Words merged = {0};
+  for (int i = 0; i < first.words.count; i++) {
+    Ref word = first.words.items[i];
+    if (word != second.words.items[i]) {
+      word = new_phi(emitter, word, first.end);
+      LLVMAddIncoming(word, &second.words.items[i], &second.end, 1);
+    }
+    LIST_PUSH(emitter->arena, &merged, word);
+  }
+  return merged;
+}
+
+void emit_if(Emitter *emitter, const Op *op) {
+  LLVMBasicBlockRef otherwise = emit_branch(emitter, scalar_of(emitter, branch_condition(op)));
+  LLVMBasicBlockRef after = new_block(emitter);
+  Side then_side = emit_side(emitter, branch_then(op), after);
+  continue_in(emitter, otherwise);
+  Side else_side = emit_side(emitter, branch_else(op), after);
+  continue_in(emitter, after);
+  unpack_values(emitter, merge_sides(emitter, then_side, else_side), op->results.items,
+                op->results.count);
+}
