@@ -10,6 +10,7 @@ set_tests_properties(unit/library PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.ma
 tilec_unit_test(host tilec_shared ${CMAKE_DL_LIBS} Threads::Threads)
 target_compile_definitions(host_test PRIVATE SIMULATOR="$<TARGET_FILE:tilec_sim>")
 add_dependencies(host_test tilec_sim)
+set_tests_properties(unit/host PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 
 # Beside tilec, to find the simulator as it does.
 add_executable(verify_launcher verify_launcher.c)

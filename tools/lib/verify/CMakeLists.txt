@@ -5,6 +5,7 @@ target_sources(tilec_lib PRIVATE
   causes.c
   coverage.c
   data_goals.c
+  distance.c
   extremes.c
   findings.c
   gaps.c

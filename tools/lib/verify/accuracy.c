@@ -1,6 +1,8 @@
 // Roundings are taken as independent, so their errors add as squares.
 #include "tools/lib/verify/accuracy.h"
 
+#include "ir/operands.h"
+
 #include <math.h>
 
 // Tensor cores align and truncate the terms of a sum, which costs an f32 or an f64 its last few
@@ -55,7 +57,7 @@ static Accuracy sum(Accuracy a, Accuracy b) {
   return result;
 }
 
-static Accuracy product(Accuracy a, Accuracy b) {
+static Accuracy multiplied(Accuracy a, Accuracy b) {
   return (Accuracy){a.bound * b.bound, a.quantum * b.quantum, fmax(a.error, b.error)};
 }
 
@@ -86,11 +88,36 @@ static Accuracy of_reduction(const Op *op, Accuracy operand) {
                  element_info[type.element].bytes > 2 ? extent : 1);
 }
 
+// Of a dot, or of a multiply-add, whose depth is 1.
+static Accuracy of_dot(const Op *op, const Accuracy *operands, int depth) {
+  Element element = op_result(op)->type.element;
+  Accuracy terms = repeated(multiplied(operands[DOT_LEFT], operands[DOT_RIGHT]), depth);
+  bool is_fp8 = element == ELEMENT_F32 && element_info[dot_left(op)->type.element].bytes == 1;
+  return rounded_to(element, is_fp8 ? FP8_SUM_BITS : trusted_bits(element),
+                    sum(terms, operands[DOT_ACCUMULATOR]), depth);
+}
+
+// Of a result that is no larger than its operands, and is not rounded.
+static Accuracy no_larger(Element element, Accuracy operands) {
+  return element_info[element].is_float ? operands
+                                        : as_integer(element, operands.bound, operands.error);
+}
+
+static Accuracy of_function(Element element, Accuracy operands) {
+  return rounded(element, (Accuracy){INFINITY, 0, hypot(operands.error, function_error)}, 1);
+}
+
+static Accuracy of_division(Element element, Accuracy operands) {
+  if (!element_info[element].is_float)
+    return no_larger(element, operands);
+  if (element == ELEMENT_F64) // It is correctly rounded.
+    return rounded(element, (Accuracy){INFINITY, 0, operands.error}, 1);
+  return of_function(element, operands);
+}
+
 Accuracy accuracy_of_op(const Op *op, const Accuracy *operands) {
   Type type = op_result(op)->type;
   Element element = type.element;
-  if (op->code == OP_IOTA)
-    return as_integer(element, fmax(type.rows, type.columns), 0);
   Accuracy any = operands[0];
   for (int i = 1; i < op->operands.count; i++)
     any = accuracy_either(any, operands[i]);
@@ -98,33 +125,56 @@ Accuracy accuracy_of_op(const Op *op, const Accuracy *operands) {
   switch (op->code) {
   case OP_ADD:
   case OP_SUBTRACT: return accuracy_of_sum(element, operands[0], operands[1]);
-  case OP_MULTIPLY: return rounded(element, product(operands[0], operands[1]), 1);
-  case OP_MULTIPLY_ADD:
-  case OP_DOT: {
-    int depth = op->code == OP_DOT ? op_operand(op, 0)->type.columns : 1;
-    Accuracy products = repeated(product(operands[0], operands[1]), depth);
-    bool is_fp8 =
-        element == ELEMENT_F32 && element_info[op_operand(op, 0)->type.element].bytes == 1;
-    return rounded_to(element, is_fp8 ? FP8_SUM_BITS : trusted_bits(element),
-                      sum(products, operands[2]), depth);
-  }
+  case OP_MULTIPLY: return rounded(element, multiplied(operands[0], operands[1]), 1);
+  case OP_DIVIDE: return of_division(element, any);
+  case OP_MULTIPLY_ADD: return of_dot(op, operands, 1);
+  case OP_DOT: return of_dot(op, operands, dot_left(op)->type.columns);
   case OP_REDUCE: return of_reduction(op, any);
   case OP_EXPAND: return operands[0];
   case OP_CAST: return of_cast(element, any);
+  case OP_IOTA: return as_integer(element, fmax(type.rows, type.columns), 0);
   case OP_SHIFT_LEFT: return as_integer(element, INFINITY, any.error);
   case OP_AND:
   case OP_OR:
   case OP_XOR:
   case OP_NOT: return as_integer(element, 2 * any.bound + 1, any.error);
-  default: break;
+  case OP_EQUAL:
+  case OP_NOT_EQUAL:
+  case OP_LESS:
+  case OP_LESS_EQUAL:
+  case OP_GREATER:
+  case OP_GREATER_EQUAL: return as_integer(element, 1, any.error);
+  case OP_EXP:
+  case OP_EXP2:
+  case OP_LOG:
+  case OP_LOG2:
+  case OP_SQRT:
+  case OP_RSQRT:
+  case OP_TANH:
+  case OP_ERF: return of_function(element, any);
+  case OP_REMAINDER:
+  case OP_CEIL_DIVIDE:
+  case OP_SHIFT_RIGHT:
+  case OP_MINIMUM:
+  case OP_MAXIMUM:
+  case OP_NEGATE:
+  case OP_ABSOLUTE:
+  case OP_SELECT:
+  case OP_BROADCAST:
+  case OP_TRANSPOSE: return no_larger(element, any);
+  // The survey has rules of its own for these, or meets none.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_FOR:
+  case OP_IF:
+  case OP_YIELD:
+  case LOWERED_OPS: break;
   }
-  if (op_is(op, COMPARISON))
-    return as_integer(element, 1, any.error);
-  if (!element_info[element].is_float)
-    return as_integer(element, any.bound, any.error);
-  if (op->code == OP_DIVIDE && element == ELEMENT_F64)
-    return rounded(element, (Accuracy){INFINITY, 0, any.error}, 1);
-  if (op_is(op, FUNCTION) || op->code == OP_DIVIDE)
-    return rounded(element, (Accuracy){INFINITY, 0, hypot(any.error, function_error)}, 1);
-  return any; // It moves, picks or negates elements.
+  return any;
 }

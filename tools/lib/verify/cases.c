@@ -1,3 +1,5 @@
+// The table of cases. Each has its levels {points, tiles, trips, budgets}, from the largest down,
+// and then how to draw its scalars: {integers, reals, is_descending, turn}.
 #include "tools/lib/verify/cases.h"
 
 typedef struct EdgeCase {
@@ -70,18 +72,22 @@ static const EdgeCase edge_cases[EDGE_CASES] = {
 
 Case edge_case(int index, double usual_budgets, double most_budgets) {
   const EdgeCase *edge = &edge_cases[index];
-  Level several = edge->level,
-        one = {1, several.tiles > 0, several.trips > 1 ? 2 : several.trips, 0};
-  several.budgets = one.budgets = fmin(usual_budgets, most_budgets);
-  Signs signs = index % 4 == 2 ? SIGNS_ALL : SIGNS_NONE;
-  Case kind = {
-      {several, {1, several.tiles, several.trips, several.budgets}, one, {1, 1, 1, most_budgets}},
-      {{2, 12, 1, SIGNS_NONE}, {15, 95, 0.01, signs}, index % 2, index},
-      edge->values,
-      edge->edge,
-      edge->most_blocks,
-      .is_optional = true};
-  return kind;
+  Level wished = edge->level;
+  double budgets = fmin(usual_budgets, most_budgets);
+  Level several = {wished.points, wished.tiles, wished.trips, budgets};
+  Level one_point = {1, wished.tiles, wished.trips, budgets};
+  Level one_tile = {1, wished.tiles > 0 ? 1 : 0, wished.trips > 1 ? 2 : wished.trips, budgets};
+  Level least = {1, 1, 1, most_budgets};
+  Draw scalars = {.integers = {2, 12, 1, SIGNS_NONE},
+                  .reals = {15, 95, 0.01, index % 4 == 2 ? SIGNS_ALL : SIGNS_NONE},
+                  .is_descending = index % 2,
+                  .turn = index};
+  return (Case){.levels = {several, one_point, one_tile, least},
+                .scalars = scalars,
+                .values = edge->values,
+                .edge = edge->edge,
+                .most_blocks = edge->most_blocks,
+                .is_optional = true};
 }
 
 // Two trips, so that a running maximum is carried, and enough rows for each kind of them.

@@ -35,7 +35,7 @@ extern const Case hinted_case;               // See VALUES_HINTED.
 extern const Case special_case, huge_case;   // See VALUES_SPECIAL and VALUES_HUGE.
 extern const Case steered_case, empty_case;  // For sizes that the caller settles.
 
-// A small case with some edge in its sizes or its values; the most telling come first. It takes
+// A small case with some edge in its sizes or its values; the most revealing come first. It takes
 // several tiles if they cost at most `usual_budgets`, or else one if that costs `most_budgets`.
 Case edge_case(int index, double usual_budgets, double most_budgets);
 

@@ -22,19 +22,23 @@ static void add_causes(Analysis *analysis, const Value *value, Causes more) {
   *causes = all;
 }
 
+int deciding_operand_count(const Op *op) {
+  if (op_is(op, ACCESS))
+    return slice_operand_count(op);
+  if (op->code == OP_FOR)
+    return LOOP_FIRST_INITIAL;
+  return op->code == OP_SELECT ? 1 : op->operands.count;
+}
+
 Causes causes_of_op(const Analysis *analysis, const Op *op) {
   Causes causes = {0};
-  int count = op->operands.count;
-  if (op_is(op, ACCESS)) {
-    count = slice_operand_count(op);
-    const Parameter *tensor = &analysis->kernel->parameters.items[op->slice.parameter];
-    for (int axis = 0; axis < tensor->rank; axis++)
-      causes = causes_joined(causes, analysis->causes[tensor->shape[axis]->id]);
-  } else if (op->code == OP_FOR || op->code == OP_SELECT) {
-    count = op->code == OP_FOR ? 2 : 1;
-  }
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < deciding_operand_count(op); i++)
     causes = causes_joined(causes, analysis->causes[op_operand(op, i)->id]);
+  if (!op_is(op, ACCESS))
+    return causes;
+  const Parameter *tensor = &analysis->kernel->parameters.items[op->slice.parameter];
+  for (int axis = 0; axis < tensor->rank; axis++)
+    causes = causes_joined(causes, analysis->causes[tensor->shape[axis]->id]);
   return causes;
 }
 
@@ -70,8 +74,10 @@ static void pass_causes(Analysis *analysis, const Op *op) {
       causes = causes_joined(causes, analysis->causes[op_operand(op, i)->id]);
     if (op->code == OP_DIMENSION)
       causes.dimensions |= causes_bit(op->dimension);
-    if (op->code == OP_PARAMETER || op->code == OP_LOAD)
-      causes.parameters |= causes_bit(op->code == OP_LOAD ? op->slice.parameter : op->parameter);
+    if (op->code == OP_PARAMETER)
+      causes.parameters |= causes_bit(op->parameter);
+    if (op->code == OP_LOAD)
+      causes.parameters |= causes_bit(op->slice.parameter);
     add_causes(analysis, op_result(op), causes);
   }
 }
@@ -103,8 +109,12 @@ Analysis causes_analyse(Arena *arena, const Kernel *kernel) {
 
 bool causes_rule_out(const Analysis *analysis, const Block *region) {
   const Op *op = region->owner;
-  double first = analysis->constants[op_operand(op, 0)->id];
+  const double *constants = analysis->constants;
   if (op->code == OP_FOR)
-    return first >= analysis->constants[op_operand(op, 1)->id];
-  return !isnan(first) && (first != 0) != (region == branch_then(op));
+    return constants[loop_from(op)->id] >= constants[loop_to(op)->id];
+  double condition = constants[branch_condition(op)->id];
+  if (isnan(condition))
+    return false;
+  const Block *taken = condition != 0 ? branch_then(op) : branch_else(op);
+  return region != taken;
 }

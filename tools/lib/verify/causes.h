@@ -26,7 +26,10 @@ typedef struct Analysis {
 
 Analysis causes_analyse(Arena *arena, const Kernel *kernel);
 
-// Of the operands that decide what an op does: not of what it stores, carries or selects.
+// An op's first operands decide what it does. The others are what it stores, carries or selects.
+int deciding_operand_count(const Op *op);
+
+// Of those first operands, and of the shape of a tensor that it accesses.
 Causes causes_of_op(const Analysis *analysis, const Op *op);
 
 // Whether constants alone keep a region from running.

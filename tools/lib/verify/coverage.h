@@ -12,15 +12,15 @@ typedef enum Event {
   EVENT_RUNS,    // The grid has a point, a loop makes a trip, or an access has an element in range.
   EVENT_SKIPS,   // A loop makes none,
   EVENT_REPEATS, // several,
-  EVENT_GOES_ROUND, // or more than a ring has stages.
-  EVENT_FILLS,      // An access starts in range, and stays there for half its extent if it can.
-  EVENT_SPREADS,    // An axis of the grid has several points,
-  EVENT_STRETCHES,  // or more than a schedule takes as one group.
-  EVENT_BELOW,      // The first operand of a comparison, `min` or `max` is below the second,
+  EVENT_WRAPS_RING,     // or more than a ring has slots.
+  EVENT_FILLS,          // An access starts in range, and stays there for half its extent if it can.
+  EVENT_SEVERAL_POINTS, // An axis of the grid has several points,
+  EVENT_LONG_AXIS,      // or more than a schedule takes as one group.
+  EVENT_BELOW,          // The first operand of a comparison, `min` or `max` is below the second,
   EVENT_ABOVE,
   EVENT_JUST_BELOW, // or an integer that is less by 1.
   EVENT_JUST_ABOVE,
-  EVENT_LEVEL,
+  EVENT_EQUAL,
   EVENT_CUTS,    // A `limit` keeps an access from an element of its tensor.
   EVENT_BY_ZERO, // An integer division or remainder.
 
@@ -35,13 +35,13 @@ typedef enum Event {
 typedef struct Goal {
   const Op *op;
   Event event;
-  int axis;         // Of the grid, or of a `limit`.
-  bool is_required; // If it is never reached, some of the source is not verified.
-  Causes causes;    // Of the event, and of the loops and branches around it.
-  bool is_far;      // It may take large sizes, and is worth a dear case if no other reaches it.
-  bool is_whole;    // It must hold for all of a tile.
-  bool is_inside;   // It must hold for an element from inside the tensors.
-  double slack;     // A gap of no more than this counts as reaching it.
+  int axis;          // Of the grid, or of a `limit`.
+  bool is_required;  // If it is never reached, some of the source is not verified.
+  Causes causes;     // Of the event, and of the loops and branches around it.
+  bool may_be_large; // It may take large sizes, and is worth a costly case if no other reaches it.
+  bool is_whole;     // It must hold for all of a tile.
+  bool is_inside;    // It must hold for an element from inside the tensors.
+  double slack;      // A gap of no more than this counts as reaching it.
 
   bool is_on_data;   // See data_goals.h. The rest is for these alone.
   Pushes pushes;     // That may reach it.
@@ -61,17 +61,6 @@ typedef struct Coverage {
 // Leaves out what constants alone rule out, as no code is made for that.
 Coverage coverage_new(Arena *arena, const Kernel *kernel);
 
-// 0 if the event happens at its op with these values; otherwise how far some number would have to
-// move. For `n > 100` to be true with n = 3, that is 98.
-double goal_gap(const Goal *goal, const Argument *arguments, ValueArrays values);
-
-const Value *without_broadcasts(const Value *value);
-
-// What an `if` or a `where` tests.
-const Value *condition_of(const Op *op);
-
-bool goal_is_on_tiles(const Goal *goal);
-
 // What must happen at the grid, a loop or a branch for this region of it to run.
 Goal goal_of_region(const Block *region);
 
@@ -79,8 +68,8 @@ Goal goal_of_region(const Block *region);
 void coverage_note(const Coverage *coverage, const Op *op, const Argument *arguments,
                    const Inside *insides, ValueArrays values, bool *reached);
 
-// Whether a goal is only there for the warning about the far goal before it.
-bool goal_is_companion(const Coverage *coverage, int index);
+// Whether a goal is only there for the warning about the large goal before it.
+bool goal_is_for_warning(const Coverage *coverage, int index);
 
 // Whether a case checks this goal only if it writes something. One that skips code does without.
 bool goal_needs_output(const Goal *goal);

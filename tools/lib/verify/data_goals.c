@@ -1,5 +1,7 @@
+// Only the reference sees these goals reached, as a survey holds no tiles.
 #include "tools/lib/verify/data_goals.h"
 
+#include "tools/lib/verify/choices.h"
 #include "tools/lib/verify/positions.h"
 
 #include <math.h>
@@ -26,7 +28,7 @@ static bool depends_on_tensors(const Analysis *analysis, const Value *value) {
 
 // The same for a whole tile.
 static bool is_uniform(const Value *value) {
-  return !type_is_tile(without_broadcasts(value)->type);
+  return !type_is_tile(value_unbroadcast(value)->type);
 }
 
 // Of `exp((x - m) * c)`, where tensors decide both x and m.
@@ -40,21 +42,21 @@ static Shift find_shift(const Analysis *analysis, const Value *exponent) {
   while (value_is(exponent, OP_CAST) || value_is(exponent, OP_MULTIPLY) ||
          value_is(exponent, OP_DIVIDE)) {
     const Op *op = exponent->op;
-    bool is_second = op->code == OP_MULTIPLY && is_uniform(op_operand(op, 0));
-    exponent = op_operand(op, is_second);
+    exponent = op_operand(op, 0);
     if (op->code == OP_CAST)
       continue;
-    double other = analysis->constants[without_broadcasts(op_operand(op, !is_second))->id];
-    factor *= op->code == OP_DIVIDE ? 1 / other : other;
+    const Value *other = op_operand(op, 1);
+    if (op->code == OP_MULTIPLY && is_uniform(exponent)) { // As in `c * (x - m)`.
+      other = exponent;
+      exponent = op_operand(op, 1);
+    }
+    double constant = analysis->constants[value_unbroadcast(other)->id];
+    factor *= op->code == OP_DIVIDE ? 1 / constant : constant;
   }
   bool is_shift = value_is(exponent, OP_SUBTRACT) &&
                   depends_on_tensors(analysis, op_operand(exponent->op, 0)) &&
                   depends_on_tensors(analysis, op_operand(exponent->op, 1));
   return (Shift){is_shift ? exponent->op : NULL, factor};
-}
-
-static bool is_equality(const Op *op) {
-  return op->code == OP_EQUAL || op->code == OP_NOT_EQUAL;
 }
 
 static bool can_saturate(const Op *cast) {
@@ -67,7 +69,7 @@ static bool can_saturate(const Op *cast) {
 static Pushes pushes_for_choice(const Op *op) {
   if (op->code == OP_SELECT && condition_of(op)->op)
     op = condition_of(op)->op;
-  return is_equality(op) && is_float(op_operand(op, 0)) ? PUSH_SPECIAL : PUSH_ANY;
+  return op_is_equality(op) && is_float(op_operand(op, 0)) ? PUSH_SPECIAL : PUSH_ANY;
 }
 
 typedef struct Lister {
@@ -88,9 +90,9 @@ static void add(const Lister *lister, const Op *op, Goal goal) {
 }
 
 static void add_sides(const Lister *lister, const Op *op) {
-  bool is_clamp = op->code == OP_MINIMUM || op->code == OP_MAXIMUM;
+  bool is_clamp = op_is_clamp(op);
   Goal goal = {.is_required = true,
-               .is_threshold = op->code != OP_SELECT && !is_equality(op),
+               .is_threshold = op->code != OP_SELECT && !op_is_equality(op),
                .pushes = pushes_for_choice(op)};
   goal.event = is_clamp ? EVENT_BELOW : EVENT_TRUE;
   add(lister, op, goal);
@@ -129,18 +131,25 @@ static void add_exponential(const Lister *lister, const Analysis *analysis, cons
   add(lister, shift.subtraction, (Goal){.event = EVENT_RAISES, .pushes = upwards});
 }
 
+// A number that is added to data, as an epsilon is, counts only where the data is small.
+static void add_epsilons(const Lister *lister, const Analysis *analysis, const Op *sum) {
+  for (int i = 0; i < sum->operands.count; i++)
+    if (!depends_on_tensors(analysis, op_operand(sum, i)) && is_uniform(op_operand(sum, i)))
+      add(lister, sum, (Goal){.event = EVENT_OUTWEIGHS, .operand = i, .pushes = PUSH_SMALL});
+}
+
 void data_goals_add(Arena *arena, Coverage *coverage, const Analysis *analysis, const Op *op,
                     Causes around) {
   if (!op_is(op, ELEMENTWISE))
     return;
   Causes own = causes_of_op(analysis, op);
   Lister lister = {arena, coverage, causes_joined(own, around)};
-  bool is_choice = op->code == OP_SELECT || op->code == OP_MINIMUM || op->code == OP_MAXIMUM ||
-                   op_is(op, COMPARISON);
-  if (is_choice && goal_is_on_tiles(&(Goal){.op = op}) && !causes_are_none(own) &&
-      !is_position(op->code == OP_SELECT ? condition_of(op) : op_result(op)))
-    add_sides(&lister, op);
-  if (is_choice || !depends_on_tensors(analysis, op_result(op)))
+  if (op_is_choice(op)) {
+    if (op_decides_on_tiles(op) && !causes_are_none(own) && !is_position(decision_of(op)))
+      add_sides(&lister, op);
+    return;
+  }
+  if (!depends_on_tensors(analysis, op_result(op)))
     return;
 
   if (op->code == OP_EXP || op->code == OP_EXP2)
@@ -152,9 +161,8 @@ void data_goals_add(Arena *arena, Coverage *coverage, const Analysis *analysis, 
         (Goal){.event = EVENT_SATURATES,
                .pushes = PUSH_LARGE,
                .bound = element_round(op_result(op)->type.element, INFINITY)});
-  for (int i = 0; op->code == OP_ADD && is_float(op_result(op)) && i < 2; i++)
-    if (!depends_on_tensors(analysis, op_operand(op, i)) && is_uniform(op_operand(op, i)))
-      add(&lister, op, (Goal){.event = EVENT_OUTWEIGHS, .operand = i, .pushes = PUSH_SMALL});
+  if (op->code == OP_ADD && is_float(op_result(op)))
+    add_epsilons(&lister, analysis, op);
 }
 
 // Of the op's first and last operands, and its result.
@@ -165,7 +173,7 @@ static bool happens_to(const Goal *goal, double first, double last, double resul
   case EVENT_FALSE:
     if (op->code == OP_SELECT)
       return first == 0;
-    return result == 0 && (is_equality(op) || !isunordered(first, last));
+    return result == 0 && (op_is_equality(op) || !isunordered(first, last));
   case EVENT_BELOW: return first < last;
   case EVENT_ABOVE: return first > last;
   case EVENT_STEEP: return fabs(first) >= steep_exponent && fabs(first) < masking_exponent;

@@ -1,3 +1,4 @@
+// Each step of a series has an exponent or a special number, and rows that take turns in sign.
 #include "tools/lib/verify/extremes.h"
 
 #include "tools/lib/verify/sampler.h"

@@ -1,3 +1,4 @@
+// Each warning names the given values that may be why, and none repeats what another implies.
 #include "tools/lib/verify/gaps.h"
 
 #include "tools/lib/verify/steer.h"
@@ -61,47 +62,66 @@ static bool is_in_missed_choice(const Progress *progress, const Op *op) {
   return false;
 }
 
+// Whether the warning about another goal says enough.
+static bool is_implied(const Progress *progress, int index) {
+  const Goal *goal = &progress->coverage.goals.items[index];
+  bool follows_its_region =
+      goal->op->code == OP_LOAD || goal_is_for_warning(&progress->coverage, index);
+  if (follows_its_region && is_in_missed_region(progress, goal->op))
+    return true;
+  return goal->is_on_data && goal->op->code != OP_SELECT && is_in_missed_choice(progress, goal->op);
+}
+
+static void warn_of_goal(const Progress *progress, int index) {
+  const Goal *goal = &progress->coverage.goals.items[index];
+  Causes causes = goal->causes;
+  if (!progress->has_launched)
+    causes = causes_joined(causes, progress->coverage.grid_causes);
+  const char *names = name_given_causes(progress, &(Goal){.causes = causes});
+  bool is_edge = goal_is_for_warning(&progress->coverage, index) && goal->op->code != OP_SELECT;
+  if (is_edge && (*names || is_in_missed_choice(progress, goal->op)))
+    return;
+  diagnose(progress->verification->diagnostics, SEVERITY_WARNING, goal->op->location,
+           "%s%s%s, so it is not verified", goal_describe_miss(goal),
+           *names ? " with the given " : "", names);
+}
+
+// What the full-size cases wrote to an output, or failing that the small ones.
+static OutputSummary best_summary(const Progress *progress, int parameter) {
+  OutputSummary full = progress->summaries[REACH_FULL][parameter];
+  return full.written ? full : progress->summaries[REACH_SMALL][parameter];
+}
+
+static void warn_of_output(const Progress *progress, int parameter) {
+  const Parameter *output = &progress->plan.kernel->parameters.items[parameter];
+  Diagnostics *diagnostics = progress->verification->diagnostics;
+  OutputSummary summary = best_summary(progress, parameter);
+  if (summary.written && !summary.finite) {
+    diagnose(diagnostics, SEVERITY_WARNING, output->location,
+             "could not check '%s': no case wrote a finite value to it at full size; give other "
+             "values as NAME=LOW..HIGH or NAME=FILE.npy",
+             output->name);
+  } else if (progress_has_one_value(progress, parameter)) {
+    const char *names =
+        name_given_causes(progress, &(Goal){.causes = progress->coverage.output_causes[parameter]});
+    double value = summary.least == 0 ? 0 : summary.least; // Never -0.
+    diagnose(diagnostics, SEVERITY_WARNING, output->location,
+             "could not check '%s': it never got any value but %g%s%s, so it is not verified",
+             output->name, value, *names ? " with the given " : "", names);
+  }
+}
+
 void warn_of_gaps(const Progress *progress) {
   const Kernel *kernel = progress->plan.kernel;
-  Diagnostics *diagnostics = progress->verification->diagnostics;
-  for (int i = 0; i < progress->coverage.goals.count; i++) {
-    const Goal *goal = &progress->coverage.goals.items[i];
-    if (!is_missed(progress, i))
-      continue;
-    if ((goal->op->code == OP_LOAD || goal_is_companion(&progress->coverage, i)) &&
-        is_in_missed_region(progress, goal->op))
-      continue;
-    if (goal->is_on_data && goal->op->code != OP_SELECT && is_in_missed_choice(progress, goal->op))
-      continue;
-    Causes causes = goal->causes;
-    if (!progress->has_launched)
-      causes = causes_joined(causes, progress->coverage.grid_causes);
-    const char *names = name_given_causes(progress, &(Goal){.causes = causes});
-    bool is_edge = goal_is_companion(&progress->coverage, i) && goal->op->code != OP_SELECT;
-    if (is_edge && (*names || is_in_missed_choice(progress, goal->op)))
-      continue;
-    diagnose(diagnostics, SEVERITY_WARNING, goal->op->location, "%s%s%s, so it is not verified",
-             goal_describe_miss(goal), *names ? " with the given " : "", names);
-  }
+  for (int i = 0; i < progress->coverage.goals.count; i++)
+    if (is_missed(progress, i) && !is_implied(progress, i))
+      warn_of_goal(progress, i);
   bool has_written = false;
   for (int i = 0; i < kernel->parameters.count; i++) {
-    Yield yield =
-        progress->yields[progress->yields[REACH_FULL][i].written ? REACH_FULL : REACH_SMALL][i];
-    has_written |= yield.written > 0;
-    const char *names =
-        name_given_causes(progress, &(Goal){.causes = progress->coverage.output_causes[i]});
-    if (yield.written && !yield.finite)
-      diagnose(diagnostics, SEVERITY_WARNING, kernel->parameters.items[i].location,
-               "could not check '%s': no case wrote a finite value to it at full size; give other "
-               "values as NAME=LOW..HIGH or NAME=FILE.npy",
-               kernel->parameters.items[i].name);
-    else if (progress_is_stuck(progress, i))
-      diagnose(diagnostics, SEVERITY_WARNING, kernel->parameters.items[i].location,
-               "could not check '%s': it never got any value but %g%s%s, so it is not verified",
-               kernel->parameters.items[i].name, yield.least == 0 ? 0 : yield.least,
-               *names ? " with the given " : "", names);
+    has_written |= best_summary(progress, i).written > 0;
+    warn_of_output(progress, i);
   }
   if (!has_written)
-    diagnose(diagnostics, SEVERITY_WARNING, kernel->location,
+    diagnose(progress->verification->diagnostics, SEVERITY_WARNING, kernel->location,
              "could not check %s: no case wrote anything", kernel->name);
 }

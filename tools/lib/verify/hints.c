@@ -1,4 +1,7 @@
+// Follows loaded values forwards through the ops, to the comparisons and clamps that they meet.
 #include "tools/lib/verify/hints.h"
+
+#include "tools/lib/verify/choices.h"
 
 #include <math.h>
 
@@ -22,8 +25,18 @@ static double *find_numbers(Arena *arena, const Kernel *kernel, const Argument *
   return numbers;
 }
 
-static bool is_equality(const Op *op) {
-  return op->code == OP_EQUAL || op->code == OP_NOT_EQUAL;
+static bool is_special(double number) {
+  return number == 0 || isinf(number);
+}
+
+// A tile that a region takes as an argument, or gives as a result, may have been loaded.
+static bool has_loaded_part(const Op *op, const bool *is_loaded) {
+  for (int i = 0; i < op->operands.count; i++) {
+    const Value *operand = op_operand(op, i);
+    if (is_loaded[operand->id] || (!operand->op && type_is_tile(operand->type)))
+      return true;
+  }
+  return op->code == OP_LOAD || op_has_regions(op);
 }
 
 NumberList hints_find(Arena *arena, const Kernel *kernel, const Argument *arguments) {
@@ -31,20 +44,33 @@ NumberList hints_find(Arena *arena, const Kernel *kernel, const Argument *argume
   const double *numbers = find_numbers(arena, kernel, arguments);
   bool *is_loaded = ARENA_ARRAY(arena, bool, kernel->value_count);
   WALK_OPS(op, kernel->top) {
-    bool has_loaded = op->code == OP_LOAD || op_has_regions(op);
-    for (int i = 0; i < op->operands.count; i++)
-      has_loaded |= is_loaded[op_operand(op, i)->id] ||
-                    (!op_operand(op, i)->op && type_is_tile(op_operand(op, i)->type));
+    if (!has_loaded_part(op, is_loaded))
+      continue;
     for (int i = 0; i < op->results.count; i++)
-      is_loaded[op->results.items[i]->id] = has_loaded && type_is_tile(op->results.items[i]->type);
-    bool decides = op_is(op, COMPARISON) || op->code == OP_MINIMUM || op->code == OP_MAXIMUM;
-    for (int i = 0; decides && has_loaded && i < op->operands.count; i++) {
+      is_loaded[op->results.items[i]->id] = type_is_tile(op->results.items[i]->type);
+    if (!op_is(op, COMPARISON) && !op_is_clamp(op))
+      continue;
+    for (int i = 0; i < op->operands.count; i++) {
       double number = numbers[op_operand(op, i)->id];
-      if (isfinite(number) && (is_equality(op) || number != 0)) // Real values lie around 0.
+      if (isfinite(number) && (op_is_equality(op) || number != 0)) // Real values lie around 0.
         LIST_PUSH(arena, &hints, number);
     }
   }
   return hints;
+}
+
+// `x != x` tests for NaN, and `x == c` for c.
+static void add_tested_specials(Arena *arena, const Op *comparison, const bool *is_loaded,
+                                const double *numbers, NumberList *specials) {
+  const Value *left = op_operand(comparison, 0), *right = op_operand(comparison, 1);
+  if (left == right && is_loaded[left->id]) {
+    LIST_PUSH(arena, specials, NAN);
+    return;
+  }
+  if (is_loaded[left->id] && is_special(numbers[right->id]))
+    LIST_PUSH(arena, specials, numbers[right->id]);
+  if (is_loaded[right->id] && is_special(numbers[left->id]))
+    LIST_PUSH(arena, specials, numbers[left->id]);
 }
 
 NumberList hints_find_special(Arena *arena, const Kernel *kernel, int parameter) {
@@ -59,18 +85,10 @@ NumberList hints_find_special(Arena *arena, const Kernel *kernel, int parameter)
       is_loaded[op_result(op)->id] = op->slice.parameter == parameter;
     if (!op_is(op, PURE) || op->code == OP_DOT)
       continue;
-    for (int i = 0; i < op->operands.count; i++) {
-      const Value *operand = op_operand(op, i);
-      is_loaded[op_result(op)->id] |= is_loaded[operand->id];
-      if (!op_is(op, COMPARISON) || !is_loaded[operand->id] ||
-          !element_info[operand->type.element].is_float)
-        continue;
-      double other = numbers[op_operand(op, 1 - i)->id];
-      if (i == 0 && operand == op_operand(op, 1))
-        LIST_PUSH(arena, &specials, NAN);
-      else if (other == 0 || isinf(other))
-        LIST_PUSH(arena, &specials, other);
-    }
+    for (int i = 0; i < op->operands.count; i++)
+      is_loaded[op_result(op)->id] |= is_loaded[op_operand(op, i)->id];
+    if (op_is(op, COMPARISON) && element_info[op_operand(op, 0)->type.element].is_float)
+      add_tested_specials(arena, op, is_loaded, numbers, &specials);
   }
   return specials;
 }

@@ -161,20 +161,20 @@ static bool is_given(const Workload *workload, const Given *given, int parameter
 }
 
 // Refills the tensors that have a usage and surveys again. False if none has.
-static bool fill_roles(const Workload *workload, const Given *given, Order order, Random *random,
-                       Accuracy *accuracies, Survey *survey) {
-  bool has_roles = false;
+static bool fill_by_usage(const Workload *workload, const Given *given, Order order, Random *random,
+                          Accuracy *accuracies, Survey *survey) {
+  bool has_usages = false;
   for (int i = 0; i < workload->kernel->parameters.count; i++) {
     Usage usage = survey->usages[i];
     if ((usage.span > 0 || usage.is_divisor || usage.is_sparsity) && workload->arguments[i].data &&
         !is_given(workload, given, i)) {
       accuracies[i] = fill_positions(workload, i, usage, order, random);
-      has_roles = true;
+      has_usages = true;
     }
   }
-  if (has_roles)
+  if (has_usages)
     survey_run(survey, workload);
-  return has_roles;
+  return has_usages;
 }
 
 static Accuracy scale_rows(const Workload *workload, int parameter, Random *random) {
@@ -220,10 +220,10 @@ static Accuracy scatter_specials(const Workload *workload, int parameter, Accura
   int64_t columns = rank > 1 ? workload->arguments[parameter].shape[rank - 1] : 1;
   int64_t count = specials.count ? workload_count(workload, parameter) : 0;
   for (int64_t i = 0; i < count; i++) {
-    int64_t row = i / columns;
-    if (row % 4 > 1 || (row % 4 == 1 && random_real(random, 0, 1) < 0.5))
+    int64_t row = i / columns, group = row / 4, row_in_group = row % 4;
+    if (row_in_group > 1 || (row_in_group == 1 && random_real(random, 0, 1) < 0.5))
       continue;
-    double number = specials.items[(row / 4 + row % 4) % specials.count];
+    double number = specials.items[(group + row_in_group) % specials.count];
     workload_write(workload, parameter, i, number);
     accuracy = accuracy_either(accuracy, accuracy_of_number(number));
   }
@@ -248,10 +248,9 @@ static Accuracy enlarge(const Workload *workload, int parameter, Random *random)
 bool inputs_differ(Arena *arena, const Kernel *kernel, Values values) {
   if (values == VALUES_HINTED)
     return hints_find(arena, kernel, NULL).count > 0;
-  for (int i = 0; values == VALUES_SPECIAL && i < kernel->parameters.count; i++)
-    if (hints_find_special(arena, kernel, i).count)
-      return true;
   for (int i = 0; i < kernel->parameters.count; i++) {
+    if (values == VALUES_SPECIAL && hints_find_special(arena, kernel, i).count)
+      return true;
     const Parameter *tensor = &kernel->parameters.items[i];
     Spread own = data_spread(kernel, i, values), real = data_spread(kernel, i, VALUES_REAL);
     bool is_scaled = values == VALUES_SCALED && element_info[tensor->element].is_float;
@@ -261,29 +260,31 @@ bool inputs_differ(Arena *arena, const Kernel *kernel, Values values) {
   return false;
 }
 
-static Accuracy fill_data(const Workload *workload, int parameter, Values values,
-                          const Given *given, Random *random) {
-  const Parameter *tensor = &workload->kernel->parameters.items[parameter];
-  if (!is_given(workload, given, parameter)) {
-    Accuracy accuracy =
-        fill_spread(workload, parameter, data_spread(workload->kernel, parameter, values), random);
-    if (tensor->direction == DIRECTION_OUT || !workload->arguments[parameter].data)
-      return accuracy;
-    if (values == VALUES_SCALED && element_info[tensor->element].is_float)
-      return scale_rows(workload, parameter, random);
-    if (values == VALUES_HUGE && element_info[tensor->element].is_float)
-      return enlarge(workload, parameter, random);
-    if (values == VALUES_SPECIAL)
-      return scatter_specials(workload, parameter, accuracy, random);
-    return accuracy;
-  }
+static Accuracy fill_given(const Workload *workload, int parameter, Values values,
+                           const Given *given, Random *random) {
   if (given->contents[parameter].items)
     return fill_contents(workload, parameter, given->contents[parameter].items);
+  Element element = workload->kernel->parameters.items[parameter].element;
   Range range = given->ranges[sizes_of_scalar(workload->kernel, parameter)];
-  return fill_spread(workload, parameter, given_spread(tensor->element, range, values), random);
+  return fill_spread(workload, parameter, given_spread(element, range, values), random);
 }
 
-// What fill_roles needs to draw the same positions again.
+static Accuracy fill_data(const Workload *workload, int parameter, Values values, Random *random) {
+  const Parameter *tensor = &workload->kernel->parameters.items[parameter];
+  Accuracy accuracy =
+      fill_spread(workload, parameter, data_spread(workload->kernel, parameter, values), random);
+  if (tensor->direction == DIRECTION_OUT || !workload->arguments[parameter].data)
+    return accuracy;
+  if (values == VALUES_SCALED && element_info[tensor->element].is_float)
+    return scale_rows(workload, parameter, random);
+  if (values == VALUES_HUGE && element_info[tensor->element].is_float)
+    return enlarge(workload, parameter, random);
+  if (values == VALUES_SPECIAL)
+    return scatter_specials(workload, parameter, accuracy, random);
+  return accuracy;
+}
+
+// What fill_by_usage needs to draw the same positions again.
 typedef struct Origin {
   Random random;
   Usage *usages;
@@ -299,7 +300,7 @@ static void lengthen_loops(const Workload *workload, const Given *given, Order o
     return;
   for (int draw = 0; draw < DRAWS && longest < LONG_ENOUGH; draw++) {
     Origin origin = {*random, survey->usages};
-    fill_roles(workload, given, order, random, accuracies, survey);
+    fill_by_usage(workload, given, order, random, accuracies, survey);
     bool serves = !survey->conflict && survey->has_written && survey->cost <= survey->cost_limit;
     if (serves && survey->longest_loop > longest) {
       longest = survey->longest_loop;
@@ -307,25 +308,26 @@ static void lengthen_loops(const Workload *workload, const Given *given, Order o
     }
   }
   survey->usages = best.usages;
-  fill_roles(workload, given, order, &best.random, accuracies, survey);
+  fill_by_usage(workload, given, order, &best.random, accuracies, survey);
 }
 
-static void settle_roles(const Workload *workload, const Given *given, Random *random,
-                         Accuracy *accuracies, Survey *survey) {
+static void settle_usages(const Workload *workload, const Given *given, Random *random,
+                          Accuracy *accuracies, Survey *survey) {
   // Sensible bounds let loops run, whose bodies show more usages.
-  if (!fill_roles(workload, given, ORDER_ANY, random, accuracies, survey))
+  if (!fill_by_usage(workload, given, ORDER_ANY, random, accuracies, survey))
     return;
   Order order = ORDER_ANY;
   for (int draw = 0; draw < MOST_DRAWS && order < ORDER_COUNT; draw++) {
     Origin origin = {*random, survey->usages};
-    if (!fill_roles(workload, given, order, random, accuracies, survey))
+    if (!fill_by_usage(workload, given, order, random, accuracies, survey))
       return;
     if (!survey->conflict && survey->has_written) {
       if (given) // Timings and counts take the bounds as they come.
         lengthen_loops(workload, given, order, origin, random, accuracies, survey);
       return;
     }
-    order += survey->conflict != NULL;
+    if (survey->conflict)
+      order++;
   }
 }
 
@@ -334,10 +336,11 @@ void inputs_fill(const Workload *workload, Values values, const Given *given, Ra
   const Kernel *kernel = workload->kernel;
   Accuracy *accuracies = ARENA_ARRAY(workload->arena, Accuracy, kernel->parameters.count);
   for (int i = 0; i < kernel->parameters.count; i++)
-    accuracies[i] = fill_data(workload, i, values, given, random);
+    accuracies[i] = is_given(workload, given, i) ? fill_given(workload, i, values, given, random)
+                                                 : fill_data(workload, i, values, random);
   survey->inputs = accuracies;
   survey_run(survey, workload);
-  settle_roles(workload, given, random, accuracies, survey);
+  settle_usages(workload, given, random, accuracies, survey);
   if (values != VALUES_HINTED)
     return;
   // Positions get hints too, such as the -100 that marks a label to be ignored.

@@ -1,3 +1,4 @@
+// The part of a tile that is inside is kept as one rectangle, which each op passes on.
 #include "tools/lib/verify/inside.h"
 
 static Inside whole(const Value *value) {
@@ -40,7 +41,9 @@ static Inside of_load(const Op *op, const Argument *arguments, ValueArrays value
 }
 
 // Of a broadcast, a reduction or an expansion: all of each axis whose extent changes.
-static Inside resized(Inside inside, const Value *from, const Value *to) {
+static Inside of_resizing(const Inside *insides, const Op *op) {
+  const Value *from = op_operand(op, 0), *to = op_result(op);
+  Inside inside = inside_of(insides, from);
   if (!inside.is_loaded || is_empty(inside))
     return inside;
   if (from->type.rows != to->type.rows)
@@ -50,25 +53,26 @@ static Inside resized(Inside inside, const Value *from, const Value *to) {
   return inside;
 }
 
-static Inside of_pure(const Inside *insides, const Op *op) {
-  Inside first = inside_of(insides, op_operand(op, 0));
-  if (op->code == OP_TRANSPOSE)
-    return (Inside){first.is_loaded, first.columns, first.rows};
-  if (op->code == OP_DOT) {
-    Inside second = inside_of(insides, op_operand(op, 1));
-    Inside product = {first.is_loaded || second.is_loaded, first.rows, second.columns};
-    return combined(product, insides[op_operand(op, 2)->id]);
-  }
-  if (!op_is(op, ELEMENTWISE))
-    return resized(first, op_operand(op, 0), op_result(op));
+static Inside of_elementwise(const Inside *insides, const Op *op) {
+  Inside inside = inside_of(insides, op_operand(op, 0));
   for (int i = 1; i < op->operands.count; i++)
-    first = combined(first, insides[op_operand(op, i)->id]);
-  return first;
+    inside = combined(inside, insides[op_operand(op, i)->id]);
+  return inside;
+}
+
+static Inside of_dot(const Inside *insides, const Op *dot) {
+  Inside left = inside_of(insides, dot_left(dot)), right = inside_of(insides, dot_right(dot));
+  Inside terms = {left.is_loaded || right.is_loaded, left.rows, right.columns};
+  return combined(terms, insides[dot_accumulator(dot)->id]);
+}
+
+static Inside of_transposition(const Inside *insides, const Op *op) {
+  Inside operand = inside_of(insides, op_operand(op, 0));
+  return (Inside){operand.is_loaded, operand.columns, operand.rows};
 }
 
 // Hands `values` to the results of a loop or a branch, and to a loop's next trip.
 static void carry(Inside *insides, const Op *owner, Value *const *values) {
-
   for (int i = 0; i < owner->results.count; i++)
     insides[owner->results.items[i]->id] = insides[values[i]->id];
   if (owner->code != OP_FOR)
@@ -78,12 +82,26 @@ static void carry(Inside *insides, const Op *owner, Value *const *values) {
 }
 
 void insides_follow(Inside *insides, const Op *op, const Argument *arguments, ValueArrays values) {
-  if (op->code == OP_LOAD)
-    insides[op_result(op)->id] = of_load(op, arguments, values);
-  else if (op->code == OP_FOR)
-    carry(insides, op, loop_initial_values(op));
-  else if (op->code == OP_YIELD)
-    carry(insides, op->block->owner, op->operands.items);
-  else if (op_is(op, PURE) && op->operands.count)
-    insides[op_result(op)->id] = of_pure(insides, op);
+  switch (op->code) {
+  case OP_LOAD: insides[op_result(op)->id] = of_load(op, arguments, values); break;
+  case ELEMENTWISE_OPS: insides[op_result(op)->id] = of_elementwise(insides, op); break;
+  case OP_DOT: insides[op_result(op)->id] = of_dot(insides, op); break;
+  case OP_TRANSPOSE: insides[op_result(op)->id] = of_transposition(insides, op); break;
+  case OP_BROADCAST:
+  case OP_EXPAND:
+  case OP_REDUCE: insides[op_result(op)->id] = of_resizing(insides, op); break;
+  case OP_FOR: carry(insides, op, loop_initial_values(op)); break;
+  case OP_YIELD: carry(insides, op->block->owner, op->operands.items); break;
+  // No load has a part in their results, or they have none of their own.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_IOTA:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_IF:
+  case LOWERED_OPS: break;
+  }
 }

@@ -4,7 +4,7 @@
 // within its margin, is excused only if such elements are few and follow no pattern.
 //
 // A kernel that compares, or divides by a small difference, may miss these two and be right. So
-// the last word goes to runs of the reference with its roundings shaken.
+// the last word goes to runs of the reference with its roundings perturbed.
 #include "tools/lib/verify/judge.h"
 
 #include "tools/lib/verify/margin.h"
@@ -16,9 +16,9 @@
 enum {
   ELEMENT_SLACK = 4, // An element is near within this many tolerances of itself plus a typical one.
   MOST_WIDENING = 16, // Of the tolerance, for a kernel that magnifies roundings everywhere.
-  SHAKEN_RUNS = 8,
-  SHAKEN_SLACK = 3, // Right code errs up to this many times as much as the worst of those.
-  HUGE_FACTOR = 16, // In a norm, no element weighs more than this many typical ones.
+  PERTURBED_RUNS = 8,
+  PERTURBED_SLACK = 3, // Right code errs up to this many times as much as the worst of those.
+  HUGE_FACTOR = 16,    // In a norm, no element weighs more than this many typical ones.
 };
 
 // Whatever the type, so that a result which is off by a quarter is never near.
@@ -33,7 +33,7 @@ typedef struct Comparison {
   const double *margins; // but null if the output is exact.
   double tolerance;      // Of the relative norm.
   double typical;        // The size of an element that has a margin.
-  bool is_shaken;        // The results are a shaken run's, and no device's.
+  bool is_perturbed;     // The results are a perturbed run's, and no device's.
 
   Census *census;
   int64_t wrong, first_wrong;
@@ -75,10 +75,10 @@ static double near_limit(const Comparison *comparison, double wanted) {
   const ElementInfo *element = &element_info[comparison->element];
   if (!element->is_float || !isfinite(wanted))
     return 0;
-  double share = fmin(ELEMENT_SLACK * comparison->tolerance, most_tolerance);
+  double fraction = fmin(ELEMENT_SLACK * comparison->tolerance, most_tolerance);
   double last_bit =
       fmax(ldexp(fabs(wanted), -element->fraction_bits), element_decode(comparison->element, 1));
-  return fmax(last_bit, share * (fabs(wanted) + comparison->typical));
+  return fmax(last_bit, fraction * (fabs(wanted) + comparison->typical));
 }
 
 static void add_to_norms(Comparison *comparison, double wanted, double off, double margin) {
@@ -105,7 +105,7 @@ static void compare_element(Arena *arena, Comparison *comparison, int64_t index,
   census->written += is_written;
   census->rows.written[row] += is_written;
   census->columns.written[column] += is_written;
-  if (comparison->is_shaken) {
+  if (comparison->is_perturbed) {
     // Its far elements count as just near in the norm, or else the noisiest run would seem quiet.
     double limit = near_limit(comparison, wanted);
     comparison->wrong += off > limit;
@@ -161,22 +161,22 @@ static double relative_error(const Comparison *comparison) {
              : 0;
 }
 
-// The most that a shaken run differs by.
+// The most that a perturbed run differs by.
 typedef struct Noise {
   double error, far_elements;
 } Noise;
 
 static Noise measure_noise(Arena *arena, const Comparison *comparison) {
   Noise noise = {0};
-  for (int run = 0; run < SHAKEN_RUNS; run++) {
+  for (int run = 0; run < PERTURBED_RUNS; run++) {
     Evidence evidence = *comparison->evidence;
     Arena *scratch = arena_open_scratch(arena);
-    Shake shake = run < SHAKE_ANYWHERE ? (Shake)run : SHAKE_ANYWHERE;
-    Workload shaken = reference_shake(scratch, evidence.before, shake, evidence.random);
-    evidence.got = &shaken;
+    Perturbation perturbation = run < PERTURB_ANYWHERE ? (Perturbation)run : PERTURB_ANYWHERE;
+    Workload perturbed = reference_perturb(scratch, evidence.before, perturbation, evidence.random);
+    evidence.got = &perturbed;
     Comparison other = *comparison;
     other.evidence = &evidence;
-    other.is_shaken = true;
+    other.is_perturbed = true;
     other.wanted_squares = other.error_squares = 0;
     compare(scratch, &other);
     noise.error = fmax(noise.error, relative_error(&other));
@@ -195,14 +195,15 @@ static tilec_verdict judge_whole(Arena *arena, const Comparison *comparison, con
     pattern = "in the same places as with other values";
   double error = relative_error(comparison), tolerance = comparison->tolerance;
   bool is_beyond_noise = false;
-  // One or two may be chance, which the shaken runs need not meet.
+  // One or two may be chance, which the perturbed runs need not meet.
   bool has_suspects = pattern || census->excused.count > 2;
   if ((has_suspects || error > tolerance) && comparison->evidence->random) {
     Noise noise = measure_noise(arena, comparison);
-    is_beyond_noise = error > fmax(tolerance, SHAKEN_SLACK * noise.error) ||
-                      (has_suspects && census->excused.count > SHAKEN_SLACK * noise.far_elements);
+    is_beyond_noise =
+        error > fmax(tolerance, PERTURBED_SLACK * noise.error) ||
+        (has_suspects && census->excused.count > PERTURBED_SLACK * noise.far_elements);
     double widest = fmin(MOST_WIDENING * tolerance, most_tolerance);
-    tolerance = fmax(tolerance, fmin(SHAKEN_SLACK * noise.error, widest));
+    tolerance = fmax(tolerance, fmin(PERTURBED_SLACK * noise.error, widest));
   }
   if (!pattern && is_beyond_noise)
     pattern = "more than rounding explains";

@@ -14,7 +14,7 @@ typedef struct Evidence {
   bool is_exact_only;         // Pass over the outputs that are not exact.
   bool is_sample;             // The reference ran only some points: pass over what it left alone.
   // If set, differences that are within their margins but look wrong are held against those of
-  // shaken runs, which is slow. Otherwise they leave the verdict unsure.
+  // perturbed runs, which is slow. Otherwise they leave the verdict unsure.
   Random *random;
 } Evidence;
 

@@ -79,8 +79,9 @@ static double spread_over_ends(const Op *op, const Estimate *operands, double re
 }
 
 static double margin_of_selection(const Estimate *operands) {
-  Estimate chosen = operands[operands[0].value != 0 ? 1 : 2];
-  Estimate other = operands[operands[0].value != 0 ? 2 : 1];
+  bool takes_first = operands[0].value != 0;
+  Estimate chosen = takes_first ? operands[1] : operands[2];
+  Estimate other = takes_first ? operands[2] : operands[1];
   if (operands[0].margin == 0)
     return chosen.margin;
   return larger(chosen.margin, margin_between(chosen.value, other.value) + other.margin);
@@ -102,20 +103,25 @@ static double margin_of_cast(const Op *op, Estimate operand, double result) {
   return isinf(operand.margin) ? INFINITY : spread_over_ends(op, &operand, result);
 }
 
+// Whether an integer op's result neither jumps nor turns back while its operands move.
+static bool is_monotonic(Opcode code, const Estimate *operands) {
+  if (code == OP_ADD || code == OP_SUBTRACT || code == OP_MULTIPLY)
+    return true;
+  bool follows_first_operand = code == OP_DIVIDE || code == OP_CEIL_DIVIDE ||
+                               code == OP_SHIFT_RIGHT || code == OP_MINIMUM || code == OP_MAXIMUM ||
+                               code == OP_NEGATE || code == OP_ABSOLUTE || code == OP_NOT;
+  return follows_first_operand && operands[1].margin == 0;
+}
+
 static double margin_of_integer(const Op *op, const Estimate *operands, double result) {
   Element element = op_result(op)->type.element;
   double reach = operands[0].margin + operands[1].margin;
   if (reach == 0)
     return 0;
-  double spread = spread_over_ends(op, operands, result);
-  if (element == ELEMENT_BOOL)
-    return spread;
-  // The ends tell all if nothing lies between them, or the op neither jumps nor turns back.
-  bool is_steady = op->code != OP_AND && op->code != OP_OR && op->code != OP_XOR &&
-                   op->code != OP_REMAINDER && op->code != OP_SHIFT_LEFT &&
-                   (op->code == OP_ADD || op->code == OP_SUBTRACT || op->code == OP_MULTIPLY ||
-                    operands[1].margin == 0);
-  return reach <= 1 || is_steady ? spread : ldexp(1, element_info[element].bits);
+  // The ends tell all if nothing lies between them. Otherwise the result could be anything.
+  if (element == ELEMENT_BOOL || reach <= 1 || is_monotonic(op->code, operands))
+    return spread_over_ends(op, operands, result);
+  return ldexp(1, element_info[element].bits);
 }
 
 static bool is_whole(Estimate number) {
@@ -133,7 +139,8 @@ static double margin_of_sum(const Rounding *rounding, Estimate a, Estimate b, do
   return with_overflow(rounding, fabs(sum), result, margin);
 }
 
-static double margin_of_product(const Rounding *rounding, Estimate a, Estimate b, double result) {
+static double margin_of_multiplication(const Rounding *rounding, Estimate a, Estimate b,
+                                       double result) {
   if (!isfinite(a.value) || !isfinite(b.value)) {
     Estimate other = isfinite(a.value) ? a : b;
     return other.margin > 0 && other.margin >= fabs(other.value) ? INFINITY : 0;
@@ -144,6 +151,18 @@ static double margin_of_product(const Rounding *rounding, Estimate a, Estimate b
   if (!is_exact || margin > 0 || rounding->largest == DBL_MAX) // A double cannot tell of an f64.
     margin += rounding->relative * fabs(product) + (product != 0 ? rounding->absolute : 0);
   return with_overflow(rounding, fabs(product), result, margin);
+}
+
+// The hardware's own error in a quotient or a function of `x`. `unit` is that of the last place.
+static double approximation_error(Opcode code, double x, double size, double unit) {
+  if (code == OP_LOG || code == OP_LOG2)
+    return 6 * unit * larger(size, 1);
+  if (code == OP_TANH)
+    return 24 * unit * size;
+  double error = 5 * unit * size;
+  if (code == OP_EXP && isfinite(x)) // It is an `exp2` of a rounded multiple of x.
+    error += 2 * fabs(x) * unit * size;
+  return error;
 }
 
 // Of a quotient or a function, which the hardware approximates.
@@ -162,13 +181,8 @@ static double margin_of_function(const Op *op, const Rounding *rounding, const E
   if (!isfinite(result))
     return margin;
 
-  double unit = rounding->largest == DBL_MAX ? 0 : 0x1p-23, error = 5 * unit * size;
-  if (op->code == OP_EXP && isfinite(x))
-    error += 2 * fabs(x) * unit * size;
-  else if (op->code == OP_LOG || op->code == OP_LOG2)
-    error = 6 * unit * larger(size, 1);
-  else if (op->code == OP_TANH)
-    error = 24 * unit * size;
+  bool is_f64 = rounding->largest == DBL_MAX;
+  double error = approximation_error(op->code, x, size, is_f64 ? 0 : 0x1p-23);
   bool is_surely_zero = result == 0 && (x == 0 || isinf(x));
   margin += error + rounding->relative * size + (is_surely_zero ? 0 : rounding->absolute);
   return with_overflow(rounding, size, result, margin);
@@ -195,13 +209,54 @@ static double margin_of_float(const Op *op, const Rounding *rounding, const Esti
   switch (op->code) {
   case OP_ADD: return margin_of_sum(rounding, a, b, result);
   case OP_SUBTRACT: return margin_of_sum(rounding, a, negated(b), result);
-  case OP_MULTIPLY: return margin_of_product(rounding, a, b, result);
+  case OP_MULTIPLY: return margin_of_multiplication(rounding, a, b, result);
   case OP_MAXIMUM: return margin_of_maximum(a, b);
   case OP_MINIMUM: return margin_of_maximum(negated(a), negated(b));
   case OP_NEGATE:
   case OP_ABSOLUTE: return a.margin;
-  default: return margin_of_function(op, rounding, operands, result);
+  case OP_DIVIDE:
+  case OP_MULTIPLY_ADD:
+  case OP_EXP:
+  case OP_EXP2:
+  case OP_LOG:
+  case OP_LOG2:
+  case OP_SQRT:
+  case OP_RSQRT:
+  case OP_TANH:
+  case OP_ERF: return margin_of_function(op, rounding, operands, result);
+  // These give no float, or margin_of_element has a rule for them.
+  case OP_REMAINDER:
+  case OP_CEIL_DIVIDE:
+  case OP_SHIFT_LEFT:
+  case OP_SHIFT_RIGHT:
+  case OP_AND:
+  case OP_OR:
+  case OP_XOR:
+  case OP_NOT:
+  case OP_EQUAL:
+  case OP_NOT_EQUAL:
+  case OP_LESS:
+  case OP_LESS_EQUAL:
+  case OP_GREATER:
+  case OP_GREATER_EQUAL:
+  case OP_SELECT:
+  case OP_CAST:
+  case OTHER_THAN_ELEMENTWISE_OPS: break;
   }
+  return 0;
+}
+
+static double margin_of_element(const Op *op, const Rounding *rounding, const Estimate *operands,
+                                double result) {
+  if (op->code == OP_SELECT)
+    return margin_of_selection(operands);
+  if (op->code == OP_CAST)
+    return margin_of_cast(op, operands[0], result);
+  if (op_is(op, COMPARISON))
+    return margin_of_comparison(operands[0], operands[1]);
+  if (element_info[op_result(op)->type.element].is_float)
+    return margin_of_float(op, rounding, operands, result);
+  return margin_of_integer(op, operands, result);
 }
 
 static void follow_elementwise(const Op *op, ValueArrays values) {
@@ -209,26 +264,19 @@ static void follow_elementwise(const Op *op, ValueArrays values) {
   Element element = result->type.element;
   Rounding rounding = rounding_of(element);
   int size = evaluate_size(result->type), count = op->operands.count;
-  const double *arrays[MOST_OPERANDS] = {0}, *results = values[result->id];
-  for (int j = 0; j < count; j++)
-    arrays[j] = values[op_operand(op, j)->id];
+  const double *numbers[MOST_OPERANDS] = {0}, *operand_margins[MOST_OPERANDS] = {0};
+  for (int j = 0; j < count; j++) {
+    numbers[j] = values[op_operand(op, j)->id];
+    operand_margins[j] = margins_of(values, op_operand(op, j));
+  }
+  const double *results = values[result->id];
   double *margins = margins_of(values, result);
-  bool is_comparison = op_is(op, COMPARISON), is_float = element_info[element].is_float;
   for (int i = 0; i < size; i++) {
     Estimate operands[MOST_OPERANDS] = {0};
     for (int j = 0; j < count; j++)
-      operands[j] = (Estimate){arrays[j][i], arrays[j][size + i]};
-    if (op->code == OP_SELECT)
-      margins[i] = margin_of_selection(operands);
-    else if (is_comparison)
-      margins[i] = margin_of_comparison(operands[0], operands[1]);
-    else if (op->code == OP_CAST)
-      margins[i] = margin_of_cast(op, operands[0], results[i]);
-    else if (is_float)
-      margins[i] = margin_of_float(op, &rounding, operands, results[i]);
-    else
-      margins[i] = margin_of_integer(op, operands, results[i]);
-    if (is_float)
+      operands[j] = (Estimate){numbers[j][i], operand_margins[j][i]};
+    margins[i] = margin_of_element(op, &rounding, operands, results[i]);
+    if (element_info[element].is_float)
       margins[i] = larger(margins[i], margin_of_flushing(element, results[i]));
   }
 }
@@ -312,19 +360,21 @@ static void add_sizes(double *restrict sums, double factor, const double *restri
     sums[i] += factor * fabs(row[i]);
 }
 
-// Adds what the margins of the two factors do to the product. NaN stands for anything.
-static void add_factors_margins(const Op *op, ValueArrays values, double *margins) {
-  const Value *left = op_operand(op, 0), *right = op_operand(op, 1);
-  const double *a = values[left->id], *a_margins = margins_of(values, left);
+// Adds what the margins of the two factors do to a dot. NaN stands for anything.
+static void add_factors_margins(const Op *dot, ValueArrays values, double *margins) {
+  const Value *left = dot_left(dot), *right = dot_right(dot);
   int depth = left->type.columns, columns = right->type.columns;
   bool right_has_margins = has_margins(values, right);
-  for (int i = 0; i < left->type.rows * depth; i++) {
-    double *sums = margins + i / depth * columns;
-    int first = i % depth * columns;
-    if (a_margins[i] != 0)
-      add_sizes(sums, a_margins[i], values[right->id] + first, columns);
-    if (right_has_margins)
-      add_sizes(sums, fabs(a[i]) + a_margins[i], margins_of(values, right) + first, columns);
+  for (int row = 0; row < left->type.rows; row++) {
+    Line factors = line_of(values, left, false, row);
+    double *sums = margins + row * columns;
+    for (int k = 0; k < depth; k++) {
+      Line others = line_of(values, right, false, k);
+      if (factors.margins[k] != 0)
+        add_sizes(sums, factors.margins[k], others.values, columns);
+      if (right_has_margins)
+        add_sizes(sums, fabs(factors.values[k]) + factors.margins[k], others.margins, columns);
+    }
   }
 }
 
@@ -338,61 +388,91 @@ static double rounding_of_dot(double unit, double bound, int depth, double acc, 
                  depth / 2.0 * one_sidedness * products);
 }
 
-static void follow_dot(const Op *op, ValueArrays values) {
-  const Value *result = op_result(op), *left = op_operand(op, 0), *acc = op_operand(op, 2);
-  Type type = result->type;
-  double *margins = margins_of(values, result);
-  memcpy(margins, margins_of(values, acc), sizeof *margins * evaluate_size(type));
-  add_factors_margins(op, values, margins);
-  if (!element_info[type.element].is_float) {
-    for (int i = 0; i < evaluate_size(type); i++)
-      margins[i] = isnan(margins[i]) ? INFINITY : margins[i];
-    return;
-  }
+// Of one element of a dot of floats. `result` has the margin that the operands give it, and
+// `bound` is as above.
+static double margin_of_dot(const Op *dot, const Rounding *rounding, double bound, double acc,
+                            Estimate result) {
+  double size = bound + (isfinite(acc) ? fabs(acc) : 0);
+  if (!(size + result.margin < rounding->largest))
+    return INFINITY;
+  if (!isfinite(result.value))
+    return 0;
+  if (size == 0)
+    return result.margin;
+  Type left = dot_left(dot)->type;
+  int depth = left.columns;
+  bool sums_in_f16 = op_result(dot)->type.element == ELEMENT_F16;
+  double unit = sums_in_f16 ? rounding->relative : 2 * rounding->relative;
+  double margin = result.margin + rounding_of_dot(unit, bound, depth, acc, result.value);
+  margin += depth * rounding->absolute;
+  // 8-bit floats sum one dot's terms in 13 bits, apart from the accumulator.
+  if (element_info[left.element].bytes == 1)
+    margin += rounding_of_dot(0x1p-13, bound, depth, 0, result.value - acc);
+  return margin;
+}
 
+enum { STRIP_COLUMNS = 256 }; // Whose norms are at hand together.
+
+// By Cauchy and Schwarz, the norms of a row and a column bound the sizes of an element's terms.
+static void add_rounding_of_strip(const Op *dot, ValueArrays values, int first_column) {
+  const Value *result = op_result(dot), *left = dot_left(dot);
+  Type type = result->type;
   Rounding rounding = rounding_of(type.element);
-  double unit = type.element == ELEMENT_F16 ? rounding.relative : 2 * rounding.relative;
-  bool is_fp8 = element_info[left->type.element].bytes == 1;
-  int depth = left->type.columns;
-  enum { STRIP = 256 }; // Of columns whose norms are at hand.
-  for (int first = 0; first < type.columns; first += STRIP) {
-    double column_norms[STRIP];
-    int count = type.columns < STRIP ? type.columns : STRIP;
-    for (int column = 0; column < count; column++)
-      column_norms[column] =
-          norm_of(line_of(values, op_operand(op, 1), true, first + column), left->type.element);
-    for (int row = 0; row < type.rows; row++) {
-      double row_norm = norm_of(line_of(values, left, false, row), left->type.element);
-      for (int column = 0; column < count; column++) {
-        int i = row * type.columns + first + column;
-        double bound = row_norm * column_norms[column];
-        double before = values[acc->id][i], after = values[result->id][i];
-        double size = bound + (isfinite(before) ? fabs(before) : 0);
-        if (!(size + margins[i] < rounding.largest)) {
-          margins[i] = INFINITY;
-        } else if (!isfinite(after)) {
-          margins[i] = 0;
-        } else if (size > 0) {
-          margins[i] += rounding_of_dot(unit, bound, depth, before, after);
-          margins[i] += depth * rounding.absolute;
-          // These sum one dot's products in 13 bits, apart from the accumulator.
-          margins[i] += is_fp8 ? rounding_of_dot(0x1p-13, bound, depth, 0, after - before) : 0;
-        }
-      }
+  const double *accumulator = values[dot_accumulator(dot)->id];
+  double *margins = margins_of(values, result), column_norms[STRIP_COLUMNS];
+  int count = type.columns < STRIP_COLUMNS ? type.columns : STRIP_COLUMNS;
+  for (int column = 0; column < count; column++)
+    column_norms[column] =
+        norm_of(line_of(values, dot_right(dot), true, first_column + column), left->type.element);
+  for (int row = 0; row < type.rows; row++) {
+    double row_norm = norm_of(line_of(values, left, false, row), left->type.element);
+    for (int column = 0; column < count; column++) {
+      int i = row * type.columns + first_column + column;
+      margins[i] = margin_of_dot(dot, &rounding, row_norm * column_norms[column], accumulator[i],
+                                 (Estimate){values[result->id][i], margins[i]});
     }
   }
 }
 
+static void follow_dot(const Op *dot, ValueArrays values) {
+  Type type = op_result(dot)->type;
+  double *margins = margins_of(values, op_result(dot));
+  memcpy(margins, margins_of(values, dot_accumulator(dot)), sizeof *margins * evaluate_size(type));
+  add_factors_margins(dot, values, margins);
+  if (element_info[type.element].is_float) {
+    for (int first = 0; first < type.columns; first += STRIP_COLUMNS)
+      add_rounding_of_strip(dot, values, first);
+    return;
+  }
+  for (int i = 0; i < evaluate_size(type); i++)
+    if (isnan(margins[i]))
+      margins[i] = INFINITY;
+}
+
 void margins_follow(const Op *op, ValueArrays values) {
   double *margins = margins_of(values, op_result(op));
-  if (op_is(op, ELEMENTWISE))
-    follow_elementwise(op, values);
-  else if (op->code == OP_REDUCE)
-    follow_reduction(op, values);
-  else if (op->code == OP_DOT)
-    follow_dot(op, values);
-  else if (op->operands.count)
+  switch (op->code) {
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_IOTA: memset(margins, 0, sizeof *margins * evaluate_size(op_result(op)->type)); break;
+  case ELEMENTWISE_OPS: follow_elementwise(op, values); break;
+  case OP_BROADCAST:
+  case OP_TRANSPOSE:
+  case OP_EXPAND:
     evaluate_movement(op, values, margins_of(values, op_operand(op, 0)), margins);
-  else
-    memset(margins, 0, sizeof *margins * evaluate_size(op_result(op)->type));
+    break;
+  case OP_REDUCE: follow_reduction(op, values); break;
+  case OP_DOT: follow_dot(op, values); break;
+  // These are not pure, or are in no checked kernel.
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_FOR:
+  case OP_IF:
+  case OP_YIELD:
+  case LOWERED_OPS: break;
+  }
 }

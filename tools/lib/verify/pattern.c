@@ -1,3 +1,4 @@
+// A pattern counts when chance would very seldom give it.
 #include "tools/lib/verify/pattern.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
-// Rounding tips an element over here and there. Where the elements that differ share a column or
-// a row of the tiles, a direction, or their places with another case, something else is at work.
+// Rounding tips an element over here and there. Where the elements that differ have in common a
+// column or a row of the tiles, a direction, or their places in another case, something else is at
+// work.
 #ifndef TOOLS_LIB_VERIFY_PATTERN_H
 #define TOOLS_LIB_VERIFY_PATTERN_H
 

@@ -1,3 +1,4 @@
+// Evaluates the expression of such a tile again, for one corner at a time.
 #include "tools/lib/verify/positions.h"
 
 // Parts may be shared, and are then worked out once for each use.

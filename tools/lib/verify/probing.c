@@ -51,7 +51,7 @@ static uint64_t find_tensors(const Probing *probing, int index, const Given *giv
 
 static bool steps_meet(const StepList *steps, int goal) {
   for (int i = 0; i < steps->count; i++)
-    if (steps->items[i].probe.is_telling && steps->items[i].probe.reached[goal])
+    if (steps->items[i].probe.is_checkable && steps->items[i].probe.reached[goal])
       return true;
   return false;
 }
@@ -79,21 +79,33 @@ static StepList probe_series(Probing *probing, Push push, const Given *given) {
   return steps;
 }
 
+// How many of the goals that are left a step meets. It also gives the first of them.
+static int count_goals_met(const Probing *probing, const Step *step, const Goal **first) {
+  int count = 0;
+  for (int i = 0; i < probing->goal_count; i++) {
+    if (!step->probe.reached[i] || !is_left(probing, i, step->kind.extreme.push))
+      continue;
+    if (count == 0)
+      *first = &probing->goals[i];
+    count++;
+  }
+  return count;
+}
+
 // The mildest step that meets the most goals, and one of those; null if none meets any.
 static Step *choose_step(const Probing *probing, const StepList *steps, const Goal **goal) {
   Step *best = NULL;
   int most = 0;
-  for (Step *step = steps->items; step && step < steps->items + steps->count; step++) {
-    int count = 0, first = 0;
-    if (step->has_run || !step->probe.is_telling)
+  for (int i = 0; i < steps->count; i++) {
+    Step *step = &steps->items[i];
+    if (step->has_run || !step->probe.is_checkable)
       continue;
-    for (int i = 0; i < probing->goal_count; i++)
-      if (step->probe.reached[i] && is_left(probing, i, step->kind.extreme.push) && !count++)
-        first = i;
+    const Goal *first = NULL;
+    int count = count_goals_met(probing, step, &first);
     if (count > most) {
       most = count;
       best = step;
-      *goal = &probing->goals[first];
+      *goal = first;
     }
   }
   return best;

@@ -1,6 +1,23 @@
+// Runs a case as a trial, and adds what it reached and wrote to the totals.
 #include "tools/lib/verify/progress.h"
 
 #include "tools/lib/verify/steer.h"
+
+Progress progress_new(Arena *arena, const Verification *verification) {
+  const Kernel *kernel = verification->plan->kernel;
+  Coverage coverage = coverage_new(arena, kernel);
+  Progress progress = {.arena = arena,
+                       .verification = verification,
+                       .random = {verification->task->options->seed},
+                       .coverage = coverage,
+                       .reached = ARENA_ARRAY(arena, bool, coverage.goals.count),
+                       .is_excused = ARENA_ARRAY(arena, bool, coverage.goals.count),
+                       .first_runs = ARENA_ARRAY(arena, Given, coverage.goals.count),
+                       .plan = *verification->plan};
+  for (Reach reach = REACH_SMALL; reach < REACH_COUNT; reach++)
+    progress.summaries[reach] = ARENA_ARRAY(arena, OutputSummary, kernel->parameters.count);
+  return progress;
+}
 
 void progress_choose_entry(Progress *progress, int index) {
   const LaunchPlan *plan = progress->verification->plan;
@@ -12,11 +29,18 @@ void progress_choose_entry(Progress *progress, int index) {
 }
 
 Trial progress_trial(Progress *progress, const Case *kind, const Given *given, int line) {
-  Trial trial = {progress->verification, *kind, progress->plan,   *given, progress->earlier,
-                 &progress->coverage,    line,  &progress->random};
+  Trial trial = {.verification = progress->verification,
+                 .kind = *kind,
+                 .plan = progress->plan,
+                 .given = *given,
+                 .earlier = progress->earlier,
+                 .coverage = &progress->coverage,
+                 .line = line,
+                 .random = &progress->random};
   // Every other entry has its scalars the other way round.
-  trial.kind.scalars.is_descending ^=
-      (progress->verification->plan->entries.count - progress->plan.entries.count) % 2;
+  int entry = progress->verification->plan->entries.count - progress->plan.entries.count;
+  if (entry % 2)
+    trial.kind.scalars.is_descending = !kind->scalars.is_descending;
   return trial;
 }
 
@@ -40,14 +64,15 @@ Outcome progress_run_case(Progress *progress, const Case *kind, const Given *giv
       progress->reaches[i] = reach;
   }
   for (int i = 0; i < progress->plan.kernel->parameters.count; i++)
-    progress->yields[reach][i] = yields_joined(progress->yields[reach][i], outcome.yields[i]);
+    progress->summaries[reach][i] =
+        summaries_joined(progress->summaries[reach][i], outcome.summaries[i]);
   return outcome;
 }
 
-bool progress_is_stuck(const Progress *progress, int parameter) {
-  Yield yield = yields_joined(progress->yields[REACH_SMALL][parameter],
-                              progress->yields[REACH_FULL][parameter]);
+bool progress_has_one_value(const Progress *progress, int parameter) {
+  OutputSummary summary = summaries_joined(progress->summaries[REACH_SMALL][parameter],
+                                           progress->summaries[REACH_FULL][parameter]);
   Goal inputs = {.causes.parameters = progress->coverage.output_causes[parameter].parameters};
-  return yield.finite > 1 && yield.finite == yield.written && yield.least == yield.most &&
+  return summary.finite > 1 && summary.finite == summary.written && summary.least == summary.most &&
          steer_can_move(progress->plan.kernel, &progress->verification->given, &inputs);
 }

@@ -13,10 +13,10 @@ typedef struct Progress {
   const Verification *verification;
   Random random;
   Coverage coverage;
-  bool *reached;              // By goal, in any entry.
-  bool *is_excused;           // By goal: it needs no warning, even if it was not reached.
-  Given *first_runs;          // By goal: the arguments that first reached it.
-  Yield *yields[REACH_COUNT]; // By the case's reach, then by parameter.
+  bool *reached;     // By goal, in any entry.
+  bool *is_excused;  // By goal: it needs no warning, even if it was not reached.
+  Given *first_runs; // By goal: the arguments that first reached it.
+  OutputSummary *summaries[REACH_COUNT]; // By the case's reach, then by parameter.
   SizesList earlier;
   double total_spent;     // In the units of Survey.cost.
   bool has_launched;      // Some case's grid was not empty.
@@ -29,6 +29,8 @@ typedef struct Progress {
   double spent;
 } Progress;
 
+Progress progress_new(Arena *arena, const Verification *verification);
+
 void progress_choose_entry(Progress *progress, int index);
 
 // Of a case for the entry at hand. `line` is as in Trial.
@@ -37,6 +39,6 @@ Outcome progress_run_case(Progress *progress, const Case *kind, const Given *giv
                           int line);
 
 // Whether an output has held one value so far, though the cases can vary what it is made from.
-bool progress_is_stuck(const Progress *progress, int parameter);
+bool progress_has_one_value(const Progress *progress, int parameter);
 
 #endif

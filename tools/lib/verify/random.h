@@ -14,8 +14,9 @@ static inline double random_real(Random *random, double low, double high) {
   uint64_t bits = random->state += UINT64_C(0x9E3779B97F4A7C15);
   bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
   bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
-  double share = (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
-  return isfinite(high - low) ? low + (high - low) * share : low * (1 - share) + high * share;
+  double fraction = (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
+  return isfinite(high - low) ? low + (high - low) * fraction
+                              : low * (1 - fraction) + high * fraction;
 }
 
 // A whole number from `low` to `high`, both included.

@@ -1,3 +1,4 @@
+// Observers of the evaluator: one keeps the margins and the coverage, and one perturbs results.
 #include "tools/lib/verify/reference.h"
 
 #include "tools/lib/verify/margin.h"
@@ -29,7 +30,7 @@ static void follow_element(const Run *run, const Op *op, int64_t offset, double 
 
 static void follow_access(const Run *run, const Op *op, ValueArrays values) {
   const Workload *workload = &run->reference.workload;
-  const Value *tile = op->code == OP_LOAD ? op_result(op) : op_last_operand(op);
+  const Value *tile = op->code == OP_LOAD ? op_result(op) : stored_value(op);
   bool *flags = op->code == OP_LOAD ? run->reference.was_read[op->slice.parameter]
                                     : run->reference.written[op->slice.parameter].flags;
   if (run->has_margins && op->code == OP_LOAD)
@@ -48,10 +49,9 @@ static void follow_access(const Run *run, const Op *op, ValueArrays values) {
 }
 
 static bool is_undecided(const Op *op, ValueArrays values) {
-  int deciding = op_is(op, ACCESS) ? slice_operand_count(op) : 0;
-  if (op->code == OP_FOR || op->code == OP_IF)
-    deciding = op->code == OP_FOR ? 2 : 1;
-  for (int i = 0; i < deciding; i++)
+  if (!op_is(op, ACCESS) && op->code != OP_FOR && op->code != OP_IF)
+    return false;
+  for (int i = 0; i < deciding_operand_count(op); i++)
     if (*margins_of(values, op_operand(op, i)) != 0)
       return true;
   return false;
@@ -96,7 +96,7 @@ Reference reference_run(Arena *arena, const Workload *before, const Coverage *co
   return run.reference;
 }
 
-void reference_spoil_unread(const Reference *reference, const Workload *before) {
+void reference_poison_unread(const Reference *reference, const Workload *before) {
   for (int i = 0; i < before->kernel->parameters.count; i++) {
     const Parameter *tensor = &before->kernel->parameters.items[i];
     const Argument *argument = &before->arguments[i];
@@ -110,46 +110,46 @@ void reference_spoil_unread(const Reference *reference, const Workload *before) 
   }
 }
 
-typedef struct Shaker {
-  Shake shake;
+typedef struct Perturber {
+  Perturbation perturbation;
   Random *random;
   const Argument *arguments;
-} Shaker;
+} Perturber;
 
-static double shaken(const Shaker *shaker, double value, double margin) {
+static double perturbed(const Perturber *perturber, double value, double margin) {
   if (isinf(margin))
     return isnan(value) ? 0 : NAN;
-  double step = margin * random_real(shaker->random, 0, 1);
-  switch (shaker->shake) {
-  case SHAKE_INWARDS: return margin >= fabs(value) ? 0 : value - copysign(step, value);
-  case SHAKE_OUTWARDS: return value + copysign(step, value);
-  case SHAKE_DOWN: return value - step;
-  case SHAKE_UP: return value + step;
+  double step = margin * random_real(perturber->random, 0, 1);
+  switch (perturber->perturbation) {
+  case PERTURB_INWARDS: return margin >= fabs(value) ? 0 : value - copysign(step, value);
+  case PERTURB_OUTWARDS: return value + copysign(step, value);
+  case PERTURB_DOWN: return value - step;
+  case PERTURB_UP: return value + step;
   default: return value + 2 * step - margin;
   }
 }
 
 // A device may add in any order.
-static void shake_totals(const Shaker *shaker, const Op *op, ValueArrays values) {
-  Type type = op_last_operand(op)->type;
-  void *data = shaker->arguments[op->slice.parameter].data;
+static void perturb_totals(const Perturber *perturber, const Op *op, ValueArrays values) {
+  Type type = stored_value(op)->type;
+  void *data = perturber->arguments[op->slice.parameter].data;
   Window window;
-  if (!evaluate_window(op, shaker->arguments, values, &window))
+  if (!evaluate_window(op, perturber->arguments, values, &window))
     return;
   for (int64_t row = window.rows.first; row < window.rows.end; row++)
     for (int64_t column = window.columns.first; column < window.columns.end; column++) {
       int64_t offset = window_offset(&window, row, column);
-      double term = values[op_last_operand(op)->id][row * type.columns + column];
+      double term = values[stored_value(op)->id][row * type.columns + column];
       double total = element_read(type.element, data, offset);
       element_write(type.element, data, offset,
-                    shaken(shaker, total, margin_of_atomic(type.element, term, total)));
+                    perturbed(perturber, total, margin_of_atomic(type.element, term, total)));
     }
 }
 
 // Each margin is spent at once, so the next op's is that of its own rounding alone.
-static void shake_result(void *context, const Op *op, ValueArrays values) {
+static void perturb_result(void *context, const Op *op, ValueArrays values) {
   if (op->code == OP_ATOMIC_ADD)
-    shake_totals(context, op, values);
+    perturb_totals(context, op, values);
   if (!op_is(op, PURE) && op->code != OP_LOAD)
     return;
   const Value *result = op_result(op);
@@ -160,20 +160,23 @@ static void shake_result(void *context, const Op *op, ValueArrays values) {
     double margin =
         op->code == OP_LOAD ? margin_of_flushing(result->type.element, numbers[i]) : margins[i];
     if (margin > 0)
-      numbers[i] = element_round(result->type.element, shaken(context, numbers[i], margin));
+      numbers[i] = element_round(result->type.element, perturbed(context, numbers[i], margin));
     margins[i] = 0;
   }
 }
 
-Workload reference_shake(Arena *arena, const Workload *before, Shake shake, Random *random) {
+Workload reference_perturb(Arena *arena, const Workload *before, Perturbation perturbation,
+                           Random *random) {
   Workload after = workload_copy(arena, before);
-  evaluate_observed(arena, before->kernel, after.arguments,
-                    &(Observer){shake_result, &(Shaker){shake, random, after.arguments}, true});
+  evaluate_observed(
+      arena, before->kernel, after.arguments,
+      &(Observer){perturb_result, &(Perturber){perturbation, random, after.arguments}, true});
   return after;
 }
 
-Yield yields_joined(Yield a, Yield b) {
-  Yield all = {a.written + b.written, a.finite + b.finite, a.bounded + b.bounded, a.least, a.most};
+OutputSummary summaries_joined(OutputSummary a, OutputSummary b) {
+  OutputSummary all = {a.written + b.written, a.finite + b.finite, a.bounded + b.bounded, a.least,
+                       a.most};
   if (b.finite && (!a.finite || b.least < a.least))
     all.least = b.least;
   if (b.finite && (!a.finite || b.most > a.most))
@@ -181,19 +184,23 @@ Yield yields_joined(Yield a, Yield b) {
   return all;
 }
 
-Yield reference_yield(const Reference *reference, int parameter) {
+OutputSummary reference_summary(const Reference *reference, int parameter) {
   const Workload *workload = &reference->workload;
   const Written *written = &reference->written[parameter];
   Element element = workload->kernel->parameters.items[parameter].element;
   size_t count = workload->allocations[parameter].size / (size_t)element_info[element].bytes;
-  Yield yield = {0};
+  OutputSummary summary = {0};
   for (size_t i = 0; written->flags && i < count; i++) {
     if (!written->flags[i])
       continue;
     double value = element_read(element, workload->arguments[parameter].data, (int64_t)i);
     double margin = written->margins ? written->margins[i] : 0;
-    yield = yields_joined(
-        yield, (Yield){1, isfinite(value) != 0, isfinite(value) && isfinite(margin), value, value});
+    OutputSummary one = {.written = 1,
+                         .finite = isfinite(value) != 0,
+                         .bounded = isfinite(value) && isfinite(margin),
+                         .least = value,
+                         .most = value};
+    summary = summaries_joined(summary, one);
   }
-  return yield;
+  return summary;
 }

@@ -29,23 +29,30 @@ Reference reference_run(Arena *arena, const Workload *before, const Coverage *co
 
 // Makes NaN of each float of the inputs that the reference never read, so that a device shows it
 // if it reads past a `limit`, be it only to multiply by 0.
-void reference_spoil_unread(const Reference *reference, const Workload *before);
+void reference_poison_unread(const Reference *reference, const Workload *before);
 
-// Which way a shaken run moves each rounded result.
-typedef enum Shake { SHAKE_INWARDS, SHAKE_OUTWARDS, SHAKE_DOWN, SHAKE_UP, SHAKE_ANYWHERE } Shake;
+// Which way a perturbed run moves each rounded result.
+typedef enum Perturbation {
+  PERTURB_INWARDS,
+  PERTURB_OUTWARDS,
+  PERTURB_DOWN,
+  PERTURB_UP,
+  PERTURB_ANYWHERE
+} Perturbation;
 
 // The results of a device that is right but careless, and uses much of each op's margin.
-Workload reference_shake(Arena *arena, const Workload *before, Shake shake, Random *random);
+Workload reference_perturb(Arena *arena, const Workload *before, Perturbation perturbation,
+                           Random *random);
 
 // Counts of a tensor's elements, each within the one before.
-typedef struct Yield {
+typedef struct OutputSummary {
   int64_t written, finite;
   int64_t bounded;    // Their margin is finite too.
   double least, most; // Of the finite ones.
-} Yield;
+} OutputSummary;
 
-Yield yields_joined(Yield a, Yield b);
+OutputSummary summaries_joined(OutputSummary a, OutputSummary b);
 
-Yield reference_yield(const Reference *reference, int parameter);
+OutputSummary reference_summary(const Reference *reference, int parameter);
 
 #endif

@@ -1,3 +1,4 @@
+// Large tensors of 16-bit floats pick from a palette of encoded values; others draw each one.
 #include "tools/lib/verify/sampler.h"
 
 #include <string.h>

@@ -45,32 +45,43 @@ static void mark(uint64_t *dependences, const ValueList *values, uint64_t bits) 
     dependences[values->items[i]->id] = bits;
 }
 
+// What the values of an op's regions change with. A loop with constant bounds, as over a filter's
+// taps, is no longer for a larger tensor, and so counts as the grid does.
+static uint64_t motion_of(const Op *op) {
+  if (op->code != OP_FOR)
+    return on_grid;
+  bool is_fixed = value_is(loop_from(op), OP_CONSTANT) && value_is(loop_to(op), OP_CONSTANT);
+  return is_fixed ? on_grid : on_loop;
+}
+
 static uint64_t *find_dependences(Arena *arena, const Kernel *kernel) {
   uint64_t *dependences = ARENA_ARRAY(arena, uint64_t, kernel->value_count);
   WALK_OPS(op, kernel->top) {
-    // A loop with constant bounds, as over a filter's taps, is no longer for a larger tensor.
-    bool is_open_loop = op->code == OP_FOR && !(value_is(op_operand(op, 0), OP_CONSTANT) &&
-                                                value_is(op_operand(op, 1), OP_CONSTANT));
-    uint64_t motion = is_open_loop ? on_loop : on_grid, bits = op_has_regions(op) ? motion : 0;
+    uint64_t bits = 0;
+    if (op_has_regions(op)) {
+      bits = motion_of(op);
+      mark(dependences, &op_region(op, 0)->arguments, bits);
+    }
     if (op->code == OP_DIMENSION && op->dimension < TRACKED_DIMENSIONS)
       bits = UINT64_C(1) << op->dimension;
     for (int i = 0; i < op->operands.count; i++)
       bits |= dependences[op_operand(op, i)->id];
     mark(dependences, &op->results, op->code == OP_LOAD ? on_load : bits);
-    if (op_has_regions(op))
-      mark(dependences, &op_region(op, 0)->arguments, motion);
   }
   return dependences;
 }
 
 static Cover find_cover(const Kernel *kernel, const uint64_t *dependences, int dimension) {
+  uint64_t on_dimension = UINT64_C(1) << dimension % TRACKED_DIMENSIONS;
   Cover cover = {0};
   WALK_OPS(op, kernel->top) {
-    for (int axis = 0; op_is(op, ACCESS) && axis < op->slice.rank; axis++) {
+    if (!op_is(op, ACCESS))
+      continue;
+    for (int axis = 0; axis < op->slice.rank; axis++) {
       const Value *size = kernel->parameters.items[op->slice.parameter].shape[axis];
       const Value *start = slice_start(op, axis);
       int extent = op->slice.extents[axis];
-      if (!(dependences[size->id] >> dimension % TRACKED_DIMENSIONS & 1))
+      if (!(dependences[size->id] & on_dimension))
         continue;
       cover.tile = extent > cover.tile ? extent : cover.tile;
       cover.motion |= dependences[start->id];
@@ -97,20 +108,30 @@ static double size_in_tiles(int tile, int count, Edge edge, Random *random) {
   return before + fmin(rest, tile - 1);
 }
 
+// For a dimension along which no slice moves, so that one tile takes it all.
+static double size_of_one_tile(Cover cover, Extents extents, Random *random) {
+  if (extents.edge != EDGE_RAGGED) {
+    int tile = (int)fmin(cover.reach, MAX_DIMENSION);
+    return extents.tiles ? size_in_tiles(tile, 1, extents.edge, random) : 1;
+  }
+  if (extents.round)
+    return cover.reach;
+  double spare = random_whole(random, 0, cover.tile / 4.0);
+  return extents.tiles ? cover.reach - spare : fmin(cover.reach, 5);
+}
+
+// For a dimension along which the grid steps by single elements.
+static double size_of_batch(Extents extents, Random *random) {
+  bool varies = extents.tiles && extents.points > 1 && extents.edge == EDGE_RAGGED;
+  return extents.points + (varies ? random_whole(random, 0, 1) : 0);
+}
+
 static double wished_size(Cover cover, Extents extents, Random *random) {
   bool is_looped = cover.motion & on_loop, is_loaded = cover.motion & on_load;
-  if (!cover.motion && cover.reach > 0) { // One tile takes it all.
-    if (extents.edge != EDGE_RAGGED)
-      return extents.tiles
-                 ? size_in_tiles((int)fmin(cover.reach, MAX_DIMENSION), 1, extents.edge, random)
-                 : 1;
-    double spare = extents.round ? 0 : random_whole(random, 0, cover.tile / 4.0);
-    return extents.tiles || extents.round ? cover.reach - spare : fmin(cover.reach, 5);
-  }
-  if (cover.tile <= 1 && !is_looped && !is_loaded) {
-    bool varies = extents.tiles && extents.points > 1 && extents.edge == EDGE_RAGGED;
-    return extents.points + (varies ? random_whole(random, 0, 1) : 0);
-  }
+  if (!cover.motion && cover.reach > 0)
+    return size_of_one_tile(cover, extents, random);
+  if (cover.tile <= 1 && !is_looped && !is_loaded)
+    return size_of_batch(extents, random);
   if (extents.round)
     return extents.round;
   if (!extents.tiles)
@@ -122,6 +143,20 @@ static double wished_size(Cover cover, Extents extents, Random *random) {
   return extents.edge == EDGE_RAGGED ? fmax(size, cover.reach - cover.tile / 2.0) : size;
 }
 
+static void wish_for_dimension(Unknown *unknown, Cover cover, Extents extents, Random *random) {
+  unknown->element = ELEMENT_I32;
+  unknown->tile = extents.round ? 0 : cover.tile;
+  unknown->wish = wished_size(cover, extents, random);
+  if (range_clamp(unknown->range, unknown->wish) != unknown->wish)
+    unknown->wish = random_whole(random, unknown->range.low, unknown->range.high);
+}
+
+static double wished_scalar(const Wish *wish, Element element) {
+  if (element_info[element].is_float)
+    return wish->real;
+  return element == ELEMENT_BOOL ? wish->integer % 2 : wish->integer;
+}
+
 static void list_unknowns(Arena *arena, Search *search, Random *random) {
   const Kernel *kernel = search->kernel;
   const Wish *wish = search->wish;
@@ -129,21 +164,14 @@ static void list_unknowns(Arena *arena, Search *search, Random *random) {
   for (int i = 0; i < sizes_count(kernel); i++) {
     if (!isnan(search->sizes[i]))
       continue;
-    Unknown unknown = {.index = i, .element = ELEMENT_I32};
+    Unknown unknown = {.index = i};
     if (wish->given)
       unknown.range = wish->given->ranges[i];
     if (i < kernel->dimensions.count) {
-      Cover cover = find_cover(kernel, dependences, i);
-      unknown.tile = wish->extents.round ? 0 : cover.tile;
-      unknown.wish = wished_size(cover, wish->extents, random);
-      Range range = unknown.range;
-      if (range_clamp(range, unknown.wish) != unknown.wish)
-        unknown.wish = random_whole(random, range.low, range.high);
+      wish_for_dimension(&unknown, find_cover(kernel, dependences, i), wish->extents, random);
     } else {
       unknown.element = kernel->parameters.items[i - kernel->dimensions.count].element;
-      unknown.wish = unknown.element == ELEMENT_BOOL ? wish->integer % 2 : wish->integer;
-      if (element_info[unknown.element].is_float)
-        unknown.wish = wish->real;
+      unknown.wish = wished_scalar(wish, unknown.element);
     }
     if (wish->numbers && !isnan(wish->numbers[i]))
       unknown.wish = wish->numbers[i];
@@ -157,8 +185,10 @@ static void list_unknowns(Arena *arena, Search *search, Random *random) {
 static int weigh_failures(const Search *search, const Value *condition, int gain) {
   if (search->values[condition->id] != 0)
     return 0;
-  if (!value_is(condition, OP_AND))
-    return 1 + (search->weights[condition->id] += gain);
+  if (!value_is(condition, OP_AND)) {
+    search->weights[condition->id] += gain;
+    return 1 + search->weights[condition->id];
+  }
   return weigh_failures(search, op_operand(condition->op, 0), gain) +
          weigh_failures(search, op_operand(condition->op, 1), gain);
 }
@@ -172,28 +202,41 @@ static int weigh_requirements(const Search *search, int gain) {
   return weight;
 }
 
-static double penalty_of_rules(const Search *search) {
+// One for each extent that is out of bounds, and more the further one is from a given tensor's.
+static double weigh_shapes(const Search *search) {
   const Kernel *kernel = search->kernel;
-  const Entry *entry = search->wish->entry;
-  const double *values = search->values;
   const Given *given = search->wish->given;
-  double failures = weigh_requirements(search, 0), misalignments = 0;
-  for (int i = 0; i < kernel->parameters.count; i++)
-    for (int axis = 0; axis < kernel->parameters.items[i].rank; axis++) {
-      double extent = values[kernel->parameters.items[i].shape[axis]->id];
-      failures += extent < 0 || extent > MAX_DIMENSION;
-      double misfit = given && given->contents[i].items
-                          ? fabs(extent - (double)given->contents[i].shape[axis])
-                          : 0;
-      failures += misfit > 0 ? 1 + misfit : 0;
+  double weight = 0;
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    const Parameter *tensor = &kernel->parameters.items[i];
+    bool is_given = given && given->contents[i].items;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+      double extent = search->values[tensor->shape[axis]->id];
+      weight += extent < 0 || extent > MAX_DIMENSION;
+      double misfit = is_given ? fabs(extent - (double)given->contents[i].shape[axis]) : 0;
+      if (misfit > 0)
+        weight += 1 + misfit;
     }
-  for (int i = 0; entry && i < entry->conditions.count; i++) {
-    const Condition *condition = &entry->conditions.items[i];
-    const Parameter *tensor = &kernel->parameters.items[condition->parameter];
-    double row =
-        values[tensor->shape[tensor->rank - 1]->id] * element_info[tensor->element].bits / 8;
-    misalignments += fmod(row, condition->row_alignment) != 0;
   }
+  return weight;
+}
+
+static int count_misaligned_rows(const Search *search, const Entry *entry) {
+  int count = 0;
+  for (int i = 0; i < entry->conditions.count; i++) {
+    const Condition *condition = &entry->conditions.items[i];
+    const Parameter *tensor = &search->kernel->parameters.items[condition->parameter];
+    double columns = search->values[tensor->shape[tensor->rank - 1]->id];
+    count += fmod(columns * element_info[tensor->element].bits / 8, condition->row_alignment) != 0;
+  }
+  return count;
+}
+
+static double penalty_of_rules(const Search *search) {
+  const Entry *entry = search->wish->entry;
+  double failures = weigh_requirements(search, 0); // It evaluates what the others read.
+  failures += weigh_shapes(search);
+  int misalignments = entry ? count_misaligned_rows(search, entry) : 0;
   return failures * failure_penalty + misalignments * misalignment_penalty;
 }
 
@@ -253,13 +296,13 @@ static double penalty(const Search *search) {
 }
 
 static void try_number(Search *search, const Unknown *unknown, double number, double *least) {
-  double *slot = &search->sizes[unknown->index], previous = *slot;
-  *slot = element_round(unknown->element, range_clamp(unknown->range, number));
+  double *size = &search->sizes[unknown->index], previous = *size;
+  *size = element_round(unknown->element, range_clamp(unknown->range, number));
   double candidate = penalty(search);
   if (candidate < *least)
     *least = candidate;
   else
-    *slot = previous;
+    *size = previous;
 }
 
 // Tries the numbers within `radius` steps, and those near the kernel's own constants.
@@ -272,9 +315,25 @@ static void improve(Search *search, const Unknown *unknown, int radius, double *
     try_number(search, unknown, centre + distance * step, least);
     try_number(search, unknown, centre - distance * step, least);
   }
-  for (const Op *op = search->kernel->top->first; op && *least >= failure_penalty; op = op->next)
-    for (int exponent = -1; op->code == OP_CONSTANT && exponent <= 1; exponent++)
-      try_number(search, unknown, ldexp(op->number, exponent), least);
+  for (const Op *op = search->kernel->top->first; op; op = op->next) {
+    if (*least < failure_penalty)
+      return;
+    if (op->code != OP_CONSTANT)
+      continue;
+    try_number(search, unknown, op->number / 2, least);
+    try_number(search, unknown, op->number, least);
+    try_number(search, unknown, op->number * 2, least);
+  }
+}
+
+// Until no single change helps.
+static void improve_all(Search *search, int radius, double *least) {
+  double previous = 0;
+  do {
+    previous = *least;
+    for (int i = 0; i < search->unknowns.count; i++)
+      improve(search, &search->unknowns.items[i], radius, least);
+  } while (*least < previous);
 }
 
 // Descends from the wishes, with the tiled dimensions rounded up to multiples of `granule`.
@@ -285,16 +344,14 @@ static double descend(Search *search, int granule, int radius) {
     search->sizes[unknown->index] = range_clamp(unknown->range, start);
   }
   double least = penalty(search);
-  for (int gains = 0;;) {
-    double previous = least;
-    for (int i = 0; i < search->unknowns.count; i++)
-      improve(search, &search->unknowns.items[i], radius, &least);
-    if (least < previous)
-      continue;
-    if (gains++ == MOST_GAINS || !weigh_requirements(search, 1))
-      return least;
+  improve_all(search, radius, &least);
+  for (int gains = 0; gains < MOST_GAINS; gains++) {
+    if (weigh_requirements(search, 1) == 0)
+      break;
     least = penalty(search);
+    improve_all(search, radius, &least);
   }
+  return least;
 }
 
 static Search search_new(Arena *arena, const Kernel *kernel, const Wish *wish, double *sizes) {

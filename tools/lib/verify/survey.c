@@ -23,7 +23,9 @@ typedef struct Fact {
 
 typedef enum Access { ACCESS_LOAD, ACCESS_STORE, ACCESS_ADD, ACCESS_COUNT } Access;
 
-// For each kind of access, the point that made it: 0 for none and -1 for several.
+enum { NO_POINT = 0, SEVERAL_POINTS = -1 };
+
+// For each kind of access to one element, the point that made it, counting from 1.
 typedef struct Visitors {
   int32_t points[ACCESS_COUNT];
 } Visitors;
@@ -35,7 +37,7 @@ typedef struct Walk {
   double **addresses;   // as are their addresses, for the observer,
   Fact *facts;          // and these.
   Visitors **visitors;  // By parameter, then element.
-  bool *has_even_trips; // By the value id of a loop's index, when it skims.
+  bool *has_like_trips; // By the value id of a loop's index, when it skims.
 } Walk;
 
 static double number_of(const Walk *walk, const Value *value) {
@@ -62,7 +64,9 @@ static bool is_over(const Walk *walk) {
 // Merges `use`, which is in the units of `value`, into the usages of that value's sources.
 static void note_use(Walk *walk, const Value *value, Usage use) {
   const Fact *fact = fact_of(walk, value);
-  for (uint64_t left = fact->scale > 0 ? fact->sources : 0; left; left &= left - 1) {
+  if (!(fact->scale > 0))
+    return;
+  for (uint64_t left = fact->sources; left; left &= left - 1) {
     Usage *usage = &walk->survey->usages[__builtin_ctzll(left)];
     double span = use.span / fact->scale;
     if (use.is_bounded)
@@ -77,40 +81,37 @@ static void note_use(Walk *walk, const Value *value, Usage use) {
   }
 }
 
-static bool is_constant(const Value *value) {
-  return value_is(value, OP_BROADCAST) ? is_constant(op_operand(value->op, 0))
-                                       : value_is(value, OP_CONSTANT);
-}
-
 static bool divides_or_shifts(const Op *op) {
   return op->code == OP_DIVIDE || op->code == OP_REMAINDER || op->code == OP_CEIL_DIVIDE ||
          op->code == OP_SHIFT_LEFT || op->code == OP_SHIFT_RIGHT;
 }
 
-// Follows loaded integers through an op.
-static void trace_sources(Walk *walk, const Op *op, Fact *result) {
-  for (int i = 0; i < op->operands.count; i++) {
-    const Value *operand = op_operand(op, i),
-                *other = op_operand(op, i ? 0 : op->operands.count - 1);
-    const Fact *fact = fact_of(walk, operand), *other_fact = fact_of(walk, other);
-    double scale = fact->scale, other_bound = other_fact->accuracy.bound;
-    if (!fact->sources)
-      continue;
-    if (op_is(op, COMPARISON)) {
-      if (!other_fact->sources && !is_constant(other))
-        note_use(walk, operand, (Usage){.span = other_bound});
-    } else if (i == 1 && op->code == OP_EXPAND) {
-      note_use(walk, operand, (Usage){.is_sparsity = true});
-    } else if (i == 1 && divides_or_shifts(op)) {
-      note_use(walk, operand, (Usage){.is_divisor = true});
-    } else if (!element_info[op_result(op)->type.element].is_float) {
-      if (op->code == OP_MULTIPLY)
-        scale *= other_bound;
-      if (op->code == OP_DIVIDE || op->code == OP_CEIL_DIVIDE)
-        scale /= fmax(other_bound, 1);
-      result->sources |= fact->sources;
-      result->scale = fmax(result->scale, scale);
-    }
+// Of the result to the operand, when the op's other operand is as large as `other_bound`.
+static double scale_through(const Op *op, double scale, double other_bound) {
+  if (op->code == OP_MULTIPLY)
+    return scale * other_bound;
+  if (op->code == OP_DIVIDE || op->code == OP_CEIL_DIVIDE)
+    return scale / fmax(other_bound, 1);
+  return scale;
+}
+
+// An operand that comes from loaded integers either shows what those are for, or passes them on.
+static void trace_source(Walk *walk, const Op *op, int index, Fact *result) {
+  const Value *operand = op_operand(op, index);
+  const Value *other = index == 0 ? op_last_operand(op) : op_operand(op, 0);
+  const Fact *fact = fact_of(walk, operand), *other_fact = fact_of(walk, other);
+  if (!fact->sources)
+    return;
+  if (op_is(op, COMPARISON)) {
+    if (!other_fact->sources && !value_is(value_unbroadcast(other), OP_CONSTANT))
+      note_use(walk, operand, (Usage){.span = other_fact->accuracy.bound});
+  } else if (index == 1 && op->code == OP_EXPAND) {
+    note_use(walk, operand, (Usage){.is_sparsity = true});
+  } else if (index == 1 && divides_or_shifts(op)) {
+    note_use(walk, operand, (Usage){.is_divisor = true});
+  } else if (!element_info[op_result(op)->type.element].is_float) {
+    result->sources |= fact->sources;
+    result->scale = fmax(result->scale, scale_through(op, fact->scale, other_fact->accuracy.bound));
   }
 }
 
@@ -139,7 +140,8 @@ static void walk_pure(Walk *walk, const Op *op) {
     for (int i = 0; i < op->operands.count; i++)
       operands[i] = fact_of(walk, op_operand(op, i))->accuracy;
     fact.accuracy = accuracy_of_op(op, operands);
-    trace_sources(walk, op, &fact);
+    for (int i = 0; i < op->operands.count; i++)
+      trace_source(walk, op, i, &fact);
   }
   *fact_of(walk, result) = fact;
   walk->survey->has_roundings |= fact.accuracy.error > 0;
@@ -176,8 +178,9 @@ static Box find_box(Walk *walk, const Op *op) {
     double first = fmax(number_of(walk, start), 0);
     double end = fmin(number_of(walk, start) + extent, fmin(size, number_of(walk, limit)));
     box.first[axis] = (int64_t)first;
-    box.count *= box.extent[axis] = (int64_t)fmax(end - first, 0);
-    walk->survey->has_wild_start |=
+    box.extent[axis] = (int64_t)fmax(end - first, 0);
+    box.count *= box.extent[axis];
+    walk->survey->has_overflowing_start |=
         fact_of(walk, start)->has_overflowed || number_of(walk, start) + extent > INT32_MAX;
     note_use(walk, limit, (Usage){.span = size, .is_bounded = true});
     note_use(walk, start,
@@ -212,56 +215,81 @@ static int64_t watched_count(const Walk *walk, int parameter) {
   return walk->survey->skims && count > MOST_SKIMMED_ELEMENTS ? MOST_SKIMMED_ELEMENTS : count;
 }
 
+static Access access_of(const Op *op) {
+  if (op->code == OP_LOAD)
+    return ACCESS_LOAD;
+  return op->code == OP_STORE ? ACCESS_STORE : ACCESS_ADD;
+}
+
+// Records an access to one element, and says whether it clashes with another point's. Loads go with
+// loads and atomic adds with atomic adds, but a store goes with nothing.
+static bool visit(Visitors *visitors, Access access, int32_t point) {
+  bool clashes = false;
+  for (Access other = 0; other < ACCESS_COUNT; other++) {
+    bool is_by_another = visitors->points[other] != NO_POINT && visitors->points[other] != point;
+    clashes |= is_by_another && (other != access || access == ACCESS_STORE);
+  }
+  int32_t *visitor = &visitors->points[access];
+  *visitor = *visitor == NO_POINT || *visitor == point ? point : SEVERAL_POINTS;
+  return clashes;
+}
+
 static void find_conflict(Walk *walk, const Op *op, Box box) {
-  Access access = op->code == OP_LOAD    ? ACCESS_LOAD
-                  : op->code == OP_STORE ? ACCESS_STORE
-                                         : ACCESS_ADD;
-  const Argument *tensor = &walk->workload->arguments[op->slice.parameter];
-  int32_t point = (int32_t)walk->survey->points;
-  int rank = op->slice.rank;
+  int parameter = op->slice.parameter, rank = op->slice.rank;
   if (walk->survey->skims && !has_loaded_place(walk, op, rank - 1)) {
     rank--; // Each row is taken as one element, which belongs to whoever has its start.
-    box.count = box.count && !box.first[rank] ? box.count / box.extent[rank] : 0;
+    bool has_row_starts = box.count > 0 && box.first[rank] == 0;
+    box.count = has_row_starts ? box.count / box.extent[rank] : 0;
   }
-  int64_t watched = watched_count(walk, op->slice.parameter);
+  int64_t watched = watched_count(walk, parameter);
   for (int64_t i = 0; i < box.count && !walk->survey->conflict; i++) {
-    int64_t element = box_element(&box, tensor, rank, i);
+    int64_t element = box_element(&box, &walk->workload->arguments[parameter], rank, i);
     if (element >= watched)
       break;
-    int32_t *points = walk->visitors[op->slice.parameter][element].points;
-    for (Access other = 0; other < ACCESS_COUNT; other++)
-      if ((other != access || access == ACCESS_STORE) && points[other] && points[other] != point)
-        walk->survey->conflict = op;
-    points[access] = !points[access] || points[access] == point ? point : -1;
+    if (visit(&walk->visitors[parameter][element], access_of(op), (int32_t)walk->survey->points))
+      walk->survey->conflict = op;
   }
 }
 
-static void walk_access(Walk *walk, const Op *op) {
-  int parameter = op->slice.parameter;
+// What a load and a write have in common.
+static Box walk_slice(Walk *walk, const Op *op) {
   Type type = slice_type(walk->workload->kernel, &op->slice);
-  Accuracy *stored = &walk->survey->accuracies[parameter];
   Box box = find_box(walk, op);
   walk->survey->cost += (double)type.rows * type.columns;
-  if (walk->visitors[parameter] && (!walk->survey->skims || has_loaded_place(walk, op, 0)))
+  bool is_watched = walk->visitors[op->slice.parameter] != NULL;
+  if (is_watched && (!walk->survey->skims || has_loaded_place(walk, op, 0)))
     find_conflict(walk, op, box);
+  return box;
+}
 
-  if (op->code != OP_LOAD) {
-    Accuracy written = fact_of(walk, op_last_operand(op))->accuracy;
-    walk->survey->has_atomics |= op->code == OP_ATOMIC_ADD;
-    *stored = op->code == OP_STORE ? accuracy_either(*stored, written)
-                                   : accuracy_of_sum(type.element, *stored, written);
-    walk->survey->has_written |= box.count > 0;
-    walk->survey->has_roundings |= stored->error > 0;
-    return;
+static void walk_write(Walk *walk, const Op *op) {
+  Survey *survey = walk->survey;
+  Box box = walk_slice(walk, op);
+  Accuracy *stored = &survey->accuracies[op->slice.parameter];
+  Accuracy written = fact_of(walk, stored_value(op))->accuracy;
+  if (op->code == OP_STORE) {
+    *stored = accuracy_either(*stored, written);
+  } else {
+    *stored = accuracy_of_sum(stored_value(op)->type.element, *stored, written);
+    survey->has_atomics = true;
   }
-  bool is_source =
-      !element_info[type.element].is_float && type.element != ELEMENT_BOOL && parameter < 64;
-  *fact_of(walk, op_result(op)) =
-      (Fact){*stored, is_source ? UINT64_C(1) << parameter : 0, 1, false};
-  if (type_is_tile(type))
+  survey->has_written |= box.count > 0;
+  survey->has_roundings |= stored->error > 0;
+}
+
+static void walk_load(Walk *walk, const Op *op) {
+  int parameter = op->slice.parameter;
+  const Value *result = op_result(op);
+  Element element = result->type.element;
+  Box box = walk_slice(walk, op);
+  bool is_source = !element_info[element].is_float && element != ELEMENT_BOOL && parameter < 64;
+  *fact_of(walk, result) = (Fact){.accuracy = walk->survey->accuracies[parameter],
+                                  .sources = is_source ? UINT64_C(1) << parameter : 0,
+                                  .scale = 1};
+  if (type_is_tile(result->type))
     return;
   const Argument *tensor = &walk->workload->arguments[parameter];
-  walk->numbers[op_result(op)->id] =
+  walk->numbers[result->id] =
       box.count && tensor->data
           ? workload_read(walk->workload, parameter, box_element(&box, tensor, op->slice.rank, 0))
           : 0;
@@ -280,40 +308,71 @@ static void assign(Walk *walk, Value *const *to, Value *const *from, int count) 
 static void walk_for(Walk *walk, const Op *op) {
   const Block *body = loop_body(op);
   const Value *index = loop_index(op);
-  int64_t from = (int64_t)number_of(walk, op_operand(op, 0));
-  int64_t to = (int64_t)number_of(walk, op_operand(op, 1));
-  note_use(walk, op_operand(op, 1), (Usage){.span = LOADED_TRIPS});
+  int64_t from = (int64_t)number_of(walk, loop_from(op));
+  int64_t to = (int64_t)number_of(walk, loop_to(op));
+  note_use(walk, loop_to(op), (Usage){.span = LOADED_TRIPS});
   if (to - from > walk->survey->longest_loop)
     walk->survey->longest_loop = to - from;
   assign(walk, op->results.items, loop_initial_values(op), op->results.count);
-  *fact_of(walk, index) = *fact_of(walk, op_operand(op, 0));
+  *fact_of(walk, index) = *fact_of(walk, loop_from(op));
   for (int64_t trip = from; trip < to && !is_over(walk); trip++) {
     set_number(walk, index, (double)trip);
     assign(walk, loop_current_values(op), op->results.items, op->results.count);
     double before = walk->survey->multiply_adds;
     walk_block(walk, body);
     assign(walk, op->results.items, body->last->operands.items, op->results.count);
-    if (walk->has_even_trips[index->id] && trip < to - 2) {
-      walk->survey->multiply_adds +=
-          (double)(to - 2 - trip) * (walk->survey->multiply_adds - before);
-      trip = to - 2;
+    int64_t between = to - 2 - trip; // The trips between this one and the last.
+    if (walk->has_like_trips[index->id] && between > 0) {
+      walk->survey->multiply_adds += (double)between * (walk->survey->multiply_adds - before);
+      trip += between;
     }
   }
 }
 
 static void walk_grid(Walk *walk, const Op *op, int axis) {
-  if (axis == op->operands.count) {
+  if (axis == grid_rank(op)) {
     walk->survey->points++;
     walk_block(walk, grid_body(op));
     return;
   }
-  for (int inner = axis; inner < op->operands.count; inner++)
-    if (number_of(walk, op_operand(op, inner)) <= 0)
+  for (int inner = axis; inner < grid_rank(op); inner++)
+    if (number_of(walk, grid_extent(op, inner)) <= 0)
       return;
-  int64_t extent = (int64_t)number_of(walk, op_operand(op, axis));
+  int64_t extent = (int64_t)number_of(walk, grid_extent(op, axis));
   for (int64_t index = 0; index < extent && !is_over(walk); index++) {
     set_number(walk, grid_index(op, axis), (double)index);
     walk_grid(walk, op, axis + 1);
+  }
+}
+
+static void walk_if(Walk *walk, const Op *op) {
+  bool is_true = number_of(walk, branch_condition(op)) != 0;
+  const Block *taken = is_true ? branch_then(op) : branch_else(op);
+  walk_block(walk, taken);
+  assign(walk, op->results.items, region_yield(taken)->operands.items, op->results.count);
+}
+
+static void walk_op(Walk *walk, const Op *op) {
+  switch (op->code) {
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case ELEMENTWISE_OPS:
+  case OP_IOTA:
+  case OP_BROADCAST:
+  case OP_TRANSPOSE:
+  case OP_EXPAND:
+  case OP_REDUCE:
+  case OP_DOT: walk_pure(walk, op); break;
+  case OP_LOAD: walk_load(walk, op); break;
+  case OP_STORE:
+  case OP_ATOMIC_ADD: walk_write(walk, op); break;
+  case OP_GRID: walk_grid(walk, op, 0); break;
+  case OP_FOR: walk_for(walk, op); break;
+  case OP_IF: walk_if(walk, op); break;
+  case OP_REQUIRE:
+  case OP_YIELD:
+  case LOWERED_OPS: break;
   }
 }
 
@@ -322,29 +381,16 @@ static void walk_block(Walk *walk, const Block *block) {
   const Observer *observer = &walk->survey->observer;
   for (const Op *op = block->first; op; op = op->next) {
     walk->survey->cost += SCALAR_COST;
-    bool is_compound = op->code == OP_GRID || op->code == OP_FOR || op->code == OP_IF;
-    if (observer->see && is_compound)
+    if (observer->see && op_has_regions(op))
       observer->see(observer->context, op, walk->addresses);
-    if (op->code == OP_GRID) {
-      walk_grid(walk, op, 0);
-    } else if (op->code == OP_FOR) {
-      walk_for(walk, op);
-    } else if (op->code == OP_IF) {
-      const Block *taken = op_region(op, number_of(walk, op_operand(op, 0)) == 0);
-      walk_block(walk, taken);
-      assign(walk, op->results.items, taken->last->operands.items, op->results.count);
-    } else if (op_is(op, ACCESS)) {
-      walk_access(walk, op);
-    } else if (op_is(op, PURE)) {
-      walk_pure(walk, op);
-    }
-    if (observer->see && !is_compound)
+    walk_op(walk, op);
+    if (observer->see && !op_has_regions(op))
       observer->see(observer->context, op, walk->addresses);
   }
 }
 
 // Whether each trip has the same dots, hands no scalar on, and can be in no conflict.
-static bool has_even_trips(const Walk *walk, const Op *loop) {
+static bool has_like_trips(const Walk *walk, const Op *loop) {
   const Block *body = loop_body(loop);
   for (int i = 0; i < loop->results.count; i++)
     if (!type_is_tile(loop->results.items[i]->type))
@@ -385,7 +431,7 @@ void survey_run(Survey *survey, const Workload *workload) {
       walk.visitors[i] = ARENA_ARRAY(arena, Visitors, watched_count(&walk, i));
   WALK_OPS(op, kernel->top) {
     if (survey->skims && op->code == OP_FOR)
-      walk.has_even_trips[loop_index(op)->id] = has_even_trips(&walk, op);
+      walk.has_like_trips[loop_index(op)->id] = has_like_trips(&walk, op);
   }
   walk_block(&walk, kernel->top);
 }

@@ -32,10 +32,10 @@ typedef struct Survey {
   double cost, multiply_adds;
   int64_t points, longest_loop;
   bool has_atomics, has_written;
-  bool has_roundings;   // Two right runs may differ in some value.
-  const Op *conflict;   // An access to an element that another grid point writes, if one is found.
-  bool has_wild_start;  // One overflowed, which leaves open what its slice touches.
-  Accuracy *accuracies; // By parameter, when the kernel has run.
+  bool has_roundings; // Two right runs may differ in some value.
+  const Op *conflict; // An access to an element that another grid point writes, if one is found.
+  bool has_overflowing_start; // One overflowed, which leaves open what its slice touches.
+  Accuracy *accuracies;       // By parameter, when the kernel has run.
   Usage *usages;
 } Survey;
 

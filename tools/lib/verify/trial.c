@@ -19,8 +19,8 @@ enum {
 
 static const double fill_cost = 1.0 / 4; // Of a byte.
 
-// Values serve if this share of each output can show an error. A mask may make half of it -inf.
-static const double enough_telling = 0.4;
+// Values serve if this fraction of each output can show an error. A mask may make half of it -inf.
+static const double enough_checkable = 0.4;
 
 // A case's arguments.
 typedef struct Setup {
@@ -32,32 +32,46 @@ typedef struct Setup {
   Reference wanted; // Once the reference has run.
 } Setup;
 
-// Aligns each tensor as far as the entry asks and no further. Without gaps a tensor ends with its
-// allocation, so that the simulator sees an access beyond it, however far. With gaps, no two
-// tensors have the same, so that one's strides do not serve for another.
-static void place_tensors(Setup *setup) {
-  const Trial *trial = setup->trial;
-  const Kernel *kernel = trial->plan.kernel;
-  const Entry *entry = trial->plan.entries.items[0];
-  bool is_first = entry == trial->verification->plan->entries.items[0];
-  for (int i = 0; i < kernel->parameters.count; i++) {
-    const Parameter *parameter = &kernel->parameters.items[i];
-    int unit = element_info[parameter->element].bytes;
-    for (int j = 0; j < entry->conditions.count; j++)
-      if (entry->conditions.items[j].parameter == i && entry->conditions.items[j].alignment > unit)
-        unit = entry->conditions.items[j].alignment;
-    int guard = trial->kind.has_gaps || parameter->direction != DIRECTION_IN ? GUARD_BYTES : 0;
-    Placement placement = {guard + (guard || !is_first ? unit : 0), guard, unit,
-                           trial->kind.has_gaps ? 1 + 2 * i : 0,
-                           parameter->direction == DIRECTION_OUT ? OUTPUT_FILLER : NAN_FILLER};
-    if (!trial->kind.has_gaps && verification_is_simulated(trial->verification))
-      placement.after = 0;
-    if (parameter->rank)
-      workload_place(&setup->workload, i, placement);
+static int alignment_asked(const Entry *entry, const Kernel *kernel, int parameter) {
+  int alignment = element_info[kernel->parameters.items[parameter].element].bytes;
+  for (int i = 0; i < entry->conditions.count; i++) {
+    const Condition *condition = &entry->conditions.items[i];
+    if (condition->parameter == parameter && condition->alignment > alignment)
+      alignment = condition->alignment;
   }
+  return alignment;
 }
 
-static bool is_modest(const Survey *survey, const Level *level) {
+static Placement choose_placement(const Trial *trial, int parameter) {
+  const Entry *entry = trial->plan.entries.items[0];
+  Direction direction = trial->plan.kernel->parameters.items[parameter].direction;
+  bool has_gaps = trial->kind.has_gaps;
+  int alignment = alignment_asked(entry, trial->plan.kernel, parameter);
+  int guard = has_gaps || direction != DIRECTION_IN ? GUARD_BYTES : 0;
+  Placement placement = {.before = guard,
+                         .after = guard,
+                         .stride_unit = alignment,
+                         .filler = direction == DIRECTION_OUT ? OUTPUT_FILLER : NAN_FILLER};
+  // The tensor is aligned as far as the entry asks and no further, which also keeps the launcher
+  // from taking an earlier entry.
+  bool is_first_entry = entry == trial->verification->plan->entries.items[0];
+  if (guard || !is_first_entry)
+    placement.before += alignment;
+  if (has_gaps) // No two tensors have the same, so that one's strides do not serve for another.
+    placement.gap_units = 1 + 2 * parameter;
+  else if (verification_is_simulated(trial->verification))
+    placement.after = 0; // The simulator then sees an access beyond the tensor, however far.
+  return placement;
+}
+
+static void place_tensors(Setup *setup) {
+  const Kernel *kernel = setup->trial->plan.kernel;
+  for (int i = 0; i < kernel->parameters.count; i++)
+    if (kernel->parameters.items[i].rank)
+      workload_place(&setup->workload, i, choose_placement(setup->trial, i));
+}
+
+static bool is_affordable(const Survey *survey, const Level *level) {
   return survey->cost <= survey->cost_limit &&
          (level->trips <= MOST_TRIPS || survey->longest_loop <= MOST_TRIPS);
 }
@@ -97,12 +111,12 @@ static bool try_level(Arena *arena, Setup *setup, const Level *level, const doub
   *survey = (Survey){.product_cost = verification_multiply_add_cost(verification),
                      .cost_limit = level->budgets * verification_budget(verification)};
   survey_run(survey, &setup->workload);
-  if (!is_modest(survey, level))
+  if (!is_affordable(survey, level))
     return false;
   place_tensors(setup);
   survey->finds_conflicts = true;
   fill(setup, trial->kind.values);
-  return is_modest(survey, level);
+  return is_affordable(survey, level);
 }
 
 static bool choose_level(Arena *arena, Setup *setup, Draw draw, double most_budgets) {
@@ -130,7 +144,8 @@ static void redraw_scalars(Arena *arena, Setup *setup) {
   for (int i = 0; i < MOST_REDRAWS; i++) {
     draw.is_descending = !draw.is_descending;
     draw.turn++;
-    draw.integers.unit *= i && setup->survey.conflict ? 8 : 1;
+    if (i > 0 && setup->survey.conflict)
+      draw.integers.unit *= 8;
     Setup other = {.trial = trial};
     if (choose_level(arena, &other, draw, REDRAW_BUDGETS) && !other.survey.conflict &&
         other.survey.has_written) {
@@ -146,7 +161,7 @@ static bool choose_arguments(Arena *arena, Setup *setup) {
   if (!choose_level(arena, setup, trial->kind.scalars, INFINITY))
     return false;
   if (trial->kind.is_optional)
-    return !setup->survey.conflict && !setup->survey.has_wild_start;
+    return !setup->survey.conflict && !setup->survey.has_overflowing_start;
   if ((setup->survey.conflict || !setup->survey.has_written) &&
       scalars_count(trial->plan.kernel, &trial->given, false))
     redraw_scalars(arena, setup);
@@ -158,35 +173,51 @@ static void run_reference(Setup *setup) {
                                 setup->survey.has_roundings);
 }
 
-// Of the outputs that were written: the least and the mean share that can show an error.
-typedef struct Telling {
+// Of the outputs that were written: the least and the mean fraction that can show an error.
+typedef struct Checkable {
   double least, mean;
-} Telling;
+} Checkable;
 
-static Telling measure_telling(const Setup *setup) {
-  Telling telling = {1, 0};
+static Checkable measure_checkable(const Setup *setup) {
+  Checkable checkable = {1, 0};
   int count = 0;
   for (int i = 0; i < setup->workload.kernel->parameters.count; i++) {
-    Yield yield = reference_yield(&setup->wanted, i);
-    if (!yield.written)
+    OutputSummary summary = reference_summary(&setup->wanted, i);
+    if (!summary.written)
       continue;
-    double share = (double)yield.bounded / (double)yield.written;
-    telling.least = fmin(telling.least, share);
-    telling.mean += (share - telling.mean) / ++count;
+    double fraction = (double)summary.bounded / (double)summary.written;
+    checkable.least = fmin(checkable.least, fraction);
+    checkable.mean += (fraction - checkable.mean) / ++count;
   }
-  return telling;
+  return checkable;
 }
 
 static bool is_harsh(Values values) {
   return values >= VALUES_WIDE;
 }
 
+// Takes these values in place of the present ones if clearly more of the outputs can be checked.
+static void take_values_if_better(Setup *setup, Values values, Checkable *best) {
+  Setup other = *setup;
+  other.workload = workload_copy(setup->workload.arena, &setup->workload);
+  fill(&other, values);
+  run_reference(&other);
+  Checkable checkable = measure_checkable(&other);
+  double worthwhile = best->least > 0 ? 1.125 : 1; // The first values are the most varied.
+  bool adds_conflict = other.survey.conflict && !setup->survey.conflict;
+  if (checkable.mean > worthwhile * best->mean && !adds_conflict) {
+    *setup = other;
+    *best = checkable;
+  }
+}
+
 // Takes the first values on which the reference is finite often enough, or else the best. False
 // for extreme values that do not serve, as their case is for nothing else.
 static bool choose_values(Setup *setup) {
+  static const Values milder[] = {VALUES_MIDDLE, VALUES_POSITIVE, VALUES_TINY};
   if (is_harsh(setup->values)) {
     run_reference(setup);
-    if (measure_telling(setup).least >= enough_telling)
+    if (measure_checkable(setup).least >= enough_checkable)
       return true;
   }
   if (setup->values == VALUES_EXTREME)
@@ -194,33 +225,29 @@ static bool choose_values(Setup *setup) {
   if (setup->values != VALUES_REAL)
     fill(setup, VALUES_REAL);
   run_reference(setup);
-  Telling best = measure_telling(setup);
-  for (Values values = VALUES_REAL + 1; !is_harsh(values) && best.least < enough_telling;
-       values++) {
-    if (!inputs_differ(setup->workload.arena, setup->workload.kernel, values))
-      continue;
-    Setup other = *setup;
-    other.workload = workload_copy(setup->workload.arena, &setup->workload);
-    fill(&other, values);
-    run_reference(&other);
-    Telling telling = measure_telling(&other);
-    double worthwhile = best.least > 0 ? 1.125 : 1; // The first values are the most varied.
-    if (telling.mean > worthwhile * best.mean &&
-        (setup->survey.conflict || !other.survey.conflict)) {
-      *setup = other;
-      best = telling;
-    }
-  }
+  Checkable best = measure_checkable(setup);
+  for (int i = 0; i < COUNT_OF(milder) && best.least < enough_checkable; i++)
+    if (inputs_differ(setup->workload.arena, setup->workload.kernel, milder[i]))
+      take_values_if_better(setup, milder[i], &best);
   return true;
 }
 
-static int count_outputs(const Setup *setup, bool are_exact) {
+// Whether some output is exact on these values, or whether some is not.
+static bool has_output(const Setup *setup, bool is_exact) {
   const Kernel *kernel = setup->workload.kernel;
-  int count = 0;
   for (int i = 0; i < kernel->parameters.count; i++)
-    count += kernel->parameters.items[i].direction != DIRECTION_IN &&
-             (setup->survey.accuracies[i].error == 0) == are_exact;
-  return count;
+    if (kernel->parameters.items[i].direction != DIRECTION_IN &&
+        (setup->survey.accuracies[i].error == 0) == is_exact)
+      return true;
+  return false;
+}
+
+static bool has_exact_output(const Setup *setup) {
+  return has_output(setup, true);
+}
+
+static bool has_rounded_output(const Setup *setup) {
+  return has_output(setup, false);
 }
 
 static bool has_contents(const Trial *trial) {
@@ -241,7 +268,7 @@ static Judgement run_device(const Setup *setup, const Judgement *earlier, Outcom
   Device *device = trial->verification->device;
   device->launch.sm_limit = trial->kind.most_blocks;
   if (trial->kind.has_gaps && !setup->wanted.undecided)
-    reference_spoil_unread(&setup->wanted, &setup->workload);
+    reference_poison_unread(&setup->wanted, &setup->workload);
   Workload got = workload_copy(arena, &setup->workload);
   if (!workload_run(&got, &trial->plan, device, &outcome->entry))
     return (Judgement){.finding = {TILEC_FINDING_LAUNCH_FAILED, TILEC_VERDICT_WRONG}};
@@ -288,54 +315,69 @@ static void report(const Setup *setup, tilec_finding finding, const Entry *entry
   verification_report(trial->verification, finding);
 }
 
-static void record(const Setup *setup, const Judgement *judgement, Outcome *outcome) {
-  const Trial *trial = setup->trial;
-  const Kernel *kernel = trial->plan.kernel;
-  tilec_verdict verdict = judgement->finding.verdict;
-  outcome->has_failed = verdict == TILEC_VERDICT_WRONG;
-  if (verdict == TILEC_VERDICT_UNSURE)
-    warn_of_doubt(setup, judgement);
-  bool is_whole = setup->values != VALUES_INTEGER || !count_outputs(setup, false);
-  for (int i = 0; is_whole && i < trial->coverage->goals.count; i++) {
-    const Goal *goal = &trial->coverage->goals.items[i];
+static void record_goals(const Setup *setup, tilec_verdict verdict, Outcome *outcome) {
+  const Coverage *coverage = setup->trial->coverage;
+  for (int i = 0; i < coverage->goals.count; i++) {
+    const Goal *goal = &coverage->goals.items[i];
     bool lacks_output = verdict == TILEC_VERDICT_NOTHING && goal_needs_output(goal);
     // Other values, such as the far ones, may be steep on one side only.
     bool lacks_a_side = goal->event == EVENT_STEEP && setup->values != VALUES_EXTREME;
     outcome->reached[i] |= setup->wanted.reached[i] && !lacks_output && !lacks_a_side;
   }
-  for (int i = 0; i < kernel->parameters.count; i++) {
-    if (setup->values == VALUES_INTEGER && setup->survey.accuracies[i].error > 0)
+}
+
+// On integers, only the exact outputs were compared.
+static void record(const Setup *setup, const Judgement *judgement, Outcome *outcome) {
+  tilec_verdict verdict = judgement->finding.verdict;
+  bool is_on_integers = setup->values == VALUES_INTEGER;
+  outcome->has_failed = verdict == TILEC_VERDICT_WRONG;
+  if (verdict == TILEC_VERDICT_UNSURE)
+    warn_of_doubt(setup, judgement);
+  if (!is_on_integers || !has_rounded_output(setup))
+    record_goals(setup, verdict, outcome);
+  for (int i = 0; i < setup->workload.kernel->parameters.count; i++) {
+    if (is_on_integers && setup->survey.accuracies[i].error > 0)
       continue;
-    outcome->yields[i] = yields_joined(outcome->yields[i], reference_yield(&setup->wanted, i));
+    outcome->summaries[i] =
+        summaries_joined(outcome->summaries[i], reference_summary(&setup->wanted, i));
   }
-  if (!trial->kind.is_quiet || verdict >= TILEC_VERDICT_UNSURE)
+  if (!setup->trial->kind.is_quiet || verdict >= TILEC_VERDICT_UNSURE)
     report(setup, judgement->finding, outcome->entry);
 }
 
-// Integers first, where the case has them and they make an output exact.
-static void try_values(Setup *setup, Outcome *outcome) {
-  if (setup->values == VALUES_INTEGER && count_outputs(setup, true)) {
-    run_reference(setup);
-    if (measure_telling(setup).least >= enough_telling) {
-      Judgement judgement = run_device(setup, NULL, outcome);
-      record(setup, &judgement, outcome);
-      if (outcome->has_failed || !count_outputs(setup, false))
-        return;
-    }
-  }
-  if (!choose_values(setup))
-    return;
-  Judgement first = run_device(setup, NULL, outcome);
-  if (first.finding.verdict != TILEC_VERDICT_UNSURE)
-    record(setup, &first, outcome);
-  if (outcome->has_failed || (first.finding.verdict != TILEC_VERDICT_UNSURE && !first.has_excusals))
-    return;
-  // What rounding did does not happen again on other values, and what the code does will.
-  bool has_overflowed = setup->values == VALUES_REAL && measure_telling(setup).least < 1 &&
+// Checks the outputs that integers make exact. True if that settles the case.
+static bool try_integers(Setup *setup, Outcome *outcome) {
+  if (!has_exact_output(setup))
+    return false;
+  run_reference(setup);
+  if (measure_checkable(setup).least < enough_checkable)
+    return false;
+  Judgement judgement = run_device(setup, NULL, outcome);
+  record(setup, &judgement, outcome);
+  return outcome->has_failed || !has_rounded_output(setup);
+}
+
+// What rounding did does not happen again on other values, and what the code does will.
+static Judgement get_second_opinion(Setup *setup, const Judgement *first, Outcome *outcome) {
+  bool has_overflowed = setup->values == VALUES_REAL && measure_checkable(setup).least < 1 &&
                         inputs_differ(setup->workload.arena, setup->workload.kernel, VALUES_MIDDLE);
   fill(setup, has_overflowed ? VALUES_MIDDLE : setup->values);
   run_reference(setup);
-  Judgement second = run_device(setup, &first, outcome);
+  return run_device(setup, first, outcome);
+}
+
+static void try_values(Setup *setup, Outcome *outcome) {
+  if (setup->values == VALUES_INTEGER && try_integers(setup, outcome))
+    return;
+  if (!choose_values(setup))
+    return;
+  Judgement first = run_device(setup, NULL, outcome);
+  if (first.finding.verdict != TILEC_VERDICT_UNSURE) {
+    record(setup, &first, outcome);
+    if (outcome->has_failed || !first.has_excusals)
+      return;
+  }
+  Judgement second = get_second_opinion(setup, &first, outcome);
   if (second.finding.verdict == TILEC_VERDICT_UNSURE && is_harsh(setup->values)) {
     fill(setup, VALUES_REAL); // They were too harsh for this kernel.
     try_values(setup, outcome);
@@ -369,7 +411,7 @@ Outcome trial_run(Arena *arena, const Trial *trial) {
   Setup setup = {.trial = trial};
   Outcome outcome = {.has_run = choose_arguments(scratch, &setup),
                      .reached = ARENA_ARRAY(arena, bool, trial->coverage->goals.count),
-                     .yields = ARENA_ARRAY(arena, Yield, kernel->parameters.count)};
+                     .summaries = ARENA_ARRAY(arena, OutputSummary, kernel->parameters.count)};
   if (outcome.has_run) {
     outcome.sizes = arena_copy(arena, setup.sizes, sizeof(double) * sizes_count(kernel));
     outcome.cost = cost_of(&setup);
@@ -392,7 +434,7 @@ Probe trial_probe(Arena *arena, const Trial *trial) {
   if (choose_arguments(scratch, &setup)) {
     setup.wanted = reference_run(scratch, &setup.workload, trial->coverage, false);
     memcpy(probe.reached, setup.wanted.reached, sizeof(bool) * count);
-    probe.is_telling = measure_telling(&setup).least >= enough_telling;
+    probe.is_checkable = measure_checkable(&setup).least >= enough_checkable;
     probe.cost = cost_of(&setup);
   }
   arena_close_scratch(arena);

@@ -23,8 +23,8 @@ typedef struct Outcome {
   bool has_run, has_failed;
   const Entry *entry; // The one that ran, if the grid was not empty.
   double *sizes, cost;
-  bool *reached; // By goal,
-  Yield *yields; // and by parameter, of what was found right.
+  bool *reached;            // By goal,
+  OutputSummary *summaries; // and by parameter, of what was found right.
 } Outcome;
 
 // The outcome is in `arena`; all else that the trial needs is gone when it returns.
@@ -32,8 +32,8 @@ Outcome trial_run(Arena *arena, const Trial *trial);
 
 // What the reference alone does in a case, which is quick to find out.
 typedef struct Probe {
-  bool *reached;   // By goal; none if the kernel takes no such case.
-  bool is_telling; // Enough of each output is finite.
+  bool *reached;     // By goal; none if the kernel takes no such case.
+  bool is_checkable; // Enough of each output is finite.
   double cost;
 } Probe;
 
