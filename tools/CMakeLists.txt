@@ -1,7 +1,3 @@
 add_subdirectory(sim)
 add_subdirectory(lib)
 add_subdirectory(cli)
-add_subdirectory(lib/run)
-add_subdirectory(lib/verify)
-add_subdirectory(lib/time)
-add_subdirectory(lib/report)

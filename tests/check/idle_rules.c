@@ -1,6 +1,8 @@
 // Prints the rules that no line of a PTX file depends on, so that a rule cannot go untested.
 #include "isa/check/rule_index.h"
-#include "tools/cli/files.h"
+#include "tools/lib/call/file.h"
+
+#include <stdio.h>
 
 static Legality legality_without(const Rules *found, const Rule *left_out) {
   Legality legality = legality_everywhere();
@@ -60,7 +62,7 @@ int main(int count, char **arguments) {
   Arena arena = {0};
   Text text = {.arena = &arena};
   const PtxModule *module = NULL;
-  if (count == 2 && file_read(arguments[1], &text)) {
+  if (count == 2 && !text_read_file(arguments[1], &text)) {
     Source source = {arguments[1], text_string(&text), text.length};
     module = ptx_read(&(Diagnostics){.arena = &arena, .source = &source});
   }

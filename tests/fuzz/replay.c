@@ -1,6 +1,8 @@
 // Stands in for libFuzzer's main: gives a harness each file named, whole and cut short.
 #include "tests/fuzz/fuzzer.h"
-#include "tools/cli/files.h"
+#include "tools/lib/call/file.h"
+
+#include <stdio.h>
 
 enum { CUTS = 40 };
 
@@ -8,8 +10,9 @@ int main(int count, char **words) {
   for (int i = 1; i < count; i++) {
     Arena arena = {0};
     Text text = {.arena = &arena};
-    if (!file_read(words[i], &text)) {
-      perror(words[i]);
+    const char *fault = text_read_file(words[i], &text);
+    if (fault) {
+      fprintf(stderr, "%s: %s\n", words[i], fault);
       return 1;
     }
     for (size_t cut = 1; cut <= CUTS; cut++) {

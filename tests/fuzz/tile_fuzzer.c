@@ -3,7 +3,7 @@
 #include "ir/passes.h"
 #include "ir/verify.h"
 #include "tests/fuzz/fuzzer.h"
-#include "tools/lib/compile.h"
+#include "tools/lib/compile/compile.h"
 
 #include "backends/common/lowering.h"
 

@@ -1,7 +1,7 @@
 // tilec_run and tilec_verify, through the shared library, in a program that has a CUDA context of
 // its own.
 #include "tests/unit/unit.h"
-#include "tools/lib/tilec_verify.h"
+#include "tools/lib/tilec.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -179,7 +179,7 @@ UNIT_TEST(findings_are_data_and_outlive_the_program) {
   tilec_program_free(call.program);
   call.program = NULL;
 
-  const tilec_finding *first = tilec_result_finding_at(call.result, 0);
+  const tilec_finding *first = tilec_verify_finding_at(call.result, 0);
   assert_true(first->kind == TILEC_FINDING_COMPARED && first->verdict == TILEC_VERDICT_RIGHT);
   assert_string_equal(first->target, "sm_61");
   assert_string_equal(first->entry, "scale");
@@ -189,8 +189,8 @@ UNIT_TEST(findings_are_data_and_outlive_the_program) {
   assert_string_equal(y->name, "y");
   assert_true(y->written == first->sizes[0] * 40 && y->error < y->tolerance);
   assert_non_null(strstr(first->text, " N=40 "));
-  assert_string_equal(tilec_result_finding_at(call.result, count - 1)->target, "sm_80");
-  assert_null(tilec_result_finding_at(call.result, count));
+  assert_string_equal(tilec_verify_finding_at(call.result, count - 1)->target, "sm_80");
+  assert_null(tilec_verify_finding_at(call.result, count));
   finish(call);
 }
 
@@ -199,7 +199,7 @@ UNIT_TEST(a_failed_case_is_a_finding_and_a_status) {
   assert_int_not_equal(tilec_verify(call.options, call.program, NULL, NULL, &call.result),
                        TILEC_OK);
   assert_non_null(strstr(tilec_error(), "race is wrong on sm_80"));
-  assert_int_equal(tilec_result_finding_at(call.result, 0)->verdict, TILEC_VERDICT_WRONG);
+  assert_int_equal(tilec_verify_finding_at(call.result, 0)->verdict, TILEC_VERDICT_WRONG);
   finish(call);
 }
 

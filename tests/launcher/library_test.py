@@ -15,6 +15,7 @@ from client import run
 from harness import ROOT, TILEC, FolderTest, main, tilec
 
 LIBRARY = TILEC.parents[1] / "lib/libtilec.so"
+HEADER = ROOT / "tools/lib/tilec.h"
 OTHER_LLVM = next(filter(None, (ctypes.util.find_library(f"LLVM-{n}") for n in (19, 22))), None)
 
 
@@ -30,8 +31,7 @@ def compile_text(text):
 
 class Neighbour(FolderTest):
     def test_it_exports_its_header_and_nothing_else(self):
-        headers = "".join(path.read_text() for path in ROOT.glob("tools/lib/tilec*.h"))
-        declared = re.findall(r"(?<!typedef void )\b(tilec_\w+)\(", headers)
+        declared = re.findall(r"(?<!typedef void )\b(tilec_\w+)\(", HEADER.read_text())
         exported = re.findall(r"\S+$", run("nm", "-D", "--defined-only", LIBRARY), re.MULTILINE)
         self.assertEqual(sorted(exported), sorted(declared))
 

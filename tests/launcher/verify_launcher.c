@@ -2,7 +2,7 @@
 // kernel's generated function in the shared library, through libffi.
 #include "tools/cli/cli.h"
 #include "tools/lib/run/device.h"
-#include "tools/lib/simulator.h"
+#include "tools/lib/run/simulator.h"
 
 #include <dlfcn.h>
 #include <ffi.h>
@@ -83,12 +83,10 @@ int main(int count, char **arguments) {
   library = count > 1 ? dlopen(arguments[1], RTLD_NOW) : NULL;
   if (!library)
     return !cli_error("name a shared library that holds a launcher");
-  Arena arena = {0};
-  static Options options;
-  options = (Options){.arena = &arena, .settings = tilec_options_new()};
+  Options options;
   Status status = options_parse(&options, command_verify.groups, arguments + 2)
                       ? command_verify.run(&options)
                       : STATUS_USAGE;
-  arena_free(&arena);
+  tilec_options_free(options.settings);
   return (int)status;
 }

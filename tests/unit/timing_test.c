@@ -1,6 +1,6 @@
 // Timing and comparing, as a client of the public header sees them.
 #include "tests/unit/unit.h"
-#include "tools/lib/tilec_time.h"
+#include "tools/lib/tilec.h"
 
 #include <jansson.h>
 #include <pthread.h>
@@ -24,7 +24,7 @@ static tilec_options *options_of(const char *const *words) {
 #define OPTIONS(...) options_of((const char *[]){__VA_ARGS__, NULL})
 
 // These two free the options, as a result must not need them.
-static tilec_result *bench(tilec_options *options, tilec_bench_progress *progress, void *context,
+static tilec_result *bench(tilec_options *options, tilec_bench_callback *progress, void *context,
                            int status) {
   tilec_result *result = NULL;
   assert_int_equal(

@@ -2,7 +2,7 @@
 // different one, on the simulator.
 #include "isa/targets/gpus.h"
 #include "tests/unit/unit.h"
-#include "tools/lib/compile.h"
+#include "tools/lib/compile/compile.h"
 #include "tools/lib/verify/bindings.h"
 #include "tools/lib/verify/series.h"
 

@@ -1,4 +1,4 @@
-# All but main, so that unit tests can link it.
+# All but main, so that a test can run a command.
 add_library(tilec_cli STATIC
   cli.c
   command_bench.c
@@ -14,7 +14,7 @@ add_library(tilec_cli STATIC
   memory.c
   options.c
 )
-target_link_libraries(tilec_cli PUBLIC tilec_lib tilec_report)
+target_link_libraries(tilec_cli PUBLIC tilec_lib)
 
 add_executable(tilec main.c)
 target_link_libraries(tilec PRIVATE tilec_cli)

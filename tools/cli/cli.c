@@ -1,35 +1,23 @@
-// The steps that commands share: reading a source, compiling it, and opening a device for it.
+// The steps that commands share: checking options, compiling a source, and printing results.
 #include "tools/cli/cli.h"
 
-#include "isa/targets/target_native.h"
-#include "tools/cli/files.h"
-
 #include <errno.h>
-#include <limits.h>
+#include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
-
-Task *cli_task;
 
 bool cli_error(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  if (cli_task) {
-    task_fail(cli_task, TILEC_ERROR_FAILED, "%s",
-              arena_format_list(cli_task->arena, format, arguments));
-  } else {
-    fputs("tilec: error: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-  }
+  fputs("tilec: error: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
   va_end(arguments);
   return false;
 }
 
-void cli_report(Arena *arena, const Diagnostics *diagnostics) {
-  Text text = {.arena = arena};
-  diagnostics_render(diagnostics, &text);
-  fputs(text_string(&text), stderr);
+int cli_choose(const char *what, const char *word, const char *const *choices, int count) {
+  int index = 0;
+  return cli_status(tilec_choose(what, word, choices, count, &index)) == STATUS_OK ? index : -1;
 }
 
 bool cli_set(const Options *options, const char *name, const char *value) {
@@ -123,86 +111,7 @@ Status cli_with_program(const Options *options,
   return status;
 }
 
-bool cli_read_source(Arena *arena, const char *name, Source *source) {
-  (void)arena;
-  Input input = {0};
-  bool is_read = cli_load_source(&(Options){.source = name}, &input);
-  *source = (Source){input.name, input.bytes, input.length};
-  return is_read;
-}
-
 bool cli_spares_source(const Options *options, const char *path) {
   return tilec_builtin(options->source) || !file_is_same(options->source, path) ||
          cli_error("-o %s would replace the source", options->output);
-}
-
-typedef struct Handover {
-  Status (*use)(const Options *options, const Compilation *compilation);
-  const Options *options;
-  const Compilation *compilation;
-  Status status;
-} Handover;
-
-static bool hand_over(Task *task, void *context) {
-  Handover *handover = context;
-  cli_task = task;
-  handover->status = handover->use(handover->options, handover->compilation);
-  return true;
-}
-
-Status cli_in_task(const Options *options, const Compilation *compilation,
-                   Status (*use)(const Options *options, const Compilation *compilation)) {
-  Handover handover = {use, options, compilation, STATUS_FAULT};
-  Task task;
-  task_attempt(&task, options->settings, hand_over, &handover);
-  cli_task = NULL;
-  Status status = cli_report_result(task.status, &task);
-  task_clear(&task);
-  return status > handover.status ? status : handover.status;
-}
-
-Status cli_with_compilation(const Options *options, Artifact artifact,
-                            Status (*use)(const Options *options, const Compilation *compilation)) {
-  Request request = options->request;
-  request.artifact = artifact;
-  if (!cli_read_source(options->arena, options->source, &request.source))
-    return STATUS_FAULT;
-  tilec_program *program = NULL;
-  int result = program_compile(&request, &program);
-  fputs(options->wants_remarks ? tilec_remarks(program) : "", stderr);
-  fputs(tilec_messages(program), stderr);
-  if (result && result != TILEC_ERROR_SOURCE)
-    cli_error("%s", tilec_error());
-  Status status = result ? STATUS_FAULT : cli_in_task(options, &program->compilation, use);
-  tilec_program_free(program);
-  return status;
-}
-
-const LaunchPlan *cli_only_kernel(const Module *module) {
-  const LaunchPlan *first = &module->kernels.items[0]->launch;
-  if (module->kernels.count == 1)
-    return first;
-  cli_error("the source has %d kernels; pick one, as in --kernel %s", module->kernels.count,
-            first->kernel->name);
-  return NULL;
-}
-
-const char *cli_simulator_folder(Arena *arena) {
-  char program[PATH_MAX] = "";
-  char *slash =
-      readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
-  if (!slash) {
-    cli_error("cannot find the simulator, as /proc/self/exe is unreadable: %s", strerror(errno));
-    return NULL;
-  }
-  return arena_format(arena, "%.*s/../lib/tilec", (int)(slash - program), program);
-}
-
-const char *cli_product_name(Arena *arena, const char *names, const Target *target) {
-  TargetList named = {0};
-  target_list_read(arena, names, target_find_native, &named);
-  for (int i = 0; i < named.count; i++)
-    if (named.items[i].target == target && named.items[i].chips)
-      return named.items[i].spelling;
-  return NULL;
 }

@@ -1,10 +1,10 @@
 // The commands, and the steps that they share. Whatever fails here has already said why.
+// A command reads its arguments, calls tilec.h and prints: the work is all the library's.
 #ifndef TOOLS_CLI_CLI_H
 #define TOOLS_CLI_CLI_H
 
 #include "tools/cli/files.h"
 #include "tools/cli/options.h"
-#include "tools/lib/run/resident.h"
 
 // Each is defined in command_NAME.c and listed in main.c.
 typedef struct Command {
@@ -18,7 +18,10 @@ extern const Command command_compile, command_run, command_verify, command_bench
     command_check, command_targets, command_sim, command_compress;
 
 // Prints `tilec: error: ...` and returns false.
-PRINTF_LIKE(1) bool cli_error(const char *format, ...);
+FORMATS_LIKE_PRINTF bool cli_error(const char *format, ...);
+
+// The index of `word` among `choices`, which may hold nulls; or -1, as an unknown `what`.
+int cli_choose(const char *what, const char *word, const char *const *choices, int count);
 
 // Passes an option on to the library.
 bool cli_set(const Options *options, const char *name, const char *value);
@@ -50,26 +53,5 @@ bool cli_load_source(const Options *options, Input *source);
 // `use`. For the IR alone, which needs no target, first set "emit" to "ir".
 Status cli_with_program(const Options *options,
                         Status (*use)(const Options *options, tilec_program *program));
-
-// ---- Going: all below reach past tilec.h. In the library, use task.h, program.h and simulator.h.
-
-void cli_report(Arena *arena, const Diagnostics *diagnostics);
-bool cli_read_source(Arena *arena, const char *name, Source *source);
-Status cli_with_compilation(const Options *options, Artifact artifact,
-                            Status (*use)(const Options *options, const Compilation *compilation));
-
-// The module's only kernel, or null.
-const LaunchPlan *cli_only_kernel(const Module *module);
-
-// The folder of the simulated driver, which lies at a fixed place from this program; or null.
-const char *cli_simulator_folder(Arena *arena);
-
-// The product by which a list of `names` gives this target, as it is spelt there; or null.
-const char *cli_product_name(Arena *arena, const char *names, const Target *target);
-
-// The task that `use` runs in.
-extern Task *cli_task;
-Status cli_in_task(const Options *options, const Compilation *compilation,
-                   Status (*use)(const Options *options, const Compilation *compilation));
 
 #endif

@@ -1,6 +1,5 @@
 // tilec bench: times a kernel on the GPU, or predicts its time on the simulator.
 #include "tools/cli/cli.h"
-#include "tools/lib/tilec_time.h"
 
 #include <string.h>
 

@@ -15,12 +15,12 @@ static Status check(const Options *options) {
   bool wants_json = false, has_target = tilec_options_target(options->settings, 0);
   if (!cli_choose_json(options, &wants_json) || (has_target && !cli_check_targets(options, false)))
     return STATUS_USAGE;
-  if (options->words.count != 1) {
+  if (options->word_count != 1) {
     cli_error("name one PTX file, or - for standard input");
     return STATUS_USAGE;
   }
   Input ptx;
-  if (!read_ptx(options->words.items[0], &ptx))
+  if (!read_ptx(options->words[0], &ptx))
     return STATUS_FAULT;
 
   tilec_result *result = NULL;

@@ -1,7 +1,6 @@
 // tilec compare: how fast a source's kernels would run on several GPUs or with several options,
 // and what they become there.
 #include "tools/cli/cli.h"
-#include "tools/lib/tilec_time.h"
 
 #include <stdlib.h>
 #include <string.h>

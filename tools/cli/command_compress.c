@@ -3,8 +3,8 @@
 
 static bool check_bindings(const Options *options) {
   static const char *const names[] = {"dense", "values", "indices"};
-  for (int i = 0; i < options->bindings.count; i++)
-    if (cli_choose("file", options->bindings.items[i].name, names, LENGTH_OF(names)) < 0)
+  for (int i = 0; i < options->binding_count; i++)
+    if (cli_choose("file", options->bindings[i].name, names, LENGTH_OF(names)) < 0)
       return false;
   for (int i = 0; i < LENGTH_OF(names); i++) {
     const char *path = options_binding(options, names[i]);

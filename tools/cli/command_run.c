@@ -1,7 +1,5 @@
 // tilec run: one launch of a kernel on .npy files.
 #include "tools/cli/cli.h"
-#include "tools/cli/files.h"
-#include "tools/lib/tilec_verify.h"
 
 #include <string.h>
 

@@ -1,6 +1,5 @@
 // tilec sim: runs a program with the simulator as its libcuda.so.1.
 #include "tools/cli/cli.h"
-#include "tools/lib/time/forecast.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -27,7 +26,7 @@ static void forward_signal(int number) {
 static void forward_signals(void) {
   static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
   struct sigaction action = {.sa_handler = forward_signal, .sa_flags = SA_RESTART};
-  for (int i = 0; i < COUNT_OF(numbers); i++)
+  for (int i = 0; i < LENGTH_OF(numbers); i++)
     sigaction(numbers[i], &action, NULL);
 }
 
@@ -48,78 +47,53 @@ static int run_program(char **words) {
   return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-// The clock finds a product's card by its name. Nothing else needs more than its target.
-static const char *name_gpu(const Options *options, const Target *target) {
-  bool is_timed = options->wants_time || options->wants_time_only || getenv("TILEC_SIM_TIME") ||
-                  getenv("TILEC_SIM_TIME_ONLY");
-  const Card *card = is_timed ? forecast_card(cli_task, options->target_names, target) : NULL;
-  return card ? forecast_gpu_name(card, target) : target->name;
+static Status set_environment(const Options *options) {
+  tilec_result *result = NULL;
+  int outcome = tilec_simulator_environment(options->settings, &result);
+  Status status = cli_report_result(outcome, result);
+  for (int i = 0; tilec_simulator_variable_at(result, i); i++) {
+    const tilec_variable *variable = tilec_simulator_variable_at(result, i);
+    setenv(variable->name, variable->value, true);
+  }
+  tilec_result_free(result);
+  return status;
 }
 
-static bool present_simulator(const Options *options) {
-  const char *folder = cli_simulator_folder(options->arena), *others = getenv("LD_LIBRARY_PATH");
-  if (!folder)
-    return false;
-  const char *library = arena_format(options->arena, "%s/libcuda.so.1", folder);
-  if (access(library, R_OK)) // Else the program would quietly get a real GPU.
-    return cli_error("cannot read the simulator, %s: %s", library, strerror(errno));
-  if (strpbrk(folder, ":;"))
-    return cli_error("the simulator's folder, %s, has a name that LD_LIBRARY_PATH cannot hold",
-                     folder);
-  setenv("LD_LIBRARY_PATH",
-         others && *others ? arena_format(options->arena, "%s:%s", folder, others) : folder, true);
-  Text gpus = {.arena = options->arena};
-  for (int i = 0; i < options->request.targets.count; i++)
-    text_format(&gpus, "%s%s", i ? "," : "", name_gpu(options, options->request.targets.items[i]));
-  setenv("TILEC_SIM_TARGET", text_string(&gpus), true);
-  if (options->wants_time || options->wants_time_only)
-    setenv("TILEC_SIM_TIME", "1", true);
-  if (options->wants_time_only)
-    setenv("TILEC_SIM_TIME_ONLY", "1", true);
-  if (options->wants_stats)
-    setenv("TILEC_SIM_STATS", "1", true);
-  if (options->wants_unwritten)
-    setenv("TILEC_SIM_UNWRITTEN", "1", true);
-  return true;
-}
-
-static Status present_in_task(const Options *options, const Compilation *none) {
-  (void)none;
-  return present_simulator(options) ? STATUS_OK : STATUS_FAULT;
+// An empty file, in which the simulator notes any hazard. Null after reporting a failure.
+static const char *create_hazard_file(void) {
+  const char *folder = getenv("TMPDIR");
+  char *path = cli_format("%s/tilec-hazards-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+  int descriptor = mkstemp(path);
+  if (descriptor < 0) {
+    cli_error("cannot create %s: %s", path, strerror(errno));
+    return NULL;
+  }
+  close(descriptor);
+  return path;
 }
 
 static Status simulate(const Options *options) {
   if (!cli_check_targets(options, true))
     return STATUS_USAGE;
-  if (!options->words.count) {
+  if (!options->word_count) {
     cli_error("name the program to run, after --");
     return STATUS_USAGE;
   }
-  if (options->wants_time_only && (options->wants_stats || options->wants_unwritten)) {
-    cli_error("%s needs the launches to run; use --time in place of --time-only",
-              options->wants_stats ? "--stats" : "--unwritten");
-    return STATUS_USAGE;
-  }
-  if (cli_in_task(options, NULL, present_in_task))
+  Status readiness = set_environment(options);
+  if (readiness != STATUS_OK)
+    return readiness;
+  const char *hazard_path = create_hazard_file();
+  if (!hazard_path)
     return STATUS_FAULT;
-  const char *folder = getenv("TMPDIR");
-  char *path = arena_format(options->arena, "%s/tilec-hazards-XXXXXX",
-                            folder && *folder == '/' ? folder : "/tmp");
-  int hazards = mkstemp(path);
-  if (hazards < 0) {
-    cli_error("cannot create %s: %s", path, strerror(errno));
-    return STATUS_FAULT;
-  }
-  close(hazards);
-  setenv("TILEC_SIM_HAZARD_FILE", path, true);
-  char **words = ARENA_ARRAY(options->arena, char *, options->words.count + 1);
-  memcpy(words, options->words.items, sizeof *words * (size_t)options->words.count);
-  int status = run_program(words);
+  setenv("TILEC_SIM_HAZARD_FILE", hazard_path, true);
+
+  int status = run_program(options->words);
   struct stat file;
-  bool has_hazard = !stat(path, &file) && file.st_size;
-  unlink(path);
-  // The program's status is not ours to explain: main would take a 2 for wrong usage.
-  exit(status ? status : has_hazard ? STATUS_FAULT : STATUS_OK);
+  bool has_hazard = !stat(hazard_path, &file) && file.st_size;
+  unlink(hazard_path);
+  if (status) // The program's status is not ours to explain: main would take a 2 for wrong usage.
+    exit(status);
+  return has_hazard ? STATUS_FAULT : STATUS_OK;
 }
 
 const Command command_sim = {

@@ -6,8 +6,8 @@ static Status list_targets(const Options *options) {
   if (!cli_choose_json(options, &wants_json))
     return STATUS_USAGE;
   const char *name = NULL; // It may come as several words, as in `RTX 3060`.
-  for (int i = 0; i < options->words.count; i++)
-    name = name ? cli_format("%s %s", name, options->words.items[i]) : options->words.items[i];
+  for (int i = 0; i < options->word_count; i++)
+    name = name ? cli_format("%s %s", name, options->words[i]) : options->words[i];
 
   tilec_result *result = NULL;
   int outcome = tilec_describe_targets(name, &result);

@@ -1,6 +1,5 @@
 // tilec verify: every kernel of a source, on every target given, against the reference evaluator.
 #include "tools/cli/cli.h"
-#include "tools/lib/tilec_verify.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -62,21 +62,6 @@ bool input_read_or_stdin(const char *path, size_t limit, Input *input) {
   return read_stream(stdin, limit, input);
 }
 
-bool file_read(const char *path, Text *text) {
-  Input input;
-  bool is_read = input_read(path, &input);
-  text_append_bytes(text, input.bytes, input.length);
-  return is_read;
-}
-
-bool file_read_source(Arena *arena, const char *path, size_t limit, Source *source) {
-  (void)arena;
-  Input input;
-  bool is_read = input_read_or_stdin(path, limit, &input);
-  *source = (Source){input.name, input.bytes, input.length};
-  return is_read;
-}
-
 bool file_is_special(const char *path) {
   struct stat status;
   return !stat(path, &status) && !S_ISREG(status.st_mode);
@@ -181,11 +166,4 @@ bool outputs_write(const Output *files, int count) {
   signal(SIGXFSZ, signal(SIGXFSZ, SIG_IGN)); // Drops one that is pending.
   pthread_sigmask(SIG_SETMASK, &held_before, NULL);
   return is_well;
-}
-
-bool files_replace(Arena *arena, const OutputFile *files, int count) {
-  Output *outputs = ARENA_ARRAY(arena, Output, count);
-  for (int i = 0; i < count; i++)
-    outputs[i] = (Output){files[i].path, text_string(&files[i].contents), files[i].contents.length};
-  return outputs_write(outputs, count);
 }

@@ -2,10 +2,8 @@
 #ifndef TOOLS_CLI_FILES_H
 #define TOOLS_CLI_FILES_H
 
-#include "support/diagnostics.h"
-
 #include <stdbool.h>
-#include <stdio.h>
+#include <stddef.h>
 
 typedef struct Input {
   const char *name;  // As messages call it.
@@ -29,25 +27,10 @@ typedef struct Output {
 // they were, and an interrupt all old or all new. False after reporting it.
 bool outputs_write(const Output *outputs, int count);
 
-// Going: all that take a Text or an Arena.
-bool file_read(const char *path, Text *text);
-
-// "-" is standard input. It stops soon after `limit` bytes, which leaves the refusal to the reader.
-bool file_read_source(Arena *arena, const char *path, size_t limit, Source *source);
-
 // Whether `path` exists and is no regular file: a device, a pipe or a folder.
 bool file_is_special(const char *path);
 
 // Whether two paths name one file, be it one that does not exist yet.
 bool file_is_same(const char *a, const char *b);
-
-typedef struct OutputFile {
-  const char *path; // "-" is standard output.
-  Text contents;
-} OutputFile;
-
-// Writes all beside their places and then renames them, so that a failure leaves the old files as
-// they were, and an interrupt all old or all new. False after reporting it.
-bool files_replace(Arena *arena, const OutputFile *files, int count);
 
 #endif

@@ -6,22 +6,6 @@
 
 #include <string.h>
 
-static bool is_well(const char *fault) {
-  return !fault || cli_error("%s", fault);
-}
-
-int cli_choose(const char *what, const char *word, const char *const *choices, int count) {
-  int index = 0;
-  return cli_status(tilec_choose(what, word, choices, count, &index)) == STATUS_OK ? index : -1;
-}
-
-int options_choose(Arena *arena, const char *what, const char *word, const char *const *choices,
-                   int count) {
-  int index = 0;
-  is_well(request_choose(arena, what, word, choices, count, &index));
-  return index;
-}
-
 // An option is passed on to the library as its `setting`, or kept at `field`, or both. The field is
 // a string, or a bool if the option has no value.
 typedef struct Option {
@@ -50,27 +34,26 @@ static const Option table[] = {
      "mark the PTX with source lines, for a profiler"},
     {"--baseline", "FILE", TAKES_LISTS, BOTH("baseline", baseline),
      "show changes from this JSON, and fail on a regression"},
-    {"--max-slowdown", "P", TAKES_LISTS, BOTH("max-slowdown", max_slowdown),
+    {"--max-slowdown", "P", TAKES_LISTS, SETTING("max-slowdown"),
      "the percent by which a predicted time may grow; the default is 5"},
-    {"--no-time", NULL, TAKES_LISTS, BOTH("no-time", omits_time),
-     "predict no time, which is quicker"},
+    {"--no-time", NULL, TAKES_LISTS, SETTING("no-time"), "predict no time, which is quicker"},
     {"--device", "D", TAKES_DEVICE, BOTH("device", device_name),
      "where to run; the default is sim"},
     {"--stats", NULL, TAKES_STATS, BOTH("stats", wants_stats), "print the simulator's counts"},
-    {"--unwritten", NULL, TAKES_PROGRAM, BOTH("unwritten", wants_unwritten),
+    {"--unwritten", NULL, TAKES_PROGRAM, SETTING("unwritten"),
      "report reads of device memory that nothing has written"},
-    {"--time", NULL, TAKES_PROGRAM, BOTH("time", wants_time), "predict the time of each launch"},
-    {"--time-only", NULL, TAKES_PROGRAM, BOTH("time-only", wants_time_only),
+    {"--time", NULL, TAKES_PROGRAM, SETTING("time"), "predict the time of each launch"},
+    {"--time-only", NULL, TAKES_PROGRAM, SETTING("time-only"),
      "predict it, and do not run the launch"},
     {"--seed", "N", TAKES_SEED, SETTING("seed"), "the seed of the random sizes and values"},
     {"--quick", NULL, TAKES_QUICK, SETTING("quick"), "use smaller sizes"},
     {"--device", "D", TAKES_TIMING, BOTH("device", device_name),
      "where to time; the default is gpu"},
-    {"--gpu", "NAME", TAKES_TIMING, BOTH("gpu", gpu),
+    {"--gpu", "NAME", TAKES_TIMING, SETTING("gpu"),
      "predict for this GPU, in place of the target's"},
-    {"--dependent-launch", NULL, TAKES_TIMING, BOTH("dependent-launch", wants_dependent_launch),
+    {"--dependent-launch", NULL, TAKES_TIMING, SETTING("dependent-launch"),
      "let each launch start before the last has ended"},
-    {"--tune", NULL, TAKES_TIMING, BOTH("tune", wants_tuning), "search for the fastest flags"},
+    {"--tune", NULL, TAKES_TIMING, SETTING("tune"), "search for the fastest flags"},
     {"--format", "F", TAKES_FORMAT, FIELD(format), "the form of the output; the default is text"},
     {"--kernel", "NAME", TAKES_SOURCE, SETTING("kernel"), "take this one of the file's kernels"},
     {"-D", "NAME=VALUE", TAKES_SOURCE, SETTING("define"), "set a constant, or fix a dimension"},
@@ -96,7 +79,7 @@ static bool is_taken(const Option *option, unsigned groups) {
 
 void options_describe(unsigned groups, FILE *stream) {
   enum { HELP_COLUMN = 22 };
-  for (const Option *option = table; option < table + COUNT_OF(table); option++)
+  for (const Option *option = table; option < table + LENGTH_OF(table); option++)
     if (is_taken(option, groups)) {
       int width = fprintf(stream, "  %s %s", option->name, option->value ? option->value : "");
       fprintf(stream, "%*s%s\n", HELP_COLUMN - width, "", option->help);
@@ -117,34 +100,49 @@ static bool apply(Options *options, const Option *option, const char *value) {
   return !option->setting || cli_set(options, option->setting, value);
 }
 
+// Null after reporting that the command takes no such option.
+static const Option *find_option(const char *name, unsigned groups) {
+  const char *names[LENGTH_OF(table)];
+  for (int i = 0; i < LENGTH_OF(table); i++)
+    names[i] = is_taken(&table[i], groups) ? table[i].name : NULL;
+  int index = cli_choose("option", name, names, LENGTH_OF(table));
+  return index < 0 ? NULL : &table[index];
+}
+
+static Binding split_at_equals(const char *word) {
+  const char *equals = strchr(word, '=');
+  if (!equals)
+    return (Binding){word, NULL};
+  return (Binding){cli_format("%.*s", (int)(equals - word), word), equals + 1};
+}
+
+// Splits `--warps=4` or `-DK=64`. The value is null if the word has none.
+static Binding split_option(const char *word) {
+  if (!strcmp(word, "-h"))
+    return (Binding){"--help", NULL};
+  if (word[1] == 'o' || word[1] == 'D')
+    return (Binding){cli_format("%.2s", word), word[2] ? word + 2 : NULL};
+  return word[1] == '-' ? split_at_equals(word) : (Binding){word, NULL};
+}
+
 // Reads the option at `*cursor`, and leaves the cursor on its last word.
 static bool parse_option(Options *options, unsigned groups, char ***cursor) {
-  const char *word = strcmp(**cursor, "-h") ? **cursor : "--help", *value = NULL;
-  bool is_long = word[1] == '-';
-  size_t length = is_long ? strcspn(word, "=") : 2;
-  if (word[length])
-    value = word + length + is_long;
-
-  const char *names[COUNT_OF(table)];
-  for (int i = 0; i < COUNT_OF(table); i++)
-    names[i] = is_taken(&table[i], groups) ? table[i].name : NULL;
-  const char *name = cli_format("%.*s", (int)length, word);
-  if (!is_long && !strchr("oD", word[1]))
-    name = word;
-  int index = cli_choose("option", name, names, COUNT_OF(table));
-  if (index < 0)
+  Binding given = split_option(**cursor);
+  const Option *option = find_option(given.name, groups);
+  if (!option)
     return false;
-
-  const Option *option = &table[index];
+  const char *name = option->name, *value = given.value;
   if (!option->value)
     return value ? cli_error("%s takes no value", name) : apply(options, option, NULL);
-  if (!value && (*cursor)[1])
-    value = *++*cursor;
+  if (!value && (*cursor)[1]) {
+    ++*cursor;
+    value = **cursor;
+  }
   if (!value || !*value)
     return cli_error("%s needs a value: %s %s", name, name, option->value);
-  if (!(groups & TAKES_LISTS && may_vary(option)))
-    return apply(options, option, value);
-  return cli_set(options, "vary", cli_format("%s=%s", option->setting, value));
+  if (groups & TAKES_LISTS && may_vary(option))
+    return cli_set(options, "vary", cli_format("%s=%s", option->setting, value));
+  return apply(options, option, value);
 }
 
 static const char *hint_for_stray(const char *word) {
@@ -154,18 +152,35 @@ static const char *hint_for_stray(const char *word) {
 }
 
 static bool parse_word(Options *options, unsigned groups, char *word) {
-  if (groups & TAKES_SOURCE && !options->source)
+  if (groups & TAKES_SOURCE && !options->source) {
     options->source = word;
-  else if (groups & TAKES_BINDINGS)
+    return true;
+  }
+  if (groups & TAKES_BINDINGS) {
+    options->bindings[options->binding_count++] = split_at_equals(word);
     return cli_set(options, "bind", word);
-  else if (groups & TAKES_WORDS)
-    LIST_PUSH(options->arena, &options->words, word);
-  else
-    return cli_error("unexpected argument '%s'%s", word, hint_for_stray(word));
-  return true;
+  }
+  if (groups & TAKES_WORDS) {
+    options->words[options->word_count++] = word;
+    return true;
+  }
+  return cli_error("unexpected argument '%s'%s", word, hint_for_stray(word));
+}
+
+static Options new_options(char *const *arguments) {
+  size_t count = 0;
+  while (arguments[count])
+    count++;
+  Options options = {.settings = tilec_options_new(),
+                     .bindings = cli_allocate(count, sizeof(Binding)),
+                     .words = cli_allocate(count + 1, sizeof(char *))};
+  if (!options.settings)
+    cli_exit_for_memory();
+  return options;
 }
 
 bool options_parse(Options *options, unsigned groups, char **arguments) {
+  *options = new_options(arguments);
   bool has_options = true, is_well_formed = true;
   for (; *arguments; arguments++) {
     char *word = *arguments;
@@ -173,28 +188,15 @@ bool options_parse(Options *options, unsigned groups, char **arguments) {
       has_options = false;
     else if (has_options && word[0] == '-' && word[1])
       is_well_formed &= parse_option(options, groups, &arguments);
-    else // After a mistake, a word may be the value of an unknown option.
-      is_well_formed = is_well_formed && parse_word(options, groups, word);
+    else if (is_well_formed) // After a mistake, a word may be the value of an unknown option.
+      is_well_formed = parse_word(options, groups, word);
   }
-  if (!is_well_formed)
-    return false;
-  const tilec_options *settings = options->settings;
-  options->bindings = settings->bindings;
-  options->request = settings->request;
-  options->lists = settings->lists;
-  options->target_names = settings->target_names;
-  options->device = settings->device;
-  options->names_device = settings->names_device;
-  options->seed = settings->seed;
-  options->wants_quick = settings->wants_quick;
-  if (groups & TAKES_SOURCE && !options->source && !options->wants_help)
-    return cli_error("no source: give a .tile file, - for standard input, or a built-in's name");
-  return true;
+  return is_well_formed;
 }
 
 const char *options_binding(const Options *options, const char *name) {
-  for (int i = 0; i < options->bindings.count; i++)
-    if (!strcmp(options->bindings.items[i].name, name))
-      return options->bindings.items[i].value;
+  for (int i = options->binding_count - 1; i >= 0; i--)
+    if (!strcmp(options->bindings[i].name, name))
+      return options->bindings[i].value;
   return NULL;
 }

@@ -3,7 +3,7 @@
 #define TOOLS_CLI_OPTIONS_H
 
 #include "tools/cli/memory.h"
-#include "tools/lib/program.h"
+#include "tools/lib/tilec.h"
 
 #include <stdio.h>
 
@@ -27,42 +27,30 @@ typedef enum OptionGroup {
   TAKES_PROGRAM = 1 << 13, // The options of a program that runs on the simulator.
 } OptionGroup;
 
+// NAME=VALUE
+typedef struct Binding {
+  const char *name, *value;
+} Binding;
+
 typedef struct Options {
   // Every option that the library knows, with the NAME=VALUE words and the lists.
   tilec_options *settings;
 
   // What the commands themselves look at. A string is null if its option was not given.
-  const char *source, *output, *emit, *format, *prefix, *baseline, *max_slowdown, *gpu;
-  const char *device_name;
-  DefineList bindings;
-  LIST(char *) words;
-  bool wants_help, wants_remarks, wants_stats, wants_tuning, wants_dependent_launch;
-  bool wants_cubins, refuses_fallbacks, wants_unwritten, wants_time, wants_time_only, omits_time;
-
-  // Going: these are the library's own, and are copied from `settings`.
-  Arena *arena;
-  Request request;
-  DefineList lists;
-  const char *target_names;
-  DeviceKind device;
-  uint64_t seed;
-  bool wants_quick, names_device;
+  const char *source, *output, *emit, *format, *prefix, *baseline, *device_name;
+  bool wants_help, wants_remarks, wants_stats, wants_cubins, refuses_fallbacks;
+  Binding *bindings;
+  char **words; // The other words, and then a null.
+  int binding_count, word_count;
 } Options;
 
-// Reads a null-terminated list of arguments. False after reporting wrong usage.
+// Reads a null-terminated list of arguments. False after reporting wrong usage. Either way, free
+// the `settings`.
 bool options_parse(Options *options, unsigned groups, char **arguments);
 
 void options_describe(unsigned groups, FILE *stream);
 
-// The VALUE of NAME=VALUE, or null.
+// The VALUE of the last NAME=VALUE, or null.
 const char *options_binding(const Options *options, const char *name);
-
-// The index of `word` among `choices`, which may hold nulls; -1 after reporting that `what` is
-// unknown.
-int cli_choose(const char *what, const char *word, const char *const *choices, int count);
-
-// Going: use cli_choose.
-int options_choose(Arena *arena, const char *what, const char *word, const char *const *choices,
-                   int count);
 
 #endif

@@ -2,12 +2,15 @@
 find_library(TILEC_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 find_path(TILEC_FFI_INCLUDE ffi.h PATH_SUFFIXES ffi REQUIRED)
 
-add_library(tilec_lib STATIC
-  chosen.c compile.c cubin.c emit.c explain.c heading.c words.c inspect/check.c inspect/targets.c
-  inspect/targets_json.c inspect/targets_text.c json.c
-  fallbacks.c kernel.c module.c options.c program.c request.c simulator.c
-  document.c file.c task.c thread.c
-)
+# A folder calls only those that are listed after it.
+add_library(tilec_lib STATIC)
+add_subdirectory(report)  # Comparisons, and their tables and pages.
+add_subdirectory(time)    # Measured and predicted times.
+add_subdirectory(verify)  # Cases, and their judgement against the reference evaluator.
+add_subdirectory(run)     # One launch from host memory, on a GPU or the simulator.
+add_subdirectory(compile) # From a source to a program, its kernels and its files.
+add_subdirectory(inspect) # What is known of PTX and of targets.
+add_subdirectory(call)    # What every call has: options, a task, and a result.
 tilec_embed(tilec_lib page_files report/page/page.html report/page/script.js
             report/page/drawings.js report/page/times.js report/page/style.css)
 target_compile_definitions(tilec_lib PRIVATE TILEC_VERSION="${PROJECT_VERSION}")

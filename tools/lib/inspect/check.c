@@ -1,7 +1,8 @@
 // tilec_check_ptx: judges PTX, and words the verdict as text and as JSON.
 #include "isa/check/check.h"
 #include "isa/targets/releases.h"
-#include "tools/lib/json.h"
+#include "tools/lib/call/document.h"
+#include "tools/lib/call/task.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,46 +80,60 @@ static const char *report_text(const Report *report) {
 }
 
 // A path or a quoted token need not be UTF-8, which JSON must be.
-static json_t *json_text(Arena *arena, const char *text) {
-  json_t *string = json_string(text);
-  char *ascii = arena_format(arena, "%s", string ? "" : text);
+static const char *as_unicode(Arena *arena, const char *text) {
+  if (document_new(arena, "s", text))
+    return text;
+  char *ascii = arena_format(arena, "%s", text);
   for (char *at = ascii; *at; at++)
-    *at = *at & 0x80 ? '?' : *at;
-  return string ? string : json_string(ascii);
+    if (*at & 0x80)
+      *at = '?';
+  return ascii;
 }
 
 static json_t *header_json(Arena *arena, const Target *target, int version) {
   const Release *release = release_first_with(version, target);
-  return json_pack("{ss ss ss? ss?}", "target", target->name, "ptx_version",
-                   version_text(arena, version), "cuda",
-                   release ? version_text(arena, release->cuda) : NULL, "driver",
-                   release && release->driver ? arena_format(arena, "r%d", release->driver) : NULL);
+  return document_new(
+      arena, "{ss ss ss? ss?}", "target", target->name, "ptx_version", version_text(arena, version),
+      "cuda", release ? version_text(arena, release->cuda) : NULL, "driver",
+      release && release->driver ? arena_format(arena, "r%d", release->driver) : NULL);
+}
+
+static json_t *diagnostics_json(Arena *arena, const Diagnostics *diagnostics) {
+  static const char *const severities[] = {"note", "warning", "error"};
+  json_t *list = document_new(arena, "[]");
+  for (int i = 0; i < diagnostics->list.count; i++) {
+    const Diagnostic *item = &diagnostics->list.items[i];
+    document_append(arena, list, "{ss si si ss}", "severity", severities[item->severity], "line",
+                    item->location.line, "column", item->location.column, "message",
+                    as_unicode(arena, item->message));
+  }
+  return list;
+}
+
+// The first version for each target that serves.
+static json_t *serving_json(Arena *arena, const Verdict *verdict) {
+  json_t *serving = document_new(arena, "{}");
+  for (const Target *target = targets; target < targets + TARGET_COUNT; target++)
+    if (serves(verdict, target))
+      document_set(arena, serving, target->name, "s",
+                   version_text(arena, first_version(verdict, target)));
+  return serving;
 }
 
 static json_t *report_json(const Report *report) {
-  static const char *const severities[] = {"note", "warning", "error"};
   Arena *arena = report->arena;
   const Verdict *verdict = &report->verdict;
   const Target *lowest = verdict_lowest_target(verdict);
-  json_t *diagnostics = json_array(), *serving = json_object();
-  for (int i = 0; i < report->diagnostics.list.count; i++) {
-    const Diagnostic *item = &report->diagnostics.list.items[i];
-    json_array_append_new(diagnostics,
-                          json_pack("{ss si si so}", "severity", severities[item->severity], "line",
-                                    item->location.line, "column", item->location.column, "message",
-                                    json_text(arena, item->message)));
-  }
-  for (const Target *target = targets; lowest && target < targets + TARGET_COUNT; target++)
-    if (serves(verdict, target))
-      json_object_set_new(serving, target->name,
-                          json_string(version_text(arena, first_version(verdict, target))));
-  return json_pack(
-      "{so sb ss? so si so? so? so}", "file", json_text(arena, report->diagnostics.source->name),
-      "ok", !report->diagnostics.error_count, "gpu", report->gpu ? report->gpu->name : NULL,
-      "diagnostics", diagnostics, "unknown_instructions", verdict->unknown_count, "declares",
-      verdict->target ? header_json(arena, verdict->target, verdict->ptx_version) : NULL, "needs",
-      lowest ? header_json(arena, lowest, first_version(verdict, lowest)) : NULL, "targets",
-      serving);
+  json_t *declares =
+      verdict->target ? header_json(arena, verdict->target, verdict->ptx_version) : NULL;
+  json_t *needs = lowest ? header_json(arena, lowest, first_version(verdict, lowest)) : NULL;
+  json_t *serving = lowest ? serving_json(arena, verdict) : document_new(arena, "{}");
+  return document_new(
+      arena, "{ss sb ss? sO si sO? sO? sO}", "file",
+      as_unicode(arena, report->diagnostics.source->name), "ok", !report->diagnostics.error_count,
+      "gpu", report->gpu ? report->gpu->name : NULL, "diagnostics",
+      diagnostics_json(arena, &report->diagnostics), "unknown_instructions", verdict->unknown_count,
+      "declares", declares, "needs", needs, "targets", serving);
 }
 
 static bool check(Task *task, void *context) {
@@ -147,7 +162,7 @@ static bool check(Task *task, void *context) {
 
   task_report(task, &report.diagnostics);
   task->text = report_text(&report);
-  task_set_json(task, report_json(&report));
+  task->json = document_file(task->arena, report_json(&report));
   if (report.diagnostics.error_count)
     task->status = TILEC_ERROR_SOURCE;
   return !report.diagnostics.error_count;

@@ -2,6 +2,7 @@
 #include "tools/lib/inspect/targets.h"
 
 #include "isa/targets/target_native.h"
+#include "tools/lib/call/task.h"
 
 #include <string.h>
 
@@ -62,7 +63,7 @@ static bool describe(Task *task, void *name) {
   if (name && !find_meanings(task, &query))
     return false;
   task->text = targets_text(task->arena, &query);
-  task_set_json(task, targets_json(task->arena, &query));
+  task->json = document_file(task->arena, targets_json(task->arena, &query));
   return true;
 }
 

@@ -5,7 +5,7 @@
 #include "isa/targets/gpus.h"
 #include "isa/targets/hardware.h"
 #include "isa/targets/releases.h"
-#include "tools/lib/json.h"
+#include "tools/lib/call/document.h"
 
 typedef struct TargetQuery {
   const char *name; // Null for all targets, and then there are no meanings.

@@ -5,7 +5,7 @@
 
 #include "backends/common/product.h"
 #include "isa/targets/hardware.h"
-#include "tools/lib/document.h"
+#include "tools/lib/call/document.h"
 #include "tools/lib/run/workload.h"
 #include "tools/lib/verify/given.h"
 

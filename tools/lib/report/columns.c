@@ -1,7 +1,7 @@
 // Turns the lists among the options into columns, and compiles them.
 #include "tools/lib/report/column.h"
 
-#include "tools/lib/program.h"
+#include "tools/lib/compile/program.h"
 
 #include <string.h>
 

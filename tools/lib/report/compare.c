@@ -1,7 +1,7 @@
 // tilec_compare: compiles a column for each kernel, GPU and variant, has the other files of this
 // folder describe each, and makes one JSON document of that. Every other form is worded from the
 // document, so a stored baseline reads like a fresh result.
-#include "tools/lib/file.h"
+#include "tools/lib/call/file.h"
 #include "tools/lib/report/baseline.h"
 #include "tools/lib/report/column.h"
 #include "tools/lib/report/table.h"

@@ -4,7 +4,7 @@
 #include "tools/lib/report/column.h"
 
 #include "isa/targets/releases.h"
-#include "tools/lib/compile.h"
+#include "tools/lib/compile/compile.h"
 #include "tools/lib/report/rows.h"
 
 #include <string.h>

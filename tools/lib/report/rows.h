@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_REPORT_ROWS_H
 #define TOOLS_LIB_REPORT_ROWS_H
 
-#include "tools/lib/document.h"
+#include "tools/lib/call/document.h"
 
 typedef struct RowKind {
   const char *label;

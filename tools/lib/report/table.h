@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_REPORT_TABLE_H
 #define TOOLS_LIB_REPORT_TABLE_H
 
-#include "tools/lib/document.h"
+#include "tools/lib/call/document.h"
 
 typedef struct Cell {
   const char *text;   // Perhaps of several lines.

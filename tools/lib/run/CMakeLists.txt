@@ -4,6 +4,7 @@ target_sources(tilec_lib PRIVATE
   npy.c
   resident.c
   run.c
+  simulator.c
   sizes.c
   tensors.c
   workload.c

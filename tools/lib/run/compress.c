@@ -1,7 +1,7 @@
 // tilec_compress: a dense array with 2:4 sparsity becomes the two operands of `expand`. Of each
 // group of four along the last axis, two values are kept, and the place of each takes two bits.
+#include "tools/lib/call/task.h"
 #include "tools/lib/run/tensors.h"
-#include "tools/lib/task.h"
 
 enum { GROUP = 4, KEPT = 2, PLACE_BITS = 2, GROUPS_IN_WORD = SPARSE_WORD_COLUMNS / GROUP };
 

@@ -1,7 +1,7 @@
 // Opens a driver for the launcher, and keeps the simulator to one thread at a time.
 #include "tools/lib/run/device.h"
 
-#include "tools/lib/simulator.h"
+#include "tools/lib/run/simulator.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -5,8 +5,8 @@
 
 #include "backends/host/launcher/launcher.h"
 #include "backends/host/tables.h"
+#include "tools/lib/call/task.h"
 #include "tools/lib/run/driver.h"
-#include "tools/lib/task.h"
 
 // How to set the simulator up.
 typedef struct Simulation {

@@ -3,7 +3,7 @@
 #define TOOLS_LIB_RUN_NPY_H
 
 #include "ir/ir.h"
-#include "tools/lib/tilec_verify.h"
+#include "tools/lib/tilec.h"
 
 typedef struct NpyArray {
   int rank;

@@ -1,5 +1,5 @@
 // tilec_run: one launch of a kernel, on the arrays and files that the options bind to it.
-#include "tools/lib/program.h"
+#include "tools/lib/compile/program.h"
 #include "tools/lib/run/resident.h"
 #include "tools/lib/run/sizes.h"
 #include "tools/lib/run/tensors.h"

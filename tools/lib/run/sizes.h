@@ -4,8 +4,8 @@
 #define TOOLS_LIB_RUN_SIZES_H
 
 #include "ir/evaluate.h"
-#include "tools/lib/module.h"
-#include "tools/lib/task.h"
+#include "tools/lib/call/task.h"
+#include "tools/lib/compile/module.h"
 
 enum { MAX_DIMENSION = 1 << 30 };
 

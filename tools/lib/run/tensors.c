@@ -3,8 +3,8 @@
 #include "tools/lib/run/tensors.h"
 
 #include "backends/host/launcher/launcher.h"
-#include "tools/lib/file.h"
-#include "tools/lib/task.h"
+#include "tools/lib/call/file.h"
+#include "tools/lib/call/task.h"
 
 #include <string.h>
 

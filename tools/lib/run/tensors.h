@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_RUN_TENSORS_H
 #define TOOLS_LIB_RUN_TENSORS_H
 
-#include "tools/lib/options.h"
+#include "tools/lib/call/options.h"
 #include "tools/lib/run/npy.h"
 
 // Null unless the name is bound to an array. Its bound value is then "the array", for messages.

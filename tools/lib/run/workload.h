@@ -5,7 +5,7 @@
 #include "backends/host/launcher/launcher.h"
 #include "backends/host/tables.h"
 #include "ir/evaluate.h"
-#include "tools/lib/task.h"
+#include "tools/lib/call/task.h"
 
 // The memory that a tensor lies in, with whatever surrounds it.
 typedef struct Allocation {

@@ -2,7 +2,7 @@
 #include "tools/lib/time/bench.h"
 
 #include "isa/targets/gpus.h"
-#include "tools/lib/program.h"
+#include "tools/lib/compile/program.h"
 #include "tools/lib/verify/bindings.h"
 
 // Unlike the other calls, this one takes the GPU unless it is told otherwise.
@@ -72,7 +72,7 @@ static bool choose_sizes(Bench *bench) {
 
 typedef struct BenchCall {
   Source source;
-  tilec_bench_progress *progress;
+  tilec_bench_callback *progress;
   void *context;
 } BenchCall;
 
@@ -99,7 +99,7 @@ static bool run_bench(Task *task, void *context) {
 }
 
 int tilec_bench(const tilec_options *options, const char *name, const char *source, size_t length,
-                tilec_bench_progress *progress, void *context, tilec_result **result) {
+                tilec_bench_callback *progress, void *context, tilec_result **result) {
   BenchCall call = {{name ? name : "<source>", source, length}, progress, context};
   return task_run(options, run_bench, &call, result);
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_TIME_BENCH_H
 #define TOOLS_LIB_TIME_BENCH_H
 
-#include "tools/lib/tilec_time.h"
+#include "tools/lib/tilec.h"
 #include "tools/lib/time/forecast.h"
 #include "tools/lib/time/sample.h"
 
@@ -16,7 +16,7 @@ typedef struct Timing {
 
 typedef struct Bench {
   Task *task;
-  tilec_bench_progress *progress;
+  tilec_bench_callback *progress;
   void *progress_context;
 
   // What is timed.

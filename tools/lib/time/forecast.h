@@ -3,7 +3,7 @@
 #ifndef TOOLS_LIB_TIME_FORECAST_H
 #define TOOLS_LIB_TIME_FORECAST_H
 
-#include "tools/lib/task.h"
+#include "tools/lib/call/task.h"
 #include "tools/lib/verify/given.h"
 #include "tools/sim/time/prediction.h"
 

@@ -2,8 +2,8 @@
 #ifndef TOOLS_LIB_TIME_FORECAST_REPORT_H
 #define TOOLS_LIB_TIME_FORECAST_REPORT_H
 
-#include "tools/lib/document.h"
-#include "tools/lib/tilec_time.h"
+#include "tools/lib/call/document.h"
+#include "tools/lib/tilec.h"
 #include "tools/lib/time/forecast.h"
 
 // These take a forecast that has an entry, and the source that was compiled for it.

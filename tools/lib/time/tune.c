@@ -4,7 +4,7 @@
 #include "tools/lib/time/bench.h"
 
 #include "support/climb.h"
-#include "tools/lib/compile.h"
+#include "tools/lib/compile/compile.h"
 
 #include <stdlib.h>
 #include <string.h>

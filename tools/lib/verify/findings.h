@@ -3,7 +3,7 @@
 #define TOOLS_LIB_VERIFY_FINDINGS_H
 
 #include "support/arena.h"
-#include "tools/lib/tilec_verify.h"
+#include "tools/lib/tilec.h"
 
 // The result alone, such as "c error 1.2e-04 < 9.8e-04, n exact".
 const char *finding_describe_result(Arena *arena, const tilec_finding *finding);

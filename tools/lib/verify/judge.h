@@ -2,7 +2,7 @@
 #ifndef TOOLS_LIB_VERIFY_JUDGE_H
 #define TOOLS_LIB_VERIFY_JUDGE_H
 
-#include "tools/lib/tilec_verify.h"
+#include "tools/lib/tilec.h"
 #include "tools/lib/verify/accuracy.h"
 #include "tools/lib/verify/pattern.h"
 #include "tools/lib/verify/reference.h"

@@ -3,13 +3,13 @@
 #define TOOLS_LIB_VERIFY_VERIFICATION_H
 
 #include "tools/lib/run/device.h"
-#include "tools/lib/tilec_verify.h"
+#include "tools/lib/tilec.h"
 #include "tools/lib/verify/given.h"
 
 // The findings of a whole call, and who hears of each.
 typedef struct Findings {
   LIST(tilec_finding) list;
-  tilec_finding_callback *on_finding; // May be null.
+  tilec_verify_callback *on_finding; // May be null.
   void *context;
 } Findings;
 

@@ -4,7 +4,7 @@
 // the values, runs it on the device and through reference.c, and has judge.c compare the two.
 // coverage.c lists what the cases should make the source do. Where they did not, steer.c and
 // probing.c look for arguments that do, and gaps.c warns of the rest.
-#include "tools/lib/program.h"
+#include "tools/lib/compile/program.h"
 #include "tools/lib/verify/bindings.h"
 #include "tools/lib/verify/series.h"
 
@@ -71,12 +71,12 @@ static bool verify_program(Task *task, void *context) {
 }
 
 int tilec_verify(const tilec_options *options, const tilec_program *program,
-                 tilec_finding_callback *on_finding, void *context, tilec_result **result) {
+                 tilec_verify_callback *on_finding, void *context, tilec_result **result) {
   VerifyCall call = {program, {.on_finding = on_finding, .context = context}};
   return task_run(options, verify_program, &call, result);
 }
 
-const tilec_finding *tilec_result_finding_at(const tilec_result *result, int index) {
+const tilec_finding *tilec_verify_finding_at(const tilec_result *result, int index) {
   const Findings *findings = task_data(result, verify_program);
   return findings ? ITEM_OR_NULL(findings->list, index) : NULL;
 }

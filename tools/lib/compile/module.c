@@ -1,0 +1,163 @@
+// One target's part of a compilation: plan each kernel, then emit them together.
+#include "tools/lib/compile/module.h"
+
+#include "backends/host/json.h"
+#include "backends/plan/search.h"
+#include "ir/print.h"
+#include "isa/check/check.h"
+#include "isa/ptx/digest.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The value of every `auto` when there is no target to choose for.
+enum { UNTARGETED_AUTO = 32 };
+
+void module_start(Module *module, const Source *source, BackendOptions options,
+                  const Target *target) {
+  options.target = target;
+  options.verifies_passes = getenv("TILEC_VERIFY_PASSES") != NULL;
+  *module =
+      (Module){.options = options, .diagnostics = {.arena = &module->arena, .source = source}};
+}
+
+void module_clear(Module *module) {
+  arena_free(&module->arena);
+#ifdef __GLIBC__
+  malloc_trim(0); // It would keep the pages for one thread, while others spend the budget again.
+#endif
+  module_start(module, module->diagnostics.source, module->options, module->options.target);
+}
+
+static Kernel *check_kernel(void *context, Arena *arena, const int *autos,
+                            Diagnostics *diagnostics) {
+  const ChosenKernel *chosen = context;
+  return frontend_check(arena, chosen->program, chosen->index, chosen->defines, autos, diagnostics);
+}
+
+static PlannedKernel *plan_kernel(Module *module, ChosenKernel *chosen) {
+  Arena *arena = &module->arena;
+  KernelSource source = {check_kernel, chosen,
+                         frontend_auto_count(chosen->program, chosen->index, chosen->defines)};
+  if (module->options.target)
+    return backend_plan(arena, &source, &module->options, &module->diagnostics);
+  int *autos = ARENA_ARRAY(arena, int, source.auto_count);
+  for (int i = 0; i < source.auto_count; i++)
+    autos[i] = UNTARGETED_AUTO;
+  PlannedKernel *planned = ARENA_NEW(arena, PlannedKernel);
+  planned->launch.kernel = check_kernel(chosen, arena, autos, &module->diagnostics);
+  return planned->launch.kernel ? planned : NULL;
+}
+
+// After a kernel fails, the others are still heard, for as long as that is quick.
+static bool plan_module(Module *module, const ChosenKernels *chosen) {
+  bool is_well = true;
+  for (int i = 0; i < chosen->count; i++) {
+    if (!is_well && module->arena.work >= MOST_PLANNING_WORK)
+      break;
+    module->location = frontend_kernel_location(chosen->items[i].program, chosen->items[i].index);
+    PlannedKernel *planned = plan_kernel(module, &chosen->items[i]);
+    if (planned)
+      LIST_PUSH(&module->arena, &module->kernels, planned);
+    is_well &= planned != NULL;
+  }
+  return is_well;
+}
+
+static const char *print_module(Arena *arena, const Module *module) {
+  Text text = {.arena = arena};
+  for (int i = 0; i < module->kernels.count; i++) {
+    text_append(&text, i ? "\n" : "");
+    ir_print(&text, module->kernels.items[i]->launch.kernel);
+  }
+  return text_string(&text);
+}
+
+// The finished PTX is held to the same rules as anyone's.
+static bool is_legal(Module *module, Arena *scratch, const char *ptx) {
+  Source source = ptx_digest(scratch, ptx);
+  Diagnostics found = {.arena = scratch, .source = &source};
+  check_ptx(&found, NULL);
+  for (int i = 0; i < found.list.count; i++)
+    if (found.list.items[i].severity == SEVERITY_ERROR) {
+      diagnose(&module->diagnostics, SEVERITY_ERROR, (Location){0},
+               "internal error: line %d of the generated PTX is illegal: %s",
+               found.list.items[i].location.line, found.list.items[i].message);
+      return false;
+    }
+  return true;
+}
+
+// Emitting takes several times the memory of its text, and only the text is kept.
+static const char *emit_code(Module *module, BackendOutput output) {
+  Arena *scratch = arena_open_scratch(&module->arena);
+  const char *code =
+      backend_emit(scratch, module->kernels.items, module->kernels.count, &module->options, output,
+                   &module->plan.ptx_version, &module->diagnostics);
+  bool is_well = code && (output != BACKEND_PTX || is_legal(module, scratch, code));
+  const char *kept = is_well ? arena_string(&module->arena, code, strlen(code)) : NULL;
+  arena_close_scratch(&module->arena);
+  return kept;
+}
+
+static const char *emit_module(Module *module, Artifact artifact) {
+  Arena *arena = &module->arena;
+  if (artifact == ARTIFACT_IR)
+    return print_module(arena, module);
+  BackendOutput output = artifact == ARTIFACT_LOWERED ? BACKEND_LOWERED
+                         : artifact == ARTIFACT_LLVM  ? BACKEND_LLVM
+                                                      : BACKEND_PTX;
+  ModulePlan *plan = &module->plan;
+  plan->target = module->options.target;
+  plan->ptx = emit_code(module, output);
+  for (int i = 0; i < module->kernels.count; i++)
+    LIST_PUSH(arena, &plan->kernels, &module->kernels.items[i]->launch);
+  if (!plan->ptx || artifact != ARTIFACT_JSON)
+    return plan->ptx;
+  const char *json = plan_to_json(arena, plan);
+  module->is_out_of_memory = !json;
+  return json;
+}
+
+// False if the module's arena is exhausted.
+static bool plan_and_emit(Module *module, const ChosenKernels *chosen, Artifact artifact) {
+  jmp_buf on_exhaustion;
+  module->arena.on_exhaustion = &on_exhaustion;
+  if (setjmp(on_exhaustion))
+    return false;
+  if (plan_module(module, chosen))
+    module->text = emit_module(module, artifact);
+  return true;
+}
+
+// Drops all that the module held, to leave room for the other targets. False if there is no memory
+// even for the message.
+static bool refuse_for_size(Module *module, size_t limit) {
+  Location location = module->location;
+  module_clear(module);
+  module->is_too_large = true;
+  jmp_buf on_exhaustion;
+  module->arena.on_exhaustion = &on_exhaustion;
+  if (setjmp(on_exhaustion))
+    return false;
+  diagnose(&module->diagnostics, SEVERITY_ERROR, location,
+           "with this kernel, the file passes the limit of %zu MiB of the compiler's memory; use a "
+           "`for` loop for what repeats, or compile fewer kernels or targets at a time",
+           limit >> 20);
+  return true;
+}
+
+void module_compile(Module *module, const ChosenKernels *chosen, Artifact artifact,
+                    ArenaBudget *budget) {
+  locale_t outer = text_enter_c_locale();
+  Arena *arena = &module->arena;
+  arena->budget = budget;
+  if (!plan_and_emit(module, chosen, artifact))
+    module->is_out_of_memory = true;
+  arena_close_scratch(arena);
+  if (arena->is_over_budget)
+    module->is_out_of_memory = !refuse_for_size(module, budget->limit);
+  arena->on_exhaustion = NULL;
+  text_leave_c_locale(outer);
+}

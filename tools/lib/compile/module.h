@@ -1,0 +1,33 @@
+// Plans and emits a request's kernels for one target, within a bound on memory.
+#ifndef TOOLS_LIB_COMPILE_MODULE_H
+#define TOOLS_LIB_COMPILE_MODULE_H
+
+#include "backends/host/tables.h"
+#include "tools/lib/compile/chosen.h"
+
+typedef struct Module {
+  BackendOptions options;
+  LIST(PlannedKernel *) kernels;
+  const char *text; // The artifact.
+  ModulePlan plan;
+
+  // Its own, so that modules can be compiled at the same time.
+  Arena arena;
+  Diagnostics diagnostics;
+  Location location; // Of the last kernel that was begun.
+  bool is_too_large; // It was refused for want of budget.
+  bool is_out_of_memory;
+} Module;
+
+// The module must not move afterwards. With no target, only the IR can be printed.
+void module_start(Module *module, const Source *source, BackendOptions options,
+                  const Target *target);
+
+// Frees all that it holds, and leaves it as it started.
+void module_clear(Module *module);
+
+// Leaves `text` NULL after errors, or when memory runs out. The budget must outlive the module.
+void module_compile(Module *module, const ChosenKernels *chosen, Artifact artifact,
+                    ArenaBudget *budget);
+
+#endif
