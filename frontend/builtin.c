@@ -29,7 +29,7 @@ static Operand check_elementwise(Checker *checker, const Invocation *call) {
   return apply(checker, call->code, call->name, call->arguments);
 }
 
-static Element accumulator_of(Element element) {
+static Element accumulator_element(Element element) {
   if (element == ELEMENT_F64)
     return element;
   return element_info[element].is_float ? ELEMENT_F32 : ELEMENT_I32;
@@ -39,7 +39,7 @@ static Operand check_acctype(Checker *checker, const Invocation *call) {
   Element element;
   if (!need_element(checker, call->arguments[0], "the argument of `acctype`", &element))
     return silent_error;
-  return (Operand){.kind = OPERAND_TYPE, .type = type_scalar(accumulator_of(element))};
+  return (Operand){.kind = OPERAND_TYPE, .type = type_scalar(accumulator_element(element))};
 }
 
 static bool can_multiply(Checker *checker, Location location, Type a, Type b) {
@@ -70,7 +70,7 @@ static Operand check_dot(Checker *checker, const Invocation *call) {
       !can_multiply(checker, location, a.type, b.type))
     return silent_error;
   Operand sum = call->count == 3 ? call->arguments[2] : constant_of_number((Number){0}, location);
-  Type type = {accumulator_of(a.type.element), a.type.rows, b.type.columns};
+  Type type = {accumulator_element(a.type.element), a.type.rows, b.type.columns};
   bool may_use_f16 = a.type.element == ELEMENT_F16 || a.type.element == ELEMENT_E4M3 ||
                      a.type.element == ELEMENT_E5M2;
   if (may_use_f16 && sum.type.element == ELEMENT_F16)
@@ -139,7 +139,7 @@ static Operand check_reduction(Checker *checker, const Invocation *call) {
     return refuse(checker, location,
                   "`%s` does not apply to %s, which has no arithmetic; cast with `%s(...)`",
                   call->name.text, element_info[element].name,
-                  element_info[accumulator_of(element)].name);
+                  element_info[accumulator_element(element)].name);
   if (element == ELEMENT_BOOL && call->code == OP_ADD)
     return refuse(checker, location,
                   "`sum` does not apply to bool; to count, cast: `sum(i32(t), %d)`", (int)axis);

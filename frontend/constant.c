@@ -1,7 +1,7 @@
 // Compile-time constants. Those that still adapt fold in 64 bits; once cast, they fold as the
 // reference evaluator would compute them.
 #include "frontend/checker.h"
-#include "ir/evaluate_element.h"
+#include "ir/evaluate.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -92,11 +92,12 @@ Operand constant_fold(Checker *checker, Opcode code, const Operand *operands, Lo
     return typed_constant(result, evaluate_element(code, result, element, reals), location);
   }
   if (element_info[element].is_float) {
-    double real = evaluate_real(code, reals);
+    double real = scalar_apply_to_reals(opcode_scalar(code), reals);
     return compares ? constant_of_bool(real != 0, location) : constant_of_real(real, location);
   }
   warn_if_degenerate(checker, code, operands[last].integer, location);
-  int64_t integer = evaluate_integer(code, operands[0].integer, operands[last].integer);
+  int64_t integer =
+      scalar_apply_to_integers(opcode_scalar(code), operands[0].integer, operands[last].integer);
   return compares ? constant_of_bool(integer != 0, location)
                   : constant_of_number((Number){.integer = integer}, location);
 }

@@ -4,7 +4,6 @@ add_library(tilec_ir STATIC
   build.c
   dead.c
   evaluate.c
-  evaluate_element.c
   facts.c
   ir.c
   layout.c

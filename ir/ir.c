@@ -8,6 +8,13 @@ const OpcodeInfo opcode_info[OPCODE_COUNT] = {
 #undef OP
 };
 
+#define OP(...)
+#define SCALAR_OP(code, ...)                                                                       \
+  _Static_assert(OP_##code == (int)SCALAR_##code,                                                  \
+                 "support/scalar.h lists " #code " at the same place");
+#include "ir/ops.def"
+#undef OP
+
 static Op *first_in_regions(const Op *op, int from) {
   for (int i = from; i < op->regions.count; i++)
     if (op_region(op, i)->first)

@@ -2,6 +2,8 @@
 #ifndef IR_OPCODE_H
 #define IR_OPCODE_H
 
+#include "support/scalar.h"
+
 typedef enum Opcode {
 #define OP(code, ...) OP_##code,
 #include "ir/ops.def"
@@ -19,9 +21,13 @@ enum {
 // the build there. These case labels stand for the groups of ops.def that it treats alike.
 // clang-format off
 #define ELEMENTWISE_OPS OP_ADD ... OP_IOTA - 1
-#define OTHER_THAN_ELEMENTWISE_OPS OP_CONSTANT ... OP_ADD - 1: case OP_IOTA ... OPCODE_COUNT - 1
 #define LOWERED_OPS OP_BLOCK_INDEX ... OPCODE_COUNT - 1
 // clang-format on
+
+// Of a leaf or an elementwise op.
+static inline ScalarOp opcode_scalar(Opcode code) {
+  return (ScalarOp)code;
+}
 
 // What passes may assume of an op. A trait that names another implies it.
 typedef enum Trait {

@@ -1,7 +1,7 @@
 // A launcher's header. It says nothing of targets or tile sizes, so changing them leaves it alone.
 #include "backends/host/c_writer.h"
 
-#include "backends/host/scalar.h"
+#include "backends/host/carrier.h"
 
 #include <string.h>
 
@@ -12,8 +12,7 @@ static const char *parameter_type(const Parameter *parameter) {
       [ELEMENT_BOOL] = "bool",   [ELEMENT_I8] = "int8_t",   [ELEMENT_U8] = "uint8_t",
       [ELEMENT_I16] = "int16_t", [ELEMENT_I32] = "int32_t", [ELEMENT_F32] = "float",
       [ELEMENT_F64] = "double"};
-  return parameter->rank ? "tilec_tensor"
-                         : carriers[scalar_carrier((LauncherType)parameter->element)];
+  return parameter->rank ? "tilec_tensor" : carriers[scalar_carrier(parameter->element)];
 }
 
 void c_write_signature(Text *out, const Kernel *kernel, const char *prefix, bool is_definition) {

@@ -2,6 +2,7 @@
 // kernel the functions that hand a call over.
 #include "backends/host/c_writer.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static bool uses_math(const LauncherModule *modules, int count, int kernel_count) {
@@ -14,6 +15,33 @@ static bool uses_math(const LauncherModule *modules, int count, int kernel_count
   return false;
 }
 
+// The files of support/ name things for the compiler. In a launcher those names get its prefix,
+// which no kernel may have. Empty for any other word.
+static const char *prefix_of_word(const char *word) {
+  static const struct {
+    const char *start, *prefix;
+  } prefixes[] = {{"element_", "launcher_"}, {"Element", "Launcher"},  {"ELEMENT_", "LAUNCHER_"},
+                  {"scalar_", "launcher_"},  {"ScalarOp", "Launcher"}, {"SCALAR_", "LAUNCHER_"}};
+  for (int i = 0; i < COUNT_OF(prefixes); i++)
+    if (!strncmp(word, prefixes[i].start, strlen(prefixes[i].start)))
+      return prefixes[i].prefix;
+  return "";
+}
+
+static bool is_in_word(char letter) {
+  return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static void append_line(Text *out, const char *line, const char *end) {
+  while (line < end) {
+    const char *start = line++;
+    while (is_in_word(*start) && is_in_word(*line))
+      line++;
+    text_append(out, prefix_of_word(start));
+    text_append_bytes(out, start, (size_t)(line - start));
+  }
+}
+
 // All but the lines that include one another.
 static void append_launcher(Text *out) {
   static const char include[] = "#include \"";
@@ -21,7 +49,7 @@ static void append_launcher(Text *out) {
     text_append(out, "\n// ----\n");
     for (const char *line = file->text, *end; (end = strchr(line, '\n')); line = end + 1)
       if (strncmp(line, include, strlen(include)) != 0)
-        text_append_bytes(out, line, (size_t)(end + 1 - line));
+        append_line(out, line, end + 1);
   }
 }
 

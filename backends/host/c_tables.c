@@ -33,8 +33,8 @@ static Text no_rows(Writer writer) {
   return (Text){.arena = writer.out->arena};
 }
 
-static const char *enumerator(Writer writer, const char *name) {
-  char *spelt = arena_format(writer.out->arena, "LAUNCHER_%s", name);
+static const char *enumerator(Writer writer, const char *prefix, const char *name) {
+  char *spelt = arena_format(writer.out->arena, "LAUNCHER_%s_%s", prefix, name);
   for (char *letter = spelt; *letter; letter++)
     *letter = (char)toupper((unsigned char)*letter);
   return spelt;
@@ -58,20 +58,25 @@ static const char *number(Writer writer, double value) {
   return strpbrk(digits, ".e") ? digits : arena_format(writer.out->arena, "%s.0", digits);
 }
 
+// Empty unless it is a dimension or a parameter.
+static const char *value_name(const LauncherKernel *kernel, const LauncherValue *value) {
+  if (value->op == SCALAR_DIMENSION)
+    return kernel->dimensions[value->operands[0]].name;
+  return value->op == SCALAR_PARAMETER ? kernel->parameters[value->operands[0]].name : "";
+}
+
 static const char *write_values(Writer writer) {
   const LauncherKernel *kernel = writer.kernel;
   Text rows = no_rows(writer);
   for (int i = 0; i < kernel->value_count; i++) {
     const LauncherValue *value = &kernel->values[i];
-    int first = value->operands[0], count = opcode_info[value->op].operand_count;
+    const char *name = value_name(kernel, value);
+    int count = opcode_info[value->op].operand_count;
     text_format(&rows, "  {%s, %s, {%s}, %s}, // %d%s%s\n",
-                enumerator(writer, opcode_info[value->op].name),
-                enumerator(writer, element_info[value->type].name),
+                enumerator(writer, "SCALAR", opcode_info[value->op].name),
+                enumerator(writer, "ELEMENT", element_info[value->type].name),
                 integers(writer, value->operands, count ? count : 1), number(writer, value->number),
-                i, count || value->op == LAUNCHER_CONSTANT ? "" : ": ",
-                value->op == LAUNCHER_DIMENSION   ? kernel->dimensions[first].name
-                : value->op == LAUNCHER_PARAMETER ? kernel->parameters[first].name
-                                                  : "");
+                i, *name ? ": " : "", name);
   }
   return write_array(writer, "LauncherValue", "values", rows);
 }
@@ -81,8 +86,8 @@ static const char *write_parameters(Writer writer) {
   for (int i = 0; i < writer.kernel->parameter_count; i++) {
     const LauncherParameter *each = &writer.kernel->parameters[i];
     text_format(&rows, "  {\"%s\", %s, %s, %d, {%s}},\n", each->name,
-                enumerator(writer, element_info[each->type].name), truth(each->is_written),
-                each->rank, integers(writer, each->shape, each->rank));
+                enumerator(writer, "ELEMENT", element_info[each->type].name),
+                truth(each->is_written), each->rank, integers(writer, each->shape, each->rank));
   }
   return write_array(writer, "LauncherParameter", "parameters", rows);
 }

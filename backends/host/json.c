@@ -30,11 +30,11 @@ static json_t *value_json(const LauncherKernel *tables, const LauncherValue *val
   const OpcodeInfo *op = &opcode_info[value->op];
   const char *key = "name";
   json_t *detail;
-  if (value->op == LAUNCHER_PARAMETER) {
+  if (value->op == SCALAR_PARAMETER) {
     detail = json_string(tables->parameters[value->operands[0]].name);
-  } else if (value->op == LAUNCHER_DIMENSION) {
+  } else if (value->op == SCALAR_DIMENSION) {
     detail = json_string(tables->dimensions[value->operands[0]].name);
-  } else if (value->op == LAUNCHER_CONSTANT) {
+  } else if (value->op == SCALAR_CONSTANT) {
     key = "value";
     detail = number_json((Element)value->type, value->number);
   } else {

@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-_Static_assert(LAUNCHER_ERF + 1 == OP_IOTA && LAUNCHER_B1 + 1 == ELEMENT_COUNT &&
-                   LAUNCHER_MAX_RANK - MAX_RANK == 0,
-               "the launcher numbers ops and types as the IR does");
+_Static_assert(LAUNCHER_MAX_RANK - MAX_RANK == 0, "a launcher takes every rank");
 
 typedef struct Flattener {
   Arena *arena;
@@ -22,7 +20,7 @@ static bool lacks_position(void *context, const Value *value) {
 static void append_value(void *context, Value *value) {
   Flattener *flattener = context;
   const Op *op = value->op;
-  LauncherValue flat = {(LauncherOp)op->code, (LauncherType)value->type.element, {0}, 0};
+  LauncherValue flat = {opcode_scalar(op->code), value->type.element, {0}, 0};
   if (op->code == OP_CONSTANT)
     flat.number = op->number;
   else if (op->code == OP_PARAMETER)
@@ -48,7 +46,7 @@ static const LauncherParameter *flatten_parameters(Flattener *flattener) {
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];
     flat[i] = (LauncherParameter){parameter->name,
-                                  (LauncherType)parameter->element,
+                                  parameter->element,
                                   parameter->direction != DIRECTION_IN,
                                   parameter->rank,
                                   {0}};

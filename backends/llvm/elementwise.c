@@ -38,31 +38,79 @@ Ref emit_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b) {
                                         : emit_integer_binary(emitter, code, element, a, b);
 }
 
-static Ref emit_element(Emitter *emitter, const Op *op, Element element, Ref *x) {
+// Scalars are few and may steer the kernel, so their quotients and roots are exactly rounded.
+static bool is_exact(const Emitter *emitter, const Op *op, InstructionCode exact_instruction) {
+  return !type_is_tile(op_result(op)->type) && can_use(emitter, exact_instruction);
+}
+
+static Ref emit_quotient(Emitter *emitter, const Op *op, Element element, Ref a, Ref b) {
+  if (element == ELEMENT_F32 && !is_exact(emitter, op, PTX_EXACT_DIVIDE))
+    return emit_pure(emitter, emitter->f32, PTX_DIVIDE, "%v, %v;", a, b);
+  return emit_binary(emitter, OP_DIVIDE, element, a, b);
+}
+
+static Ref emit_square_root(Emitter *emitter, const Op *op, Ref x) {
+  if (is_exact(emitter, op, PTX_EXACT_SQRT))
+    return emit_intrinsic(emitter, "llvm.sqrt.f32", emitter->f32, &x, 1);
+  return emit_approximation(emitter, PTX_SQRT, x);
+}
+
+static Ref emit_negation(Emitter *emitter, Element element, Ref x) {
   LLVMBuilderRef builder = emitter->builder;
-  bool is_float = element_info[element].is_float, is_tile = type_is_tile(op_result(op)->type);
-  // Scalars are few and may steer the kernel, so their quotients and roots are exactly rounded.
-  if (op->code == OP_DIVIDE && element == ELEMENT_F32 &&
-      (is_tile || !can_use(emitter, PTX_EXACT_DIVIDE)))
-    return emit_pure(emitter, emitter->f32, PTX_DIVIDE, "%v, %v;", x[0], x[1]);
-  if (op->code == OP_SQRT && !is_tile && can_use(emitter, PTX_EXACT_SQRT))
-    return emit_intrinsic(emitter, "llvm.sqrt.f32", emitter->f32, x, 1);
-  switch (op->code) {
-  case OP_SELECT: return LLVMBuildSelect(builder, x[0], x[1], x[2], "");
-  case OP_MULTIPLY_ADD: return emit_multiply_add(emitter, x[0], x[1], x[2]);
-  case OP_NOT: return LLVMBuildNot(builder, x[0], "");
-  case OP_NEGATE:
-    return is_float ? LLVMBuildFNeg(builder, x[0], "") : LLVMBuildNeg(builder, x[0], "");
-  case OP_ABSOLUTE:
-    if (is_float)
-      return float_intrinsic(emitter, "llvm.fabs", x, 1);
-    return element_info[element].is_signed
-               ? emit_binary(emitter, OP_MAXIMUM, element, x[0], LLVMBuildNeg(builder, x[0], ""))
-               : x[0];
-  default:
-    return op_is(op, FUNCTION) ? emit_function(emitter, op->code, x[0])
-                               : emit_binary(emitter, op->code, element, x[0], x[1]);
+  return element_info[element].is_float ? LLVMBuildFNeg(builder, x, "")
+                                        : LLVMBuildNeg(builder, x, "");
+}
+
+static Ref emit_absolute(Emitter *emitter, Element element, Ref x) {
+  if (element_info[element].is_float)
+    return float_intrinsic(emitter, "llvm.fabs", &x, 1);
+  if (!element_info[element].is_signed)
+    return x;
+  return emit_binary(emitter, OP_MAXIMUM, element, x, emit_negation(emitter, element, x));
+}
+
+// One element of the result, from one of each operand. They have the type `element`.
+static Ref emit_element(Emitter *emitter, const Op *op, Element element, const Ref *x) {
+  switch (opcode_scalar(op->code)) {
+  case SCALAR_ADD:
+  case SCALAR_SUBTRACT:
+  case SCALAR_MULTIPLY:
+  case SCALAR_REMAINDER:
+  case SCALAR_CEIL_DIVIDE:
+  case SCALAR_SHIFT_LEFT:
+  case SCALAR_SHIFT_RIGHT:
+  case SCALAR_AND:
+  case SCALAR_OR:
+  case SCALAR_XOR:
+  case SCALAR_MINIMUM:
+  case SCALAR_MAXIMUM:
+  case SCALAR_EQUAL:
+  case SCALAR_NOT_EQUAL:
+  case SCALAR_LESS:
+  case SCALAR_LESS_EQUAL:
+  case SCALAR_GREATER:
+  case SCALAR_GREATER_EQUAL: return emit_binary(emitter, op->code, element, x[0], x[1]);
+  case SCALAR_DIVIDE: return emit_quotient(emitter, op, element, x[0], x[1]);
+  case SCALAR_NOT: return LLVMBuildNot(emitter->builder, x[0], "");
+  case SCALAR_NEGATE: return emit_negation(emitter, element, x[0]);
+  case SCALAR_ABSOLUTE: return emit_absolute(emitter, element, x[0]);
+  case SCALAR_SELECT: return LLVMBuildSelect(emitter->builder, x[0], x[1], x[2], "");
+  case SCALAR_MULTIPLY_ADD: return emit_multiply_add(emitter, x[0], x[1], x[2]);
+  case SCALAR_EXP: return emit_exp(emitter, x[0]);
+  case SCALAR_EXP2: return emit_approximation(emitter, PTX_EXP2, x[0]);
+  case SCALAR_LOG: return emit_log(emitter, x[0]);
+  case SCALAR_LOG2: return emit_approximation(emitter, PTX_LOG2, x[0]);
+  case SCALAR_SQRT: return emit_square_root(emitter, op, x[0]);
+  case SCALAR_RSQRT: return emit_approximation(emitter, PTX_RSQRT, x[0]);
+  case SCALAR_TANH: return emit_tanh(emitter, x[0]);
+  case SCALAR_ERF: return emit_erf(emitter, x[0]);
+  // A cast takes whole tiles at once, and the leaves are not elementwise.
+  case SCALAR_CAST:
+  case SCALAR_CONSTANT:
+  case SCALAR_PARAMETER:
+  case SCALAR_DIMENSION: break;
   }
+  return NULL;
 }
 
 void emit_elementwise(Emitter *emitter, const Op *op) {

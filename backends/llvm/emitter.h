@@ -101,7 +101,11 @@ bool emit_dpx(Emitter *emitter, const Op *op); // False if the op has no such fo
 Ref emit_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b);
 Ref emit_integer_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b);
 void emit_elementwise(Emitter *emitter, const Op *op);
-Ref emit_function(Emitter *emitter, Opcode code, Ref x);
+Ref emit_approximation(Emitter *emitter, InstructionCode code, Ref x); // One instruction, of f32.
+Ref emit_exp(Emitter *emitter, Ref x);
+Ref emit_log(Emitter *emitter, Ref x);
+Ref emit_tanh(Emitter *emitter, Ref x);
+Ref emit_erf(Emitter *emitter, Ref x);
 Ref emit_multiply_add(Emitter *emitter, Ref a, Ref b, Ref c);
 
 // tiles.c

@@ -58,10 +58,15 @@ static Ref shift(Emitter *emitter, Opcode code, bool is_signed, Ref a, Ref count
 }
 
 static Ref compare(Emitter *emitter, Opcode code, bool is_signed, Ref a, Ref b) {
-  static const LLVMIntPredicate predicates[2][6] = {
-      {LLVMIntEQ, LLVMIntNE, LLVMIntULT, LLVMIntULE, LLVMIntUGT, LLVMIntUGE},
-      {LLVMIntEQ, LLVMIntNE, LLVMIntSLT, LLVMIntSLE, LLVMIntSGT, LLVMIntSGE}};
-  return LLVMBuildICmp(emitter->builder, predicates[is_signed][code - OP_EQUAL], a, b, "");
+  static const struct {
+    LLVMIntPredicate if_unsigned, if_signed;
+  } predicates[OPCODE_COUNT] = {
+      [OP_EQUAL] = {LLVMIntEQ, LLVMIntEQ},     [OP_NOT_EQUAL] = {LLVMIntNE, LLVMIntNE},
+      [OP_LESS] = {LLVMIntULT, LLVMIntSLT},    [OP_LESS_EQUAL] = {LLVMIntULE, LLVMIntSLE},
+      [OP_GREATER] = {LLVMIntUGT, LLVMIntSGT}, [OP_GREATER_EQUAL] = {LLVMIntUGE, LLVMIntSGE}};
+  LLVMIntPredicate predicate =
+      is_signed ? predicates[code].if_signed : predicates[code].if_unsigned;
+  return LLVMBuildICmp(emitter->builder, predicate, a, b, "");
 }
 
 Ref emit_integer_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b) {

@@ -1,6 +1,5 @@
 find_package(Threads REQUIRED)
 
-tilec_unit_test(number tilec_host)
 tilec_unit_test(library tilec_shared ${CMAKE_DL_LIBS} Threads::Threads)
 target_compile_definitions(library_test PRIVATE SIMULATOR="$<TARGET_FILE:tilec_sim>")
 add_dependencies(library_test tilec_sim)

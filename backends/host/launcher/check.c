@@ -9,32 +9,33 @@ int64_t launcher_dimension(const LauncherCall *call, int index) {
 // A size that wrapped would pass for a small one. Operands that decide nothing do not count.
 static bool launcher_overflows(const LauncherValue *value, const LauncherResult *operands) {
   double a = operands[0].number, b = operands[1].number;
-  if (value->op == LAUNCHER_SELECT)
+  if (value->op == SCALAR_SELECT)
     return operands[0].has_overflowed || operands[a > 0 ? 1 : 2].has_overflowed;
-  for (int i = 0; i < 2 && value->type == LAUNCHER_BOOL; i++)
+  for (int i = 0; i < 2 && value->type == ELEMENT_BOOL; i++)
     if (!operands[i].has_overflowed &&
-        value->op == (operands[i].number > 0 ? LAUNCHER_OR : LAUNCHER_AND))
+        value->op == (operands[i].number > 0 ? SCALAR_OR : SCALAR_AND))
       return false;
-  double exact = value->op == LAUNCHER_ADD        ? a + b
-                 : value->op == LAUNCHER_SUBTRACT ? a - b
-                 : value->op == LAUNCHER_MULTIPLY ? a * b
-                                                  : 0;
-  return operands[0].has_overflowed || operands[1].has_overflowed ||
-         (value->type == LAUNCHER_I32 && (exact < INT32_MIN || exact > INT32_MAX));
+  if (operands[0].has_overflowed || operands[1].has_overflowed)
+    return true;
+  bool can_wrap =
+      value->op == SCALAR_ADD || value->op == SCALAR_SUBTRACT || value->op == SCALAR_MULTIPLY;
+  if (value->type != ELEMENT_I32 || !can_wrap)
+    return false;
+  int64_t exact = scalar_apply_to_integers(value->op, (int64_t)a, (int64_t)b);
+  return exact < INT32_MIN || exact > INT32_MAX;
 }
 
 static LauncherResult launcher_evaluate(const LauncherCall *call, const LauncherValue *value) {
   const int *at = value->operands;
   LauncherResult result = {value->number, false};
-  if (value->op == LAUNCHER_PARAMETER) {
-    result.number = launcher_round(value->type, call->arguments[at[0]].number);
-  } else if (value->op == LAUNCHER_DIMENSION) {
+  if (value->op == SCALAR_PARAMETER) {
+    result.number = element_round(value->type, call->arguments[at[0]].number);
+  } else if (value->op == SCALAR_DIMENSION) {
     result.number = (double)launcher_dimension(call, at[0]);
-  } else if (value->op != LAUNCHER_CONSTANT) {
+  } else if (value->op != SCALAR_CONSTANT) {
     LauncherResult operands[3] = {call->values[at[0]], call->values[at[1]], call->values[at[2]]};
     double numbers[3] = {operands[0].number, operands[1].number, operands[2].number};
-    result.number =
-        launcher_apply(value->op, value->type, call->kernel->values[at[0]].type, numbers);
+    result.number = scalar_apply(value->op, value->type, call->kernel->values[at[0]].type, numbers);
     result.has_overflowed = launcher_overflows(value, operands);
   }
   return result;
@@ -51,7 +52,7 @@ static int launcher_check_extents(const LauncherParameter *parameter, const tile
 }
 
 static int launcher_check_stride(const LauncherParameter *parameter, int axis, long long stride) {
-  int bits = launcher_bits(parameter->type);
+  int bits = element_info[parameter->type].bits;
   if (axis == parameter->rank - 1)
     return stride == 1
                ? TILEC_OK
@@ -81,7 +82,7 @@ static int launcher_check_shape(const LauncherCall *call, const LauncherParamete
   if (extent == needed)
     return TILEC_OK;
   char origin[LAUNCHER_MESSAGE_BYTES] = "";
-  if (value->op == LAUNCHER_DIMENSION) {
+  if (value->op == SCALAR_DIMENSION) {
     const LauncherDimension *dimension = &kernel->dimensions[value->operands[0]];
     launcher_append(origin, " (`%s`, from axis %d of `%s`)", dimension->name, dimension->axis,
                     kernel->parameters[dimension->parameter].name);

@@ -11,7 +11,7 @@ static const char *launcher_lack(const LauncherCall *call, const LauncherConditi
                                  int *bytes) {
   const LauncherParameter *parameter = &call->kernel->parameters[condition->parameter];
   const tilec_tensor *tensor = &call->arguments[condition->parameter].tensor;
-  int bits = launcher_bits(parameter->type), last = parameter->rank - 1;
+  int bits = element_info[parameter->type].bits, last = parameter->rank - 1;
   *bytes = condition->row_alignment;
   if (!launcher_is_multiple(tensor->shape[last], bits, *bytes))
     return "rows whose length is a multiple of";
@@ -51,7 +51,7 @@ static int launcher_choose_entry(LauncherCall *call) {
 }
 
 static int launcher_check_address(const LauncherParameter *parameter, const tilec_tensor *tensor) {
-  int bytes = launcher_bits(parameter->type) / 8;
+  int bytes = element_info[parameter->type].bits / 8;
   if (!parameter->rank || launcher_is_empty(parameter, tensor))
     return TILEC_OK;
   if (!tensor->data)

@@ -86,13 +86,6 @@ LAUNCHER_LINKAGE int launcher_fail(int status, const char *format, ...)
 LAUNCHER_LINKAGE void launcher_append(char *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-LAUNCHER_LINKAGE int launcher_bits(LauncherType type);
-LAUNCHER_LINKAGE double launcher_round(LauncherType type, double number);
-LAUNCHER_LINKAGE uint64_t launcher_encode(LauncherType type, double number);
-// `operand` is the type of the op's first operand.
-LAUNCHER_LINKAGE double launcher_apply(LauncherOp op, LauncherType type, LauncherType operand,
-                                       const double *operands);
-
 LAUNCHER_LINKAGE int64_t launcher_dimension(const LauncherCall *call, int index);
 LAUNCHER_LINKAGE bool launcher_is_empty(const LauncherParameter *parameter,
                                         const tilec_tensor *tensor);

@@ -3,38 +3,21 @@
 #define BACKENDS_HOST_LAUNCHER_PLAN_H
 
 #include "backends/host/launcher/interface.h"
+#include "support/scalar.h"
 
 enum { LAUNCHER_MAX_RANK = 5, LAUNCHER_MAX_ENTRIES = 4, LAUNCHER_MAX_POINTS = 0x7FFF0000 };
 
-// clang-format off
-typedef enum LauncherType {
-  LAUNCHER_BOOL, LAUNCHER_I8, LAUNCHER_U8, LAUNCHER_I16, LAUNCHER_I32, LAUNCHER_F16, LAUNCHER_BF16,
-  LAUNCHER_F32, LAUNCHER_TF32, LAUNCHER_F64, LAUNCHER_E4M3, LAUNCHER_E5M2, LAUNCHER_I4, LAUNCHER_U4,
-  LAUNCHER_B1
-} LauncherType;
-
-typedef enum LauncherOp {
-  LAUNCHER_CONSTANT, LAUNCHER_PARAMETER, LAUNCHER_DIMENSION, LAUNCHER_ADD, LAUNCHER_SUBTRACT,
-  LAUNCHER_MULTIPLY, LAUNCHER_DIVIDE, LAUNCHER_REMAINDER, LAUNCHER_CEIL_DIVIDE, LAUNCHER_SHIFT_LEFT,
-  LAUNCHER_SHIFT_RIGHT, LAUNCHER_AND, LAUNCHER_OR, LAUNCHER_XOR, LAUNCHER_NOT, LAUNCHER_MINIMUM,
-  LAUNCHER_MAXIMUM, LAUNCHER_NEGATE, LAUNCHER_ABSOLUTE, LAUNCHER_EQUAL, LAUNCHER_NOT_EQUAL,
-  LAUNCHER_LESS, LAUNCHER_LESS_EQUAL, LAUNCHER_GREATER, LAUNCHER_GREATER_EQUAL, LAUNCHER_SELECT,
-  LAUNCHER_CAST, LAUNCHER_MULTIPLY_ADD, LAUNCHER_EXP, LAUNCHER_EXP2, LAUNCHER_LOG, LAUNCHER_LOG2,
-  LAUNCHER_SQRT, LAUNCHER_RSQRT, LAUNCHER_TANH, LAUNCHER_ERF
-} LauncherOp;
-// clang-format on
-
 // A scalar that shapes, requirements and the grid are made of.
 typedef struct LauncherValue {
-  LauncherOp op;
-  LauncherType type;
+  ScalarOp op;
+  Element type;
   int operands[3]; // Earlier values, padded with 0; or the index of a parameter or a dimension.
   double number;   // Of a constant.
 } LauncherValue;
 
 typedef struct LauncherParameter {
   const char *name;
-  LauncherType type;
+  Element type;
   bool is_written;
   int rank;                     // 0 for a scalar.
   int shape[LAUNCHER_MAX_RANK]; // Values.

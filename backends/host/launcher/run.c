@@ -27,7 +27,7 @@ static int launcher_encode_map(const LauncherDriver *driver, const LauncherCall 
   static const uint32_t steps[LAUNCHER_MAX_RANK] = {1, 1, 1, 1, 1};
   const LauncherParameter *parameter = &call->kernel->parameters[map->parameter];
   const tilec_tensor *tensor = &call->arguments[map->parameter].tensor;
-  int bits = launcher_bits(parameter->type);
+  int bits = element_info[parameter->type].bits;
   uint64_t extents[LAUNCHER_MAX_RANK] = {0}, strides[LAUNCHER_MAX_RANK] = {0};
   uint32_t box[LAUNCHER_MAX_RANK] = {0};
   for (int i = 0, axis = parameter->rank - 1; axis >= 0; i++, axis--) {
@@ -53,7 +53,7 @@ static void launcher_mend_map(const LauncherLoaded *loaded, const LauncherCall *
   for (int axis = 0; axis < parameter->rank; axis++)
     span += (double)(tensor->shape[axis] - 1) * (double)tensor->stride[axis];
   if (gpus[0] <= loaded->gpu.capability && loaded->gpu.capability <= gpus[1] &&
-      span * launcher_bits(parameter->type) / 8 < 128 * 1024)
+      span * element_info[parameter->type].bits / 8 < 128 * 1024)
     encoded[85 / 8] = (char)(encoded[85 / 8] & ~(1 << 85 % 8));
 }
 
@@ -62,8 +62,10 @@ static uint64_t launcher_argument_bits(const LauncherCall *call, const LauncherA
   if (argument->kind == LAUNCHER_ARGUMENT_DIMENSION)
     return (uint64_t)launcher_dimension(call, argument->index);
   const tilec_argument *given = &call->arguments[argument->index];
-  if (argument->kind == LAUNCHER_ARGUMENT_SCALAR)
-    return launcher_encode(call->kernel->parameters[argument->index].type, given->number);
+  if (argument->kind == LAUNCHER_ARGUMENT_SCALAR) {
+    Element type = call->kernel->parameters[argument->index].type;
+    return element_encode(type, element_round(type, given->number));
+  }
   if (argument->kind == LAUNCHER_ARGUMENT_ADDRESS)
     return (uintptr_t)given->tensor.data;
   return given->tensor.shape[argument->axis] > 1 ? (uint64_t)given->tensor.stride[argument->axis]

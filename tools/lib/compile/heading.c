@@ -13,8 +13,8 @@ _Static_assert((int)TILEC_IN == DIRECTION_IN && (int)TILEC_OUT == DIRECTION_OUT 
 
 static tilec_extent describe_extent(const LauncherValue *value, const char *spelling) {
   return (tilec_extent){.spelling = spelling,
-                        .dimension = value->op == LAUNCHER_DIMENSION ? value->operands[0] : -1,
-                        .size = value->op == LAUNCHER_CONSTANT ? (int64_t)value->number : -1};
+                        .dimension = value->op == SCALAR_DIMENSION ? value->operands[0] : -1,
+                        .size = value->op == SCALAR_CONSTANT ? (int64_t)value->number : -1};
 }
 
 static tilec_parameter describe_parameter(const Parameter *parameter, ParameterSpelling spelling,

@@ -1,7 +1,7 @@
 // The kernels of tilec.h: their headings, launches through the launcher, and libffi closures.
 #include "tools/lib/compile/program.h"
 
-#include "backends/host/scalar.h"
+#include "backends/host/carrier.h"
 #include "frontend/limits.h"
 
 #include <ffi.h>

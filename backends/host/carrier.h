@@ -1,15 +1,15 @@
 // How a scalar parameter is passed in C.
-#ifndef BACKENDS_HOST_SCALAR_H
-#define BACKENDS_HOST_SCALAR_H
+#ifndef BACKENDS_HOST_CARRIER_H
+#define BACKENDS_HOST_CARRIER_H
 
 #include "backends/host/launcher/plan.h"
 #include "support/element.h"
 
 // The narrowest type of C's that holds every value of this one. The launcher rounds it.
-static inline Element scalar_carrier(LauncherType type) {
+static inline Element scalar_carrier(Element type) {
   const ElementInfo *info = &element_info[type];
   if (info->is_float)
-    return type == LAUNCHER_F64 ? ELEMENT_F64 : ELEMENT_F32;
+    return type == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
   return !element_is_packed((Element)type) ? (Element)type
          : info->is_signed                 ? ELEMENT_I8
                                            : ELEMENT_U8;
