@@ -19,10 +19,11 @@ target_link_libraries(tilec_lib PUBLIC tilec_frontend tilec_backends tilec_host 
                       ${TILEC_FFI_LIBRARY})
 
 # It hides its LLVM, so that another can live in the same process.
-add_library(tilec_shared SHARED $<TARGET_OBJECTS:tilec_lib>)
+add_library(tilec_shared SHARED $<TARGET_OBJECTS:tilec_lib> stdin.c)
 target_link_libraries(tilec_shared PRIVATE tilec_lib)
 target_link_options(tilec_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete
+  LINKER:--wrap=stdin)
 set_target_properties(tilec_shared PROPERTIES
   OUTPUT_NAME tilec
   VERSION ${PROJECT_VERSION}
