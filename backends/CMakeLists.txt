@@ -8,15 +8,27 @@ add_library(tilec_backends STATIC
   common/remark.c
   common/remark_text.c
   common/work.c
+  families/families.c
   families/fma/arrange.c
   families/fma/emit.c
+  families/fma/family.c
   families/mma/arrange.c
   families/mma/emit.c
+  families/mma/family.c
   families/relabel.c
+  families/tiling.c
   families/wgmma/arrange.c
+  families/wgmma/descriptors.c
   families/wgmma/emit.c
+  families/wgmma/family.c
+  families/wgmma/left.c
+  families/wgmma/wait.c
+  families/wmma/accumulator.c
   families/wmma/arrange.c
+  families/wmma/blocks.c
   families/wmma/emit.c
+  families/wmma/family.c
+  layout/accumulators.c
   layout/assign.c
   layout/coalesce.c
   layout/totals.c
@@ -28,6 +40,7 @@ add_library(tilec_backends STATIC
   llvm/control.c
   llvm/dependence.c
   llvm/dpx.c
+  llvm/duplicate.c
   llvm/elements.c
   llvm/elementwise.c
   llvm/entry.c
@@ -59,9 +72,11 @@ add_library(tilec_backends STATIC
   place/registers.c
   plan/cost.c
   plan/limits.c
+  plan/overrides.c
   plan/search.c
   schedule/async.c
   schedule/clusters.c
+  schedule/copies.c
   schedule/fold.c
   schedule/fragments.c
   schedule/grid.c
@@ -71,10 +86,14 @@ add_library(tilec_backends STATIC
   schedule/rings.c
   schedule/roles.c
   schedule/stores.c
-  select/copies.c
+  select/context.c
+  select/explain.c
   select/facts.c
   select/packed.c
+  select/packed_dots.c
+  select/packed_loads.c
   select/products.c
+  select/query.c
   select/sparse.c
   select/staging.c
   select/widths.c

@@ -6,6 +6,7 @@
 #include "backends/lower/lower.h"
 #include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
+#include "backends/plan/overrides.h"
 #include "backends/plan/search.h"
 #include "ir/print.h"
 

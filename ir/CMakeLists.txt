@@ -2,6 +2,7 @@ add_library(tilec_ir STATIC
   bounds.c
   buffer.c
   build.c
+  build_tiles.c
   dead.c
   evaluate.c
   facts.c

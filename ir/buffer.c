@@ -27,21 +27,41 @@ static void assign(LinearMap *offsets, Coordinate bits, uint32_t *offset) {
     offsets->images[bits_log2(bits)] = *offset;
 }
 
+// Each 128-byte line flips the number of a piece within its row by the low bits of its own number.
+static void swizzle(LinearMap *offsets, int row_bytes) {
+  uint32_t pieces = (uint32_t)row_bytes / PIECE;
+  for (int i = 0; i < offsets->count; i++) {
+    uint32_t line = offsets->images[i] / ALL_BANKS;
+    offsets->images[i] ^= line % pieces * PIECE;
+  }
+}
+
+static void set_panels(Buffer *buffer, Panels panels) {
+  int element_bytes = element_info[buffer->type.element].bytes;
+  int panel_columns = panels.row_bytes ? panels.row_bytes / element_bytes : buffer->type.columns;
+  Coordinate bits = type_bits(buffer->type), within_panel = COLUMN(panel_columns - 1);
+  LinearMap offsets = {.count = COUNT_OF(offsets.images)};
+  uint32_t offset = (uint32_t)element_bytes;
+  assign(&offsets, within_panel, &offset);
+  assign(&offsets, bits & ALL_ROWS, &offset);
+  assign(&offsets, bits & ALL_COLUMNS & ~within_panel, &offset);
+  if (panels.is_swizzled)
+    swizzle(&offsets, panels.row_bytes);
+  buffer->panels = panels;
+  buffer->offsets = offsets;
+}
+
 void buffer_arrange(Buffer *buffer, bool is_swizzled) {
-  int bytes = element_info[buffer->type.element].bytes, row_bytes = buffer->type.columns * bytes;
-  buffer->span = is_swizzled && row_bytes > PIECE ? smaller(row_bytes, ALL_BANKS) : 0;
-  Coordinate bits = type_bits(buffer->type);
-  Coordinate panel = buffer->span    ? COLUMN(buffer->span / bytes - 1)
-                     : buffer->panel ? COLUMN(buffer->panel - 1)
-                                     : bits & ALL_COLUMNS;
-  LinearMap *offsets = &buffer->offsets;
-  *offsets = (LinearMap){.count = COUNT_OF(offsets->images)};
-  uint32_t offset = (uint32_t)bytes;
-  assign(offsets, panel, &offset);
-  assign(offsets, bits & ALL_ROWS, &offset);
-  assign(offsets, bits & ALL_COLUMNS & ~panel, &offset);
-  for (int i = 0; buffer->span && i < offsets->count; i++)
-    offsets->images[i] ^= offsets->images[i] / ALL_BANKS % (buffer->span / PIECE) * PIECE;
+  int row_bytes = buffer->type.columns * element_info[buffer->type.element].bytes;
+  if (is_swizzled && row_bytes > PIECE)
+    set_panels(buffer, (Panels){.row_bytes = smaller(row_bytes, ALL_BANKS), .is_swizzled = true});
+  else
+    set_panels(buffer, (Panels){0});
+}
+
+void buffer_fix_panels(Buffer *buffer, int columns) {
+  int row_bytes = columns * element_info[buffer->type.element].bytes;
+  set_panels(buffer, (Panels){.row_bytes = row_bytes, .is_fixed = true});
 }
 
 LinearMap buffer_vector(const LinearMap *offsets, const Layout *layout, int element_bytes) {
@@ -94,7 +114,7 @@ static void spread_lanes(LinearMap *offsets, const Layout *layout, int access_by
 }
 
 void buffer_suit_writer(Buffer *buffer, const Layout *layout) {
-  if (buffer->panel)
+  if (buffer->panels.is_fixed)
     return;
   int bytes = element_info[buffer->type.element].bytes;
   spread_lanes(&buffer->offsets, layout,

@@ -4,13 +4,19 @@
 
 #include "ir/layout.h"
 
+// A buffer's columns may be cut into panels, which lie one after another, each row by row.
+typedef struct Panels {
+  int row_bytes;    // Of each panel; 0 if the buffer's rows lie whole.
+  bool is_swizzled; // The 16-byte pieces of a panel's rows trade places, differently in each row.
+  bool is_fixed;    // A reader can follow no other order, so no writer may change it.
+} Panels;
+
 typedef struct Buffer {
   int id;
   Storage storage;
   Type type;         // As stored, which may be wider than the tile's own type.
   LinearMap offsets; // From a coordinate's bits to bytes within a slot.
-  int span;          // The bytes of a row that are swizzled together; 0 if rows lie whole.
-  int panel;         // If not 0, it is never swizzled, and lies in panels of this many columns.
+  Panels panels;     // What those offsets were made from.
   Coordinate rounds; // A conversion's scratch holds one value of these bits at a time.
   int box_rows;      // How many rows one TMA instruction moves.
   bool is_multicast; // The blocks of a cluster fetch a part each, for all.
@@ -30,6 +36,9 @@ bool buffer_overlaps(const Buffer *buffer, int address, int bytes);
 // 16-byte pieces trade places by row: the layout that TMA writes and wgmma reads, and in which
 // ldmatrix meets no bank conflict.
 void buffer_arrange(Buffer *buffer, bool is_swizzled);
+
+// Lays a buffer out in plain panels of this many columns, for good.
+void buffer_fix_panels(Buffer *buffer, int columns);
 
 // Bends the swizzle so that this writer meets no bank conflict. TMA and wgmma cannot follow that.
 void buffer_suit_writer(Buffer *buffer, const Layout *layout);

@@ -84,6 +84,11 @@ Value *release_guard(const Op *release) {
   return has_guard ? op_operand(release, 0) : NULL;
 }
 
+bool value_fits_storage(const Value *tile, Storage storage) {
+  bool is_uniform = value_is(tile, OP_BROADCAST) && !type_is_tile(op_operand(tile->op, 0)->type);
+  return tile->storage == storage || (storage == STORAGE_OPAQUE && is_uniform);
+}
+
 unsigned reduction_lanes(const Op *op) {
   const LinearMap *from = &op_operand(op, 0)->layout->threads,
                   *to = &op_result(op)->layout->threads;

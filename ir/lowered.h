@@ -133,6 +133,10 @@ Value *release_guard(const Op *release);
 // `has_releases`, the slots of rings between roles need not be released.
 const char *ir_verify_rings(const Kernel *kernel, bool has_releases);
 
+// Whether a tile may stand where one of this storage is needed. One number in every element is the
+// same in any order, so in ordinary registers it also serves for opaque ones.
+bool value_fits_storage(const Value *tile, Storage storage);
+
 // The lane bits across which a `reduce` that has its layouts shuffles.
 unsigned reduction_lanes(const Op *op);
 

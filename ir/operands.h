@@ -3,10 +3,9 @@
 #define IR_OPERANDS_H
 
 #include "ir/ir.h"
+#include "support/dot.h"
 
 // ---- Any dot: accumulator + left * right
-
-enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR, DOT_INDICES };
 
 static inline Value *dot_left(const Op *dot) {
   return op_operand(dot, DOT_LEFT);
@@ -23,6 +22,16 @@ static inline Value *dot_accumulator(const Op *dot) {
 // Of a sparse dot's left operand.
 static inline Value *dot_indices(const Op *dot) {
   return op_operand(dot, DOT_INDICES);
+}
+
+// ---- `expand`
+
+static inline Value *expansion_values(const Op *expand) {
+  return op_operand(expand, 0);
+}
+
+static inline Value *expansion_indices(const Op *expand) {
+  return op_operand(expand, 1);
 }
 
 // ---- Any access

@@ -23,6 +23,8 @@ static void print_definitions(Text *out, const ValueList *values) {
     text_format(out, ": %s", ir_type_name(out->arena, value->type));
     if (value_is_shared(value))
       text_format(out, " in buffer%d", value->buffer->id);
+    else if (value->storage != STORAGE_REGISTERS)
+      text_format(out, " in %s", storage_name(value->storage));
     if (value->layout)
       layout_print(out, value->layout);
     text_append(out, value->is_in_flight ? " in flight" : "");
@@ -221,8 +223,10 @@ void ir_print(Text *out, const Kernel *kernel) {
 void ir_print_buffer(Text *out, const Buffer *buffer) {
   text_format(out, "buffer%d: %s at %d", buffer->id, ir_type_name(out->arena, buffer->type),
               buffer->address);
-  if (buffer->span)
-    text_format(out, ", swizzled over %d bytes", buffer->span);
+  if (buffer->panels.is_swizzled)
+    text_format(out, ", swizzled over %d bytes", buffer->panels.row_bytes);
+  else if (buffer->panels.row_bytes)
+    text_format(out, ", in panels of %d bytes", buffer->panels.row_bytes);
   if (buffer->rounds)
     text_format(out, ", in %d rounds", 1 << bits_count(buffer->rounds));
   if (buffer->ring)

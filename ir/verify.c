@@ -28,6 +28,10 @@ static bool may_read_storage(const Op *op, int index, Storage storage) {
   case STORAGE_SHARED:
     return op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_DOT_WAIT ||
            (op_is(op, ANY_DOT) && index <= DOT_RIGHT);
+  case STORAGE_OPAQUE:
+  case STORAGE_TENSOR_MEMORY:
+    return only_passes_on(op) || op->code == OP_FROM_ACCUMULATOR ||
+           (op_is(op, ANY_DOT) && index == DOT_ACCUMULATOR);
   }
   return false;
 }

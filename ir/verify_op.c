@@ -13,7 +13,7 @@ static bool layouts_agree(const Value *a, const Value *b) {
 
 // Whether `to` can stand for `from` with no instruction between them.
 static bool can_flow(const Value *from, const Value *to) {
-  return type_equal(from->type, to->type) && from->storage == to->storage &&
+  return type_equal(from->type, to->type) && value_fits_storage(from, to->storage) &&
          layouts_agree(from, to) && (!from->is_in_flight || to->is_in_flight);
 }
 

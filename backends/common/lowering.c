@@ -61,10 +61,11 @@ CopyMethod ring_copy_method(const Ring *ring) {
 
 TensorMap tensor_map_of(const Op *access) {
   const Buffer *buffer = op_buffer(access);
-  TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->span};
+  TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->panels.row_bytes};
   for (int axis = 0; axis < access->slice.rank; axis++)
     map.box[axis] = access->slice.extents[axis] ? buffer->box_rows : 1;
-  map.box[access->slice.rank - 1] = buffer->span / element_info[buffer->type.element].bytes;
+  map.box[access->slice.rank - 1] =
+      buffer->panels.row_bytes / element_info[buffer->type.element].bytes;
   return map;
 }
 

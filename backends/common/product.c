@@ -1,49 +1,31 @@
+// The layouts of a product's operands, which follow from its instruction and its result's layout.
 #include "backends/common/product.h"
 
-const Family *product_family(const Product *product) {
-  static const Family *const families[MATRIX_FAMILY_COUNT] = {[MATRIX_FMA] = &fma_family,
-                                                              [MATRIX_WMMA] = &wmma_family,
-                                                              [MATRIX_MMA] = &mma_family,
-                                                              [MATRIX_WGMMA] = &wgmma_family};
-  return families[product->instruction->family];
-}
-
-void product_tile(Product *product, const Arrangement *arrangement, int least_columns) {
-  const MatrixInstruction *instruction = product->instruction;
-  LinearMap threads = instruction->c.threads;
-  int rows = product->m, columns = product->n;
-  while (threads.count < LANE_BITS + bits_log2(arrangement->warps)) {
-    bool rows_split = rows > instruction->m, columns_split = columns > least_columns;
-    if (rows_split && (!columns_split || arrangement->keeps_rows || rows >= columns))
-      linear_append(&threads, ROW(rows /= 2));
-    else
-      linear_append(&threads, columns_split ? COLUMN(columns /= 2) : 0);
-  }
-  product->result = layout_of(threads, (Type){.rows = product->m, .columns = product->n});
-}
-
-// The warps beyond a fragment's own divide an operand as they divide that axis of the result.
-static Layout operand_layout(const Product *product, const Fragment *fragment, int axis,
-                             Coordinate depth) {
+// The threads of one instruction hold an operand as its fragment says. Further warps divide it as
+// they divide the result along `result_bits`, and hold copies otherwise.
+static Layout repeat_over_warps(const Product *product, const Fragment *fragment,
+                                Coordinate result_bits, Type type) {
+  const LinearMap *result_threads = &product->result.threads;
   LinearMap threads = fragment->threads;
-  while (threads.count < product->result.threads.count)
-    linear_append(&threads, product->result.threads.images[threads.count] & coordinate_axis(axis));
-  return layout_of(threads, (Type){.rows = axis ? coordinate_row(depth) : product->m,
-                                   .columns = axis ? product->n : coordinate_column(depth)});
+  for (int bit = threads.count; bit < result_threads->count; bit++)
+    linear_append(&threads, result_threads->images[bit] & result_bits);
+  return layout_of(threads, type);
 }
 
-void product_derive_operand(Product *product, int index, int depth) {
-  const MatrixInstruction *instruction = product->instruction;
-  product->operands[index].step = operand_layout(product, index ? &instruction->b : &instruction->a,
-                                                 index, product_depth(product, index, depth));
-  product->operands[index].depth = depth;
+Layout product_factor_layout(const Product *product, DotOperand factor, int depth) {
+  Coordinate end = product_depth(product, factor, depth);
+  Type type = factor == DOT_LEFT ? (Type){.rows = product->m, .columns = coordinate_column(end)}
+                                 : (Type){.rows = coordinate_row(end), .columns = product->n};
+  return repeat_over_warps(product, &product->instruction->operands[factor].fragment,
+                           factor_result_bits(factor), type);
 }
 
-Layout product_layout(const Product *product, int index) {
-  const MatrixInstruction *instruction = product->instruction;
-  if (index == DOT_INDICES)
-    return operand_layout(product, &instruction->indices, 0,
-                          COLUMN(product->k / SPARSE_WORD_COLUMNS));
-  return index ? product->result
-               : operand_layout(product, &instruction->a, 0, product_depth(product, 0, product->k));
+Layout product_layout(const Product *product, DotOperand operand) {
+  if (operand == DOT_ACCUMULATOR)
+    return product->result;
+  if (operand == DOT_INDICES) {
+    Type words = {.rows = product->m, .columns = product->k / SPARSE_WORD_COLUMNS};
+    return repeat_over_warps(product, &product->instruction->indices.fragment, ALL_ROWS, words);
+  }
+  return product_factor_layout(product, operand, product->k);
 }

@@ -83,7 +83,8 @@ typedef struct Reason {
       int own, chosen; // Multiply-adds for one SM in one clock.
     } rates;
     Element element;
-    int alignment; // The bytes that are needed.
+    const char *family; // Of matrix instructions.
+    int alignment;      // The bytes that are needed.
   };
 } Reason;
 

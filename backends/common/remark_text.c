@@ -25,7 +25,8 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_COPY_RULED_OUT: return "is ruled out by --copy";
   case REASON_NOT_IN_PLAN: return "does not suit this plan";
   case REASON_HAS_LIMIT: return "cannot stop at a `limit`";
-  case REASON_PANEL_LAYOUT: return "cannot write the layout that wmma reads";
+  case REASON_PANEL_LAYOUT:
+    return arena_format(arena, "cannot write the layout that %s reads", reason.family);
   case REASON_SMALL_TILE: return "is not worth it for so small a tile";
   case REASON_PARTIAL_WARPGROUP: return "needs its consumers to be whole warpgroups of 4 warps";
   case REASON_BLOCK_IS_FULL: return "leaves no room in the block for a producer";

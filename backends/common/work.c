@@ -26,7 +26,7 @@ static Work op_work(const Lowering *lowering, const Op *op) {
   const Product *product = op_product(op);
   if (product) // Its `k` may be one step of the query's, and counts a packed type in bytes.
     work.product_flop =
-        2.0 * product->m * product->n * product->k * element_packing(product->query.operand);
+        2.0 * product->m * product->n * product->k * element_packing(product->query.left.element);
   if (is_arithmetic(op))
     work.other_flop = (1 + (op->code == OP_MULTIPLY_ADD)) * type_elements(op_operand(op, 0)->type);
   if (op_is(op, ACCESS))

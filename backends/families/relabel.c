@@ -1,79 +1,97 @@
-// A product does not care in which order k is summed, nor which column of the result is called
-// which, as long as its operands agree. Two such relabellings of an instruction's fragments let
-// 8-bit and 32-bit operands stay as they come.
-#include "backends/common/product.h"
+// Relabels the bits of k, or of the result's columns, in a product's own copy of its instruction.
+#include "backends/families/relabel.h"
 
-enum { MOST_STEPS_BACK = 16 };
+// Four lanes hold each row of a fragment between them, so two lane bits select columns.
+enum { QUAD_BITS = 2 };
 
-// Sends bit i of one axis to images[i]; later bits stay.
-static void relabel_map(LinearMap *map, int axis, const LinearMap *images) {
-  for (int i = 0; i < map->count; i++) {
-    Coordinate at = axis ? map->images[i] : coordinate_transpose(map->images[i]);
-    if (at && at < COLUMN(1 << images->count))
-      map->images[i] = axis ? linear_apply(images, at) : ROW(linear_apply(images, at));
+// ldmatrix can turn 16-bit elements, and a right factor that lies along k is read as it lies.
+static bool gains_from_relabelling(const Product *product) {
+  return element_info[product->instruction->right.element].bytes != 2 &&
+         product->query.right.major != K_MAJOR;
+}
+
+static MatrixInstruction *copy_instruction(Arena *arena, Product *product) {
+  MatrixInstruction *copy = arena_copy(arena, product->instruction, sizeof *copy);
+  product->instruction = copy;
+  return copy;
+}
+
+// A relabelling is a map that sends each low column bit to its new place; higher bits stay.
+static Coordinate relabel_column_bit(Coordinate bit, const LinearMap *relabelling) {
+  bool is_affected = bit < COLUMN(1 << relabelling->count);
+  return is_affected ? linear_apply(relabelling, bit) : bit;
+}
+
+static Coordinate relabel_row_bit(Coordinate bit, const LinearMap *relabelling) {
+  return coordinate_transpose(relabel_column_bit(coordinate_transpose(bit), relabelling));
+}
+
+static void relabel(Fragment *fragment, Coordinate (*relabel_bit)(Coordinate, const LinearMap *),
+                    const LinearMap *relabelling) {
+  for (int i = 0; i < fragment->threads.count; i++)
+    fragment->threads.images[i] = relabel_bit(fragment->threads.images[i], relabelling);
+  for (int i = 0; i < fragment->registers.count; i++)
+    fragment->registers.images[i] = relabel_bit(fragment->registers.images[i], relabelling);
+}
+
+// `wanted` are the columns that the quad's lane bits select in the instruction's left fragment, and
+// `held` those that they select in the source's result.
+static bool can_move_quad(const Coordinate *wanted, const Coordinate *held, int depth) {
+  bool wants_columns = (wanted[0] | wanted[1]) & ALL_COLUMNS;
+  bool agrees_already = wanted[0] == held[0] && wanted[1] == held[1];
+  bool is_within_depth = bits_count((held[0] | held[1]) & COLUMN(depth - 1)) == QUAD_BITS;
+  return wants_columns && !agrees_already && is_within_depth;
+}
+
+// Sends the wanted bits of k to the held ones. The others take the places that are left, in order.
+static LinearMap move_quad(const Coordinate *wanted, const Coordinate *held, int depth) {
+  Coordinate vacant = COLUMN(depth - 1) & ~held[0] & ~held[1];
+  LinearMap relabelling = {0};
+  for (Coordinate bit = COLUMN(1); bit < COLUMN(depth); bit *= 2) {
+    Coordinate place = bits_lowest(vacant);
+    if (bit == wanted[0])
+      place = held[0];
+    else if (bit == wanted[1])
+      place = held[1];
+    vacant &= ~place;
+    linear_append(&relabelling, place);
   }
+  return relabelling;
 }
 
-static void relabel(Fragment *fragment, int axis, const LinearMap *images) {
-  relabel_map(&fragment->threads, axis, images);
-  relabel_map(&fragment->registers, axis, images);
+static LinearMap undo(const LinearMap *relabelling) {
+  LinearMap inverse = {0};
+  for (int bit = 0; bit < relabelling->count; bit++)
+    linear_append(&inverse, COLUMN(1 << linear_find(relabelling, COLUMN(1 << bit))));
+  return inverse;
 }
 
-// The product that a tile is computed from, element by element.
-static const Product *source_of(const Value *tile, int *steps) {
-  const Op *op = tile->op;
-  if (!op || op_product(op) || ++*steps > MOST_STEPS_BACK)
-    return op ? op_product(op) : NULL;
-  if (op->code == OP_IF)
-    return source_of(region_yielded(branch_else(op), value_result_index(tile)), steps);
-  const Product *source = NULL;
-  for (int i = 0; op_is(op, ELEMENTWISE) && i < op->operands.count && !source; i++)
-    source = source_of(op_operand(op, i), steps);
-  return source;
-}
-
-// Gives the first operand's lanes the columns that they hold of the earlier product's result, so
-// that the one feeds the other with no move at all.
-static bool follow_source(MatrixInstruction *instruction, Product *product, const Product *source) {
-  const Coordinate *own = instruction->a.threads.images, *held = source->result.threads.images;
-  Coordinate left = COLUMN(instruction->k - 1) & ~(held[0] | held[1]);
-  if (!((own[0] | own[1]) & ALL_COLUMNS) || (own[0] == held[0] && own[1] == held[1]) ||
-      bits_count(left) != bits_log2(instruction->k) - 2)
+bool product_follow_source(Product *product, const DotContext *context) {
+  const MatrixInstruction *row = product->instruction;
+  if (!context->left_source || !gains_from_relabelling(product) || matrix_is_sparse(row) ||
+      product->factors[DOT_LEFT].is_shared)
     return false;
-  LinearMap images = {0};
-  product->depth_order.count = bits_log2(instruction->k);
-  for (Coordinate bit = 1; bit < COLUMN(instruction->k); bit *= 2) {
-    Coordinate image = bit == own[0] ? held[0] : bit == own[1] ? held[1] : bits_lowest(left);
-    left &= ~image;
-    linear_append(&images, image);
-    product->depth_order.images[bits_log2(image)] = bit;
-  }
-  relabel(&instruction->a, 1, &images);
-  relabel(&instruction->b, 0, &images);
+  const Coordinate *wanted = row->left.fragment.threads.images;
+  const Coordinate *held = context->left_source->result.threads.images;
+  if (!can_move_quad(wanted, held, row->k))
+    return false;
+  LinearMap relabelling = move_quad(wanted, held, row->k);
+  MatrixInstruction *instruction = copy_instruction(context->arena, product);
+  relabel(&instruction->left.fragment, relabel_column_bit, &relabelling);
+  relabel(&instruction->right.fragment, relabel_row_bit, &relabelling);
+  product->depth_order = undo(&relabelling);
   return true;
 }
 
-// ldmatrix transposes pairs of bytes, so each instruction takes every other column.
-static void interleave_columns(MatrixInstruction *instruction) {
-  const LinearMap images = LINEAR_MAP(COLUMN(2), COLUMN(4), COLUMN(8));
-  relabel(&instruction->b, 1, &images);
-  relabel(&instruction->c, 1, &images);
-  instruction->n *= 2;
-}
-
-bool product_relabel(Arena *arena, Product *product, const Op *dot) {
+bool product_interleave_columns(Product *product, const DotContext *context) {
   const MatrixInstruction *row = product->instruction;
-  int bytes = element_info[row->operand].bytes, steps = 0;
-  // A second operand that lies along k is read as it lies.
-  if (row->family < MATRIX_MMA || bytes == 2 || value_is(dot_right(dot), OP_TRANSPOSE))
+  if (!gains_from_relabelling(product) || element_info[row->right.element].bytes != 1 ||
+      product->n <= row->n)
     return false;
-  MatrixInstruction *instruction = arena_copy(arena, row, sizeof *row);
-  product->instruction = instruction;
-  const Product *source = source_of(dot_left(dot), &steps);
-  bool follows = source && !row->is_sparse && !product->operands[0].is_shared &&
-                 follow_source(instruction, product, source);
-  bool interleaves = row->family == MATRIX_MMA && bytes == 1 && product->n > row->n;
-  if (interleaves)
-    interleave_columns(instruction);
-  return follows || interleaves;
+  const LinearMap doubling = LINEAR_MAP(COLUMN(2), COLUMN(4), COLUMN(8));
+  MatrixInstruction *instruction = copy_instruction(context->arena, product);
+  relabel(&instruction->right.fragment, relabel_column_bit, &doubling);
+  relabel(&instruction->accumulator.fragment, relabel_column_bit, &doubling);
+  instruction->n *= 2;
+  return true;
 }

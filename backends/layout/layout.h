@@ -8,6 +8,7 @@
 void assign_layouts(Lowering *lowering);
 void defer_totals(Lowering *lowering);
 void coalesce_accesses(Lowering *lowering);
+void move_accumulators(Lowering *lowering);
 
 // A conversion at the builder, or `value` itself if it has that layout already.
 Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout);

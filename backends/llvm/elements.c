@@ -17,17 +17,17 @@ Ref emit_number(Emitter *emitter, Element element, double number) {
              : LLVMConstReal(type, number);
 }
 
-Piece piece_of(Emitter *emitter, Element element, int count) {
+WordFormat word_format(Emitter *emitter, Element element, int count) {
   static const char *const suffixes[3][5] = {{".u8", ".b16", ".b32", ".v2.b32", ".v4.b32"},
                                              {NULL, NULL, ".f32", ".v2.f32", ".v4.f32"},
                                              {NULL, NULL, NULL, ".f64", ".v2.f64"}};
   int size = element_info[element].bytes, bytes = count * size;
   int kind = element == ELEMENT_F64 ? 2 : element == ELEMENT_F32;
-  return (Piece){element, count, larger(bytes / larger(size, 4), 1),
-                 size >= 4   ? element_type(emitter, element)
-                 : bytes < 4 ? emitter->i16
-                             : emitter->i32,
-                 bytes <= WIDEST_ACCESS ? suffixes[kind][bits_log2(bytes)] : NULL};
+  return (WordFormat){element, count, larger(bytes / larger(size, 4), 1),
+                      size >= 4   ? element_type(emitter, element)
+                      : bytes < 4 ? emitter->i16
+                                  : emitter->i32,
+                      bytes <= WIDEST_ACCESS ? suffixes[kind][bits_log2(bytes)] : NULL};
 }
 
 // The word that these two halves were unpacked from, if they were. Packing it anew would cost an
@@ -141,14 +141,14 @@ void word_unpack(Emitter *emitter, Element element, Ref word, Ref *elements, int
   }
 }
 
-void piece_pack(Emitter *emitter, const Piece *piece, const Ref *elements, Ref *words) {
-  int each = piece->count / piece->word_count;
-  for (int i = 0; i < piece->word_count; i++)
-    words[i] = word_pack(emitter, piece->element, elements + i * each, each);
+void words_pack(Emitter *emitter, const WordFormat *format, const Ref *elements, Ref *words) {
+  int each = format->count / format->word_count;
+  for (int i = 0; i < format->word_count; i++)
+    words[i] = word_pack(emitter, format->element, elements + i * each, each);
 }
 
-void piece_unpack(Emitter *emitter, const Piece *piece, const Ref *words, Ref *elements) {
-  int each = piece->count / piece->word_count;
-  for (int i = 0; i < piece->word_count; i++)
-    word_unpack(emitter, piece->element, words[i], elements + i * each, each);
+void words_unpack(Emitter *emitter, const WordFormat *format, const Ref *words, Ref *elements) {
+  int each = format->count / format->word_count;
+  for (int i = 0; i < format->word_count; i++)
+    word_unpack(emitter, format->element, words[i], elements + i * each, each);
 }

@@ -80,17 +80,17 @@ Ref emit_number(Emitter *emitter, Element element, double number);
 Ref emit_cast(Emitter *emitter, Ref value, Element from, Element to);
 void emit_casts(Emitter *emitter, Ref *values, int count, Element from, Element to);
 
-// How `count` elements travel in one instruction.
-typedef struct Piece {
+// The words in which one instruction takes or gives `count` elements.
+typedef struct WordFormat {
   Element element;
   int count, word_count;
   LLVMTypeRef word;
   const char *suffix; // As in ".v4.b32".
-} Piece;
+} WordFormat;
 
-Piece piece_of(Emitter *emitter, Element element, int count);
-void piece_pack(Emitter *emitter, const Piece *piece, const Ref *elements, Ref *words);
-void piece_unpack(Emitter *emitter, const Piece *piece, const Ref *words, Ref *elements);
+WordFormat word_format(Emitter *emitter, Element element, int count);
+void words_pack(Emitter *emitter, const WordFormat *format, const Ref *elements, Ref *words);
+void words_unpack(Emitter *emitter, const WordFormat *format, const Ref *words, Ref *elements);
 
 // As one word, and back.
 Ref word_pack(Emitter *emitter, Element element, const Ref *elements, int count);
@@ -173,12 +173,7 @@ void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barri
 void emit_tensor_store(Emitter *emitter, const Op *op);
 void emit_tensor_store_drain(Emitter *emitter); // Shared memory must outlast the stores' reads.
 
-// products.c: the loop over k for instructions that take their operands in registers.
-typedef struct Atom {
-  const Product *product;
-  Ref a[16], b[16], c[8],
-      indices; // In the order of the instruction's fragments. `c` is updated.
-} Atom;
+// products.c
 
 // Between a tile's registers and an instruction's list. Coordinates beyond a small tile's edge wrap
 // round, which pads it with copies.
@@ -186,12 +181,12 @@ void gather_fragment(const Layout *layout, const Ref *values, const LinearMap *f
                      Coordinate origin, Ref *list);
 void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragment,
                       Coordinate origin, const Ref *list);
-Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate row, int k);
-void emit_register_product(Emitter *emitter, const Op *dot, void (*multiply)(Emitter *, Atom *));
 void emit_fetch(Emitter *emitter, const Op *op);
-void emit_refragment(Emitter *emitter, const Op *op);
+
+// duplicate.c
 void emit_duplicate(Emitter *emitter, const Op *op);
-void emit_product_wait(Emitter *emitter, const Op *op);
+// Zero, in a form that ptxas cannot fold or match with that of another `number`.
+Ref emit_hidden_zero(Emitter *emitter, int number);
 
 // control.c
 LLVMBasicBlockRef new_block(Emitter *emitter);

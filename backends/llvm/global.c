@@ -108,18 +108,18 @@ static Spot spot_at(Emitter *emitter, const Window *window, Coordinate at) {
 static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref *values) {
   const Parameter *tensor = lowering_tensor(emitter->lowering, op);
   Window window = open_window(emitter, op, holder);
-  Piece piece = piece_of(emitter, tensor->element, op->slice.width);
+  WordFormat format = word_format(emitter, tensor->element, op->slice.width);
   // A grid that may overlap the one before cannot promise that nothing writes its inputs.
   bool is_read_only = tensor->direction == DIRECTION_IN && !emitter->lowering->entry.can_overlap &&
                       can_use(emitter, PTX_LOAD_READ_ONLY);
-  Ref zero = LLVMConstNull(piece.word), zeros[4] = {zero, zero, zero, zero}, words[4];
-  for (int i = 0; i < layout_size(&holder->layout); i += piece.count) {
+  Ref zero = LLVMConstNull(format.word), zeros[4] = {zero, zero, zero, zero}, words[4];
+  for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
     Spot spot = spot_at(emitter, &window, layout_coordinate(&holder->layout, i));
-    Assembly assembly = assembly_begin(emitter, piece.word, piece.word_count, zeros);
+    Assembly assembly = assembly_begin(emitter, format.word, format.word_count, zeros);
     assembly_add(&assembly, spot.is_in_range, is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL,
-                 "%s %o, [%v+%d];", piece.suffix, 0, piece.word_count, spot.address, spot.offset);
+                 "%s %o, [%v+%d];", format.suffix, 0, format.word_count, spot.address, spot.offset);
     assembly_finish(&assembly, words);
-    piece_unpack(emitter, &piece, words, values + i);
+    words_unpack(emitter, &format, words, values + i);
   }
 }
 
@@ -137,16 +137,16 @@ void emit_store(Emitter *emitter, const Op *op) {
   Holder holder = holder_of(emitter, tile);
   Window window = open_window(emitter, op, &holder);
   window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &holder));
-  Piece piece = piece_of(emitter, tile->type.element, op->slice.width);
-  for (int i = 0; i < value_size(tile); i += piece.count) {
+  WordFormat format = word_format(emitter, tile->type.element, op->slice.width);
+  for (int i = 0; i < value_size(tile); i += format.count) {
     Spot spot = spot_at(emitter, &window, layout_coordinate(&holder.layout, i));
     Ref words[4];
-    piece_pack(emitter, &piece, registers_of(emitter, tile) + i, words);
+    words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
     if (adds)
-      emit_atomic_add(emitter, piece.element, spot.is_in_range, spot.address, spot.offset, *words);
+      emit_atomic_add(emitter, format.element, spot.is_in_range, spot.address, spot.offset, *words);
     else
-      emit_instruction(emitter, spot.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;", piece.suffix,
-                       spot.address, spot.offset, words, piece.word_count);
+      emit_instruction(emitter, spot.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
+                       format.suffix, spot.address, spot.offset, words, format.word_count);
   }
 }
 

@@ -5,7 +5,7 @@
 static void emit_product(Emitter *emitter, const Op *op) {
   const Product *product = op_product(op);
   emit_comment(emitter, "product, %d x %d x %d", product->m, product->n, product->k);
-  product_family(product)->emit(emitter, op);
+  product->family->emit_dot(emitter, op);
 }
 
 static Ref emit_leaf(Emitter *emitter, const Op *op) {
@@ -35,13 +35,15 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_SHUFFLE:
   case OP_EXCHANGE: emit_convert(emitter, op); break;
   case OP_TO_ACCUMULATOR:
-  case OP_FROM_ACCUMULATOR: emit_refragment(emitter, op); break;
+  case OP_FROM_ACCUMULATOR:
+    op->accumulator_move.product->family->emit_accumulator_move(emitter, op);
+    break;
   case OP_DOT:
   case OP_SPARSE_DOT:
   case OP_DOT_START:
   case OP_SPARSE_DOT_START: emit_product(emitter, op); break;
   case OP_DUPLICATE: emit_duplicate(emitter, op); break;
-  case OP_DOT_WAIT: emit_product_wait(emitter, op); break;
+  case OP_DOT_WAIT: op->dot_wait.product->family->emit_wait(emitter, op); break;
   case OP_LOAD: emit_load(emitter, op); break;
   case OP_STORE:
   case OP_ATOMIC_ADD: emit_store(emitter, op); break;

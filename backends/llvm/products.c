@@ -1,44 +1,48 @@
-// A product whose instruction takes its operands in registers: step along k, fetch the operands'
+// A product whose instruction takes its operands in registers: step along k, fetch the factors'
 // fragments, and repeat the instruction over the thread's part of the result.
-#include "backends/llvm/assembly.h"
+#include "backends/llvm/products.h"
 
-// A longer body gains nothing, and costs instruction cache and compile time.
-enum { MOST_UNROLLED = 512 };
+enum {
+  MOST_UNROLLED = 512, // Instructions. A longer body only costs instruction cache and compile time.
+  MOST_UNROLLED_STEPS = 32,
+};
 
-typedef struct Feed {
-  const Operand *operand;
-  const LinearMap *fragment;
-  SharedTile tile;
+// Where a thread finds the fragments of a factor.
+typedef struct FactorSource {
   Holder holder;
-  Ref *values;
-} Feed;
+  Ref *registers; // The whole factor; or, if it is in shared memory, the step in hand.
+  SharedTile shared;
+} FactorSource;
 
-static Feed open_feed(Emitter *emitter, const Op *dot, int index) {
-  const MatrixInstruction *instruction = dot->dot.product->instruction;
-  const Value *value = op_operand(dot, index);
-  Feed feed = {.operand = &dot->dot.product->operands[index],
-               .fragment = index ? &instruction->b.registers : &instruction->a.registers,
-               .holder = holder_of(emitter, value),
-               .values = registers_of(emitter, value)};
-  if (value_is_shared(value)) {
-    feed.tile = (SharedTile){scalar_of(emitter, value),
-                             buffer_view(value->buffer, dot->dot.transposes[index]),
-                             value->buffer->type.element, instruction->operand, feed.fragment};
-    feed.holder.layout = feed.operand->step;
-    feed.values = ARENA_ARRAY(emitter->arena, Ref, layout_size(&feed.operand->step));
-  }
-  return feed;
+static SharedTile shared_factor(Emitter *emitter, const Product *product, DotOperand factor,
+                                const Value *tile, bool is_transposed) {
+  const MatrixOperand *operand = &product->instruction->operands[factor];
+  return (SharedTile){.address = scalar_of(emitter, tile),
+                      .offsets = buffer_view(tile->buffer, is_transposed),
+                      .stored = tile->buffer->type.element,
+                      .held = operand->element,
+                      .order = &operand->fragment.registers};
+}
+
+static FactorSource source_of(Emitter *emitter, const Op *dot, DotOperand factor) {
+  const Value *tile = op_operand(dot, factor);
+  if (!value_is_shared(tile))
+    return (FactorSource){.holder = holder_of(emitter, tile),
+                          .registers = registers_of(emitter, tile)};
+  const Product *product = op_product(dot);
+  const Layout *step = &product->factors[factor].step;
+  return (FactorSource){
+      .holder = {*step, emitter->thread},
+      .registers = ARENA_ARRAY(emitter->arena, Ref, layout_size(step)),
+      .shared = shared_factor(emitter, product, factor, tile, dot->dot.transposes[factor])};
 }
 
 void emit_fetch(Emitter *emitter, const Op *op) {
-  const MatrixInstruction *instruction = op->fetch.product->instruction;
-  const Value *value = op_operand(op, 0);
-  SharedTile tile = {scalar_of(emitter, value), buffer_view(value->buffer, op->fetch.transposes),
-                     value->buffer->type.element, instruction->operand,
-                     op->fetch.operand ? &instruction->b.registers : &instruction->a.registers};
+  const Fetch *fetch = &op->fetch;
+  SharedTile tile =
+      shared_factor(emitter, fetch->product, fetch->operand, op_operand(op, 0), fetch->transposes);
   Holder holder = holder_of(emitter, op_result(op));
-  shared_read(emitter, &tile, &holder,
-              product_depth(op->fetch.product, op->fetch.operand, op->fetch.k),
+  shared_read(emitter, &tile, &holder, product_depth(fetch->product, fetch->operand, fetch->k),
               define_registers(emitter, op_result(op)));
 }
 
@@ -56,75 +60,98 @@ void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragme
 
 // A read out of range gives indices of 0, for which the hardware's result is undefined. The second
 // index of a group is never 0, so making it at least 1 changes no other word.
-Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate row, int k) {
+static Ref make_indices_valid(Emitter *emitter, Ref word) {
+  enum { LOW_BITS_OF_SECOND_INDICES = 0x44444444 };
   LLVMBuilderRef builder = emitter->builder;
+  Ref high_bits = LLVMBuildLShr(builder, word, emit_int(emitter, 1), "");
+  Ref ones = LLVMBuildAnd(builder, LLVMBuildNot(builder, high_bits, ""),
+                          emit_int(emitter, LOW_BITS_OF_SECOND_INDICES), "");
+  return LLVMBuildOr(builder, word, ones, "");
+}
+
+Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate rows, int k) {
+  const MatrixOperand *operand = &op_product(dot)->instruction->indices;
   const Value *indices = dot_indices(dot);
   Ref pair[2];
-  gather_fragment(indices->layout, registers_of(emitter, indices),
-                  &dot->dot.product->instruction->indices.registers,
-                  row | COLUMN(k / SPARSE_WORD_COLUMNS), pair);
-  Ref word = word_pack(emitter, ELEMENT_I16, pair, 2);
-  Ref is_low = LLVMBuildNot(builder, LLVMBuildLShr(builder, word, emit_int(emitter, 1), ""), "");
-  return LLVMBuildOr(builder, word,
-                     LLVMBuildAnd(builder, is_low, emit_int(emitter, 0x44444444), ""), "");
+  gather_fragment(indices->layout, registers_of(emitter, indices), &operand->fragment.registers,
+                  rows | COLUMN(k / SPARSE_WORD_COLUMNS), pair);
+  return make_indices_valid(emitter, word_pack(emitter, operand->element, pair, COUNT_OF(pair)));
 }
 
-static void emit_step(Emitter *emitter, const Op *dot, const Feed feeds[2], int k, Ref *sums,
-                      void (*multiply)(Emitter *, Atom *)) {
-  const Product *product = dot->dot.product;
+// A factor's fragment for the instruction that gives the result at `at`.
+static void gather_factor(const Product *product, const FactorSource *sources, DotOperand factor,
+                          Coordinate at, int k, Ref *list) {
+  Coordinate origin = (at & factor_result_bits(factor)) | product_depth(product, factor, k);
+  gather_fragment(&sources[factor].holder.layout, sources[factor].registers,
+                  &product->instruction->operands[factor].fragment.registers, origin, list);
+}
+
+// One read from shared memory may serve several steps.
+static void read_factors(Emitter *emitter, const Op *dot, const FactorSource *sources, int k) {
+  const Product *product = op_product(dot);
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    const FactorSource *source = &sources[factor];
+    if (value_is_shared(op_operand(dot, factor)) && k % product->factors[factor].depth == 0)
+      shared_read(emitter, &source->shared, &source->holder, product_depth(product, factor, k),
+                  source->registers);
+  }
+}
+
+static void multiply_step(Emitter *emitter, const Op *dot, const FactorSource *sources, int k,
+                          Ref *sums, Multiply *multiply) {
+  const Product *product = op_product(dot);
   const Layout *result = &product->result;
-  const LinearMap *fragment = &product->instruction->c.registers;
-  for (int i = 0; i < 2; i++)
-    if (feeds[i].tile.address && k % feeds[i].operand->depth == 0)
-      shared_read(emitter, &feeds[i].tile, &feeds[i].holder, product_depth(product, i, k),
-                  feeds[i].values);
+  const LinearMap *fragment = &product->instruction->accumulator.fragment.registers;
   for (int i = 0; i < layout_size(result); i++) {
     Coordinate at = layout_coordinate(result, i);
-    if (at & linear_reach(fragment))
+    bool starts_fragment = !(at & linear_reach(fragment));
+    if (!starts_fragment)
       continue;
-    Atom atom = {.product = product};
-    gather_fragment(&feeds[0].holder.layout, feeds[0].values, feeds[0].fragment,
-                    (at & ALL_ROWS) | product_depth(product, 0, k), atom.a);
-    gather_fragment(&feeds[1].holder.layout, feeds[1].values, feeds[1].fragment,
-                    (at & ALL_COLUMNS) | ROW(k), atom.b);
-    if (product->instruction->is_sparse)
-      atom.indices = gather_indices(emitter, dot, at & ALL_ROWS, k);
-    gather_fragment(result, sums, fragment, at, atom.c);
-    multiply(emitter, &atom);
-    scatter_fragment(result, sums, fragment, at, atom.c);
+    Fragments fragments = {0};
+    gather_factor(product, sources, DOT_LEFT, at, k, fragments.left);
+    gather_factor(product, sources, DOT_RIGHT, at, k, fragments.right);
+    if (matrix_is_sparse(product->instruction))
+      fragments.indices = gather_indices(emitter, dot, at & ALL_ROWS, k);
+    gather_fragment(result, sums, fragment, at, fragments.sums);
+    multiply(emitter, product, &fragments);
+    scatter_fragment(result, sums, fragment, at, fragments.sums);
   }
 }
 
-// How much of k one trip of the loop covers. Registers cannot be indexed, so an operand in them
-// leaves no choice.
+// How much of k one trip of the loop covers.
 static int unrolled_depth(const Op *dot) {
-  const Product *product = dot->dot.product;
-  int per_step =
-      larger(layout_size(&product->result) >> product->instruction->c.registers.count, 1);
-  int least = larger(product->operands[0].depth, product->operands[1].depth);
-  int depth = larger(MOST_UNROLLED / larger(per_step, 16) * product->instruction->k, least);
-  return value_is_shared(dot_left(dot)) && !product->instruction->is_sparse
-             ? smaller(depth, product->k)
-             : product->k;
+  const Product *product = op_product(dot);
+  const MatrixInstruction *row = product->instruction;
+  // Registers cannot be indexed, so an operand in them leaves no choice.
+  if (!value_is_shared(dot_left(dot)) || matrix_is_sparse(row))
+    return product->k;
+  int sums_per_instruction = 1 << row->accumulator.fragment.registers.count;
+  int instructions_per_step = larger(layout_size(&product->result) / sums_per_instruction, 1);
+  int steps = smaller(MOST_UNROLLED / instructions_per_step, MOST_UNROLLED_STEPS);
+  int deepest_read = larger(product->factors[DOT_LEFT].depth, product->factors[DOT_RIGHT].depth);
+  return smaller(larger(steps * row->k, deepest_read), product->k);
 }
 
-void emit_register_product(Emitter *emitter, const Op *dot, void (*multiply)(Emitter *, Atom *)) {
-  const Product *product = dot->dot.product;
-  int count = layout_size(&product->result), depth = unrolled_depth(dot);
-  Ref *sums =
-      arena_copy(emitter->arena, registers_of(emitter, dot_accumulator(dot)), sizeof *sums * count);
-  Feed feeds[2] = {open_feed(emitter, dot, 0), open_feed(emitter, dot, 1)};
+void emit_register_product(Emitter *emitter, const Op *dot, Multiply *multiply) {
+  const Product *product = op_product(dot);
+  int sum_count = layout_size(&product->result);
+  Ref *sums = arena_copy(emitter->arena, registers_of(emitter, dot_accumulator(dot)),
+                         sizeof *sums * sum_count);
+  FactorSource sources[] = {source_of(emitter, dot, DOT_LEFT), source_of(emitter, dot, DOT_RIGHT)};
+  int depth = unrolled_depth(dot), trips = product->k / depth;
   Loop loop = {0};
-  if (depth < product->k) {
-    loop = loop_begin(emitter, emit_int(emitter, 0), emit_int(emitter, product->k / depth), sums,
-                      count);
-    for (int i = 0; i < 2; i++)
-      feeds[i].holder = holder_in_loop(emitter, &feeds[i].holder,
-                                       product_depth(product, i, product->k - depth), &loop);
+  if (trips > 1) {
+    loop = loop_begin(emitter, emit_int(emitter, 0), emit_int(emitter, trips), sums, sum_count);
+    for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+      Coordinate trip_bits = product_depth(product, factor, (trips - 1) * depth);
+      sources[factor].holder = holder_in_loop(emitter, &sources[factor].holder, trip_bits, &loop);
+    }
   }
-  for (int k = 0; k < depth; k += product->instruction->k)
-    emit_step(emitter, dot, feeds, k, sums, multiply);
-  if (loop.head)
+  for (int k = 0; k < depth; k += product->instruction->k) {
+    read_factors(emitter, dot, sources, k);
+    multiply_step(emitter, dot, sources, k, sums, multiply);
+  }
+  if (trips > 1)
     loop_end(emitter, &loop, emit_int(emitter, 1), sums, false);
   emitter->registers[op_result(dot)->id] = sums;
 }

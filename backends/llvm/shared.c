@@ -32,7 +32,7 @@ static SharedAccess plain_transfer(Emitter *emitter, const SharedTile *tile, con
   LinearMap vector =
       buffer_vector(&tile->offsets, &holder->layout, element_info[tile->stored].bytes);
   return (SharedAccess){vector, *holder, code,
-                        piece_of(emitter, tile->stored, 1 << vector.count).suffix};
+                        word_format(emitter, tile->stored, 1 << vector.count).suffix};
 }
 
 // The coordinate bit that moves by just so many bytes; 0 if there is none.
@@ -102,20 +102,20 @@ void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder,
   const Layout *layout = &holder->layout;
   SharedAccess transfer = plain_transfer(emitter, tile, holder, PTX_LOAD_SHARED);
   find_matrix_transfer(emitter, tile, holder, PTX_LOAD_MATRIX, &transfer);
-  Piece piece = piece_of(emitter, tile->stored, 1 << transfer.covered.count);
+  WordFormat format = word_format(emitter, tile->stored, 1 << transfer.covered.count);
   for (int i = 0; i < layout_size(layout); i++) {
     Coordinate at = layout_coordinate(layout, i);
     if (at & linear_reach(&transfer.covered))
       continue;
     SharedAddress address = shared_address(emitter, tile, &transfer.addresser, origin | at);
     Ref words[4], elements[WIDEST_ACCESS];
-    bool needs_braces = transfer.code == PTX_LOAD_MATRIX && piece.word_count == 1;
-    Assembly assembly = assembly_begin(emitter, piece.word, piece.word_count, NULL);
+    bool needs_braces = transfer.code == PTX_LOAD_MATRIX && format.word_count == 1;
+    Assembly assembly = assembly_begin(emitter, format.word, format.word_count, NULL);
     assembly_add(&assembly, NULL, transfer.code,
                  needs_braces ? "%s {%o}, [%v+%d];" : "%s %o, [%v+%d];", transfer.suffix, 0,
-                 piece.word_count, address.base, address.offset);
+                 format.word_count, address.base, address.offset);
     assembly_finish(&assembly, words);
-    piece_unpack(emitter, &piece, words, elements);
+    words_unpack(emitter, &format, words, elements);
     scatter_fragment(layout, values, &transfer.covered, at, elements);
   }
   emit_casts(emitter, values, layout_size(layout), tile->stored, tile->held);
@@ -128,18 +128,18 @@ void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder
   guard = emit_both(emitter, guard, emit_is_owner(emitter, holder));
   if (!guard && layout_size(layout) * element_info[tile->stored].bytes > 4)
     find_matrix_transfer(emitter, tile, holder, PTX_STORE_MATRIX, &transfer);
-  Piece piece = piece_of(emitter, tile->stored, 1 << transfer.covered.count);
+  WordFormat format = word_format(emitter, tile->stored, 1 << transfer.covered.count);
   for (int i = 0; i < layout_size(layout); i++) {
     Coordinate at = layout_coordinate(layout, i);
     if (at & linear_reach(&transfer.covered))
       continue;
     Ref words[4], elements[WIDEST_ACCESS];
     gather_fragment(layout, values, &transfer.covered, at, elements);
-    emit_casts(emitter, elements, piece.count, tile->held, tile->stored);
-    piece_pack(emitter, &piece, elements, words);
+    emit_casts(emitter, elements, format.count, tile->held, tile->stored);
+    words_pack(emitter, &format, elements, words);
     SharedAddress address = shared_address(emitter, tile, &transfer.addresser, at);
     emit_instruction(emitter, guard, transfer.code, "%s [%v+%d], %l;", transfer.suffix,
-                     address.base, address.offset, words, piece.word_count);
+                     address.base, address.offset, words, format.word_count);
   }
 }
 

@@ -57,7 +57,7 @@ void emit_reduce(Emitter *emitter, const Op *op) {
 static void trade(Emitter *emitter, Element element, Ref *values, const Layout *layout, int lane,
                   Coordinate bit, Coordinate paired) {
   LLVMBuilderRef builder = emitter->builder;
-  Piece piece = piece_of(emitter, element, paired ? 2 : 1);
+  WordFormat format = word_format(emitter, element, paired ? 2 : 1);
   Ref is_low = emit_bits_equal(emitter, emitter->thread, 1U << lane, 0);
   int step = layout_register(layout, bit), twin = layout_register(layout, paired);
   for (int i = 0; i < layout_size(layout); i++) {
@@ -65,7 +65,7 @@ static void trade(Emitter *emitter, Element element, Ref *values, const Layout *
       continue;
     Ref words[2];
     for (int side = 0; side < 2; side++)
-      piece_pack(emitter, &piece, (Ref[]){values[i + side * step], values[i + side * step + twin]},
+      words_pack(emitter, &format, (Ref[]){values[i + side * step], values[i + side * step + twin]},
                  &words[side]);
     Ref sent = LLVMBuildSelect(builder, is_low, words[1], words[0], "");
     Ref received = emit_shuffle(emitter, PTX_SHUFFLE_XOR, sent, 1 << lane);
@@ -73,8 +73,8 @@ static void trade(Emitter *emitter, Element element, Ref *values, const Layout *
       Ref word = LLVMBuildSelect(builder, is_low, side ? received : words[0],
                                  side ? words[1] : received, "");
       Ref elements[2];
-      piece_unpack(emitter, &piece, &word, elements);
-      values[i + side * step + twin] = elements[piece.count - 1];
+      words_unpack(emitter, &format, &word, elements);
+      values[i + side * step + twin] = elements[format.count - 1];
       values[i + side * step] = elements[0];
     }
   }

@@ -1,6 +1,5 @@
 // The passes, in order, with what each needs and gives. A test holds that two neighbours either
 // state their order here or can trade places with no change to the code.
-#include "backends/families/wmma/wmma.h"
 #include "backends/layout/layout.h"
 #include "backends/lower/lower.h"
 #include "backends/place/place.h"
@@ -64,7 +63,7 @@ static const Pass passes[] = {
      .needs = HAS_LAYOUTS | HAS_RINGS | HAS_FACTS | HAS_ONE_COPY, .gives = HAS_TENSOR_STORES},
     {"coalesce", coalesce_accesses,
      .needs = HAS_LAYOUTS | HAS_TENSOR_STORES | HAS_ONE_COPY, .gives = HAS_COALESCED_ACCESSES},
-    {"accumulators", wrap_opaque_products,
+    {"accumulators", move_accumulators,
      .needs = HAS_COALESCED_ACCESSES | HAS_ONE_COPY, .gives = HAS_ACCUMULATORS},
 
     // Schedule the products.

@@ -50,10 +50,10 @@ static int temporaries(const Op *op) {
   int words = 0;
   for (int i = 0; op_is(op, WHOLE_DOT) && i < 2; i++) {
     const MatrixInstruction *instruction = op_product(op)->instruction;
-    int fragments = words_of(&op_product(op)->operands[i].step, instruction->operand);
+    int fragments = words_of(&op_product(op)->factors[i].step, instruction->operands[i].element);
     // The next fragments are loaded while tensor cores use these.
     if (value_is_shared(op_operand(op, i)))
-      words += instruction->family == MATRIX_FMA ? fragments : smaller(2 * fragments, 36);
+      words += matrix_uses_tensor_cores(instruction) ? smaller(2 * fragments, 36) : fragments;
   }
   return words;
 }

@@ -4,9 +4,6 @@
 
 #include "backends/common/lowering.h"
 
-// Whether the overrides are possible on the target at all.
-bool check_options(const BackendOptions *options, Diagnostics *diagnostics);
-
 // Whether an entry is within the target's limits and, if it is the first, honours the overrides.
 bool check_limits(const Lowering *lowering, const Kernel *checked, Diagnostics *diagnostics);
 
@@ -15,9 +12,5 @@ bool check_limits(const Lowering *lowering, const Kernel *checked, Diagnostics *
 static inline int shared_room(const Target *target) {
   return target->shared_per_block - (target->parameters_in_shared ? 1024 : 0);
 }
-
-// The first dot if none takes the family of `--mma`; else the first copy if none takes the method
-// of `--copy`; else null.
-const Op *lowering_unmet_override(const Lowering *lowering);
 
 #endif

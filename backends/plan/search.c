@@ -6,6 +6,7 @@
 #include "backends/lower/lower.h"
 #include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
+#include "backends/plan/overrides.h"
 #include "support/climb.h"
 
 #include <math.h>
@@ -66,7 +67,7 @@ static CopyMethod best_copy_method(const BackendOptions *options) {
     return options->copy;
   // TMA takes a producer, which pays only where it feeds tensor cores.
   bool has_tma = instruction_is_legal(&instructions[PTX_COPY_TENSOR], platform);
-  return has_tma && options->matrix != MATRIX_FMA ? COPY_TMA : COPY_ASYNC;
+  return has_tma && matrix_families_use_tensor_cores(options->matrix) ? COPY_TMA : COPY_ASYNC;
 }
 
 // All that the target and the options allow, before shared memory and registers have their say.

@@ -120,7 +120,7 @@ static bool only_accumulates(const Op *loop) {
       continue;
     }
     has_product = true;
-    if (op_product(op)->instruction->is_sparse || accumulator_of(op) < 0 ||
+    if (op_is(op, SPARSE) || accumulator_of(op) < 0 ||
         !outlasts_iteration(body, op_operand(op, 0)) ||
         !outlasts_iteration(body, op_operand(op, 1)))
       return false;

@@ -14,7 +14,7 @@ typedef struct Step {
 static Type step_type(const Op *dot, int index) {
   const Product *product = dot->dot.product;
   int depth = product->instruction->k;
-  return (Type){product->instruction->operand, index ? depth : product->m,
+  return (Type){product->instruction->operands[index].element, index ? depth : product->m,
                 index ? product->n : depth};
 }
 
@@ -23,7 +23,7 @@ static Step fetch(Builder *at, const Op *dot, int k) {
   for (int i = 0; i < 2; i++) {
     Value *value = step.operands[i] =
         build(at, OP_FETCH, step_type(dot, i), op_operand(dot, i), NULL, NULL);
-    value->layout = &dot->dot.product->operands[i].step;
+    value->layout = &dot->dot.product->factors[i].step;
     value->op->fetch = (Fetch){dot->dot.product, .operand = i, .k = k, dot->dot.transposes[i]};
   }
   return step;
@@ -80,10 +80,10 @@ static int accumulator_of(const Op *dot) {
   const Block *body = dot->block;
   const Value *a = dot_left(dot), *b = dot_right(dot);
   int steps = product->k / product->instruction->k;
-  if (product->instruction->family != MATRIX_MMA || product->instruction->is_sparse || steps < 2 ||
-      steps > MOST_STEPS || !value_is(a, OP_WAIT) || a->op != b->op || a->op->block != body ||
-      product->operands[0].depth != product->instruction->k ||
-      a->type.element != product->instruction->operand)
+  if (!product->family->can_fetch_ahead || op_is(dot, SPARSE) || steps < 2 || steps > MOST_STEPS ||
+      !value_is(a, OP_WAIT) || a->op != b->op || a->op->block != body ||
+      product->factors[0].depth != product->instruction->k ||
+      a->type.element != product->instruction->left.element)
     return -1;
   for (int i = 1; i < body->arguments.count; i++)
     if (body->arguments.items[i] == dot_accumulator(dot) &&

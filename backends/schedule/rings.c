@@ -3,8 +3,8 @@
 //   - produced: the fill stays where the load was, and the producer will take it from there;
 //   - ahead: in a loop, each iteration fills the slot of a later one;
 //   - in place: the fill stays, and only the wait moves down to the first use.
+#include "backends/schedule/copies.h"
 #include "backends/schedule/schedule.h"
-#include "backends/select/copies.h"
 
 typedef LIST(Op *) Loads;
 

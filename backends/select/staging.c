@@ -3,19 +3,23 @@
 // reading the buffer.
 #include "backends/common/product.h"
 #include "backends/select/select.h"
-#include "backends/select/tiles.h"
+#include "ir/build_tiles.h"
 
 typedef struct Stager {
   Lowering *lowering;
-  ValueMap shared; // For each tile, its copy in shared memory.
-  bool *is_seen;
+  ValueMap shared; // For each tile, its latest copy in shared memory.
+  bool *is_seen;   // By id, for the values from before the pass.
   int old_value_count;
 } Stager;
 
 enum { LEAST_PREFETCHED_ELEMENTS = 512 };
 
-static Value *add_buffer(Lowering *lowering, Value *tile, Element element) {
-  if (!value_is(tile, OP_LOAD) || value_is_shared(tile)) {
+// ---- Buffers
+
+// The tile in a buffer of its own, which is not arranged yet.
+static Value *put_in_new_buffer(Lowering *lowering, Value *tile, Element element) {
+  bool is_loaded_straight = value_is(tile, OP_LOAD) && !value_is_shared(tile);
+  if (!is_loaded_straight) {
     Builder builder = builder_after_value(lowering->kernel, tile);
     tile = build(&builder, OP_SHARE, tile->type, tile, NULL, NULL);
   }
@@ -23,70 +27,100 @@ static Value *add_buffer(Lowering *lowering, Value *tile, Element element) {
   return tile;
 }
 
-static Value *stage(Stager *stager, Value *tile, Element element, int panel) {
+static bool can_reuse(const Buffer *buffer, Element element, int panel_columns) {
+  int fixed_bytes = buffer->panels.is_fixed ? buffer->panels.row_bytes : 0;
+  return buffer->type.element == element &&
+         fixed_bytes == panel_columns * element_info[element].bytes;
+}
+
+// The tile in shared memory, as `element`s, and in plain panels unless `panel_columns` is 0.
+static Value *put_in_buffer(Stager *stager, Value *tile, Element element, int panel_columns) {
   Value *shared = value_map_get(&stager->shared, tile);
-  if (value_is_shared(shared) && shared->buffer->type.element == element &&
-      shared->buffer->panel == panel)
+  if (value_is_shared(shared) && can_reuse(shared->buffer, element, panel_columns))
     return shared;
-  shared = add_buffer(stager->lowering, tile, element);
-  shared->buffer->panel = panel;
-  buffer_arrange(shared->buffer, false);
+  shared = put_in_new_buffer(stager->lowering, tile, element);
+  if (panel_columns)
+    buffer_fix_panels(shared->buffer, panel_columns);
+  else
+    buffer_arrange(shared->buffer, false);
   value_map_set(&stager->shared, tile, shared);
   return shared;
 }
 
-// For a tile that is loaded one way and shared the other. Lanes lie along k as in the first
-// operand's fragment and, for bytes, hold two rows each: ldmatrix and stmatrix then move it.
+// ---- A dot's factors
+
+// For a tile that is loaded one way and shared the other. Lanes lie along k as in the left factor's
+// fragment and, for bytes, hold two rows each: ldmatrix and stmatrix then move it.
 static Layout turning_layout(const Product *product, Type type) {
-  const MatrixInstruction *instruction = product->instruction;
-  int row = element_info[type.element].bytes == 1 ? 2 : 1;
-  LinearMap threads = LINEAR_MAP(instruction->a.threads.images[0], instruction->a.threads.images[1],
-                                 ROW(row), ROW(2 * row), ROW(4 * row));
-  Coordinate left = type_bits(type) & ~ROW(8 * row - 1) & ~COLUMN(instruction->k - 1);
-  for (; threads.count < bits_log2(product->query.warps * WARP_SIZE); left &= ~bits_highest(left))
-    linear_append(&threads, bits_highest(left));
+  const Coordinate *quad = product->instruction->left.fragment.threads.images;
+  int lane_rows = element_info[type.element].bytes == 1 ? 2 : 1;
+  LinearMap threads =
+      LINEAR_MAP(quad[0], quad[1], ROW(lane_rows), ROW(2 * lane_rows), ROW(4 * lane_rows));
+  Coordinate within_warp = ROW(8 * lane_rows - 1) | COLUMN(product->instruction->k - 1);
+  Coordinate undivided = type_bits(type) & ~within_warp;
+  for (int bit = 0; bit < bits_log2(product->query.warps); bit++) {
+    Coordinate highest = bits_highest(undivided);
+    linear_append(&threads, highest);
+    undivided &= ~highest;
+  }
   return layout_of(threads, type);
 }
 
-// Shares a tile's transpose, with k in the order that the instruction sums it.
-static Value *stage_turned(Lowering *lowering, const Op *dot, Value *tile) {
-  const Product *product = dot->dot.product;
+// Puts the columns, which count along k, in the order that a relabelled instruction sums them.
+static void reorder_depth(Buffer *buffer, const LinearMap *depth_order) {
+  LinearMap reordered = linear_compose(&buffer->offsets, depth_order);
+  for (int bit = 0; bit < reordered.count; bit++)
+    buffer->offsets.images[bit] = reordered.images[bit];
+}
+
+// The tile's transpose in shared memory.
+static Value *put_turned(Lowering *lowering, const Op *dot, Value *tile) {
+  const Product *product = op_product(dot);
   Builder builder = builder_after_value(lowering->kernel, tile);
   Value *turned = build_transpose(&builder, tile);
   if (value_is(tile, OP_LOAD))
     turned->layout = lowering_keep_layout(lowering, turning_layout(product, turned->type));
-  Value *shared = add_buffer(lowering, turned, tile->type.element);
+  Value *shared = put_in_new_buffer(lowering, turned, tile->type.element);
   buffer_arrange(shared->buffer, true);
-  LinearMap in_order = linear_compose(&shared->buffer->offsets, &product->depth_order);
-  for (int i = 0; i < in_order.count; i++)
-    shared->buffer->offsets.images[i] = in_order.images[i];
+  reorder_depth(shared->buffer, &product->depth_order);
   REMARK(lowering, REMARK_APPLIED, dot->location, {.kind = SUBJECT_TRANSPOSITION},
          {REASON_READS_ONLY_ALONG_K, .element = tile->type.element});
   return shared;
 }
 
-static void stage_operand(Stager *stager, Op *dot, int index) {
-  const Product *product = dot->dot.product;
-  const Operand *wanted = &product->operands[index];
-  Value *operand = op_operand(dot, index), *shared;
-  bool transposes = value_is(operand, OP_TRANSPOSE);
-  Value *tile = transposes ? op_operand(operand->op, 0) : operand;
-  if (!wanted->is_shared && !value_is(tile, OP_LOAD) && !transposes)
-    return;
-  if (product->instruction->needs_k_major && transposes != (index == 1)) {
-    shared = stage_turned(stager->lowering, dot, tile);
-    transposes = !transposes;
-  } else {
-    bool widens = stager->lowering->choices.widens;
-    shared = stage(stager, tile, widens ? product->instruction->operand : tile->type.element,
-                   wanted->panel);
-    if (wanted->is_swizzled)
-      buffer_arrange(shared->buffer, true);
-  }
-  shared->buffer->feeds_async |= product_family(product)->is_async;
-  op_set_operand(dot, index, shared);
-  dot->dot.transposes[index] = transposes;
+static Value *put_as_it_lies(Stager *stager, const Product *product, DotOperand factor,
+                             Value *tile) {
+  const ProductFactor *wanted = &product->factors[factor];
+  Element element = stager->lowering->choices.widens
+                        ? product->instruction->operands[factor].element
+                        : tile->type.element;
+  Value *shared = put_in_buffer(stager, tile, element, wanted->panel_columns);
+  if (wanted->is_swizzled)
+    buffer_arrange(shared->buffer, true);
+  return shared;
 }
+
+static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
+  const Product *product = op_product(dot);
+  Value *tile = op_operand(dot, factor);
+  bool is_transposed = value_is(tile, OP_TRANSPOSE);
+  if (is_transposed)
+    tile = op_operand(tile->op, 0);
+  bool stays_in_registers =
+      !product->factors[factor].is_shared && !value_is(tile, OP_LOAD) && !is_transposed;
+  if (stays_in_registers)
+    return;
+
+  Major needed = product->instruction->operands[factor].major;
+  bool must_turn = needed != ANY_MAJOR && needed != factor_major(factor, is_transposed);
+  Value *shared = must_turn ? put_turned(stager->lowering, dot, tile)
+                            : put_as_it_lies(stager, product, factor, tile);
+  shared->buffer->feeds_async |= product->instruction->is_async;
+  op_set_operand(dot, factor, shared);
+  dot->dot.transposes[factor] = must_turn ? !is_transposed : is_transposed;
+}
+
+// ---- The loads that an operand is computed from, which in a loop also gain from running ahead
 
 // Returns whether it was seen before. What staging made leads straight to older values.
 static bool mark_seen(Stager *stager, const Value *value) {
@@ -97,57 +131,77 @@ static bool mark_seen(Stager *stager, const Value *value) {
   return was_seen;
 }
 
-// Loads that an operand is computed from, in the same loop, also gain from running ahead.
-static void stage_sources(Stager *stager, const Op *dot, Value *operand) {
+static bool is_worth_copying_ahead(const Value *tile) {
+  if (!value_is(tile, OP_LOAD) || value_is_shared(tile))
+    return false;
+  int piece_bytes = tile->op->slice.width * element_info[tile->type.element].bytes;
+  return tile->type.rows * tile->type.columns >= LEAST_PREFETCHED_ELEMENTS &&
+         piece_bytes >= copy_instructions[COPY_ASYNC].least_bytes;
+}
+
+static bool passes_elements_on(const Op *op) {
+  return op_is(op, ELEMENTWISE) || op->code == OP_TRANSPOSE || op->code == OP_PICK ||
+         op->code == OP_SHARE;
+}
+
+static void stage_sources(Stager *stager, const Block *body, Value *operand) {
   Arena *arena = stager->lowering->arena;
-  ValueList left = {0};
-  LIST_PUSH(arena, &left, operand);
-  while (left.count) {
-    Value *value = left.items[--left.count];
+  ValueList pending = {0};
+  LIST_PUSH(arena, &pending, operand);
+  while (pending.count) {
+    Value *value = pending.items[--pending.count];
     const Op *op = value->op;
-    if (!op || op->block != dot->block || mark_seen(stager, value))
+    if (!op || op->block != body || mark_seen(stager, value))
       continue;
-    if (op->code == OP_LOAD && !value_is_shared(value) &&
-        value->type.rows * value->type.columns >= LEAST_PREFETCHED_ELEMENTS &&
-        op->slice.width * element_info[value->type.element].bytes >=
-            copy_instructions[COPY_ASYNC].least_bytes)
-      buffer_arrange(stage(stager, value, value->type.element, 0)->buffer, true);
-    if (op_is(op, ELEMENTWISE) || op->code == OP_TRANSPOSE || op->code == OP_PICK ||
-        op->code == OP_SHARE)
-      for (int i = op->operands.count - 1; i >= 0; i--)
-        LIST_PUSH(arena, &left, op_operand(op, i));
+    if (is_worth_copying_ahead(value))
+      buffer_arrange(put_in_buffer(stager, value, value->type.element, 0)->buffer, true);
+    if (passes_elements_on(op))
+      for (int i = op->operands.count - 1; i >= 0; i--) // So that the first is visited first.
+        LIST_PUSH(arena, &pending, op_operand(op, i));
   }
 }
+
+static void stage_sources_in_loops(Stager *stager) {
+  WALK_OPS(op, stager->lowering->kernel->top) {
+    if (!op_is(op, ANY_DOT) || op->block->owner->code != OP_FOR)
+      continue;
+    for (int i = 0; i < op->operands.count; i++)
+      if (i != DOT_ACCUMULATOR)
+        stage_sources(stager, op->block, op_operand(op, i));
+  }
+}
+
+// ---- The pass
 
 // Whatever else uses a tile that is now loaded into shared memory reads it from there.
 static void unshare_other_uses(Kernel *kernel) {
   WALK_OPS(op, kernel->top) {
-    for (int i = op_is(op, ANY_DOT) ? DOT_ACCUMULATOR : 0; i < op->operands.count; i++) {
+    for (int i = 0; i < op->operands.count; i++) {
       Value *value = op_operand(op, i);
+      bool is_factor = op_is(op, ANY_DOT) && i < DOT_FACTOR_COUNT;
+      if (!value_is_shared(value) || is_factor)
+        continue;
       Builder builder = builder_before(kernel, op);
-      if (value_is_shared(value))
-        op_set_operand(op, i, build(&builder, OP_UNSHARE, value->type, value, NULL, NULL));
+      op_set_operand(op, i, build(&builder, OP_UNSHARE, value->type, value, NULL, NULL));
     }
   }
 }
 
 void stage_operands(Lowering *lowering) {
   Kernel *kernel = lowering->kernel;
-  Stager stager = {lowering,
-                   {.arena = lowering->arena},
-                   ARENA_ARRAY(lowering->arena, bool, kernel->value_count),
-                   kernel->value_count};
+  Stager stager = {.lowering = lowering,
+                   .shared = {.arena = lowering->arena},
+                   .is_seen = ARENA_ARRAY(lowering->arena, bool, kernel->value_count),
+                   .old_value_count = kernel->value_count};
   WALK_OPS(op, kernel->top) {
-    for (int i = 0; op_is(op, ANY_DOT) && i < 2; i++)
-      stage_operand(&stager, op, i);
+    if (op_is(op, ANY_DOT)) {
+      stage_factor(&stager, op, DOT_LEFT);
+      stage_factor(&stager, op, DOT_RIGHT);
+    }
   }
-  WALK_OPS(op, kernel->top) {
-    if (op_is(op, ANY_DOT) && op->block->owner->code == OP_FOR &&
-        lowering->choices.copy >= COPY_ASYNC && lowering->choices.stages > 1)
-      for (int i = 0; i < op->operands.count; i++)
-        if (i != DOT_ACCUMULATOR)
-          stage_sources(&stager, op, op_operand(op, i));
-  }
+  bool can_copy_ahead = lowering->choices.copy >= COPY_ASYNC && lowering->choices.stages > 1;
+  if (can_copy_ahead)
+    stage_sources_in_loops(&stager);
   ir_remove_dead(kernel);
   unshare_other_uses(kernel);
 }

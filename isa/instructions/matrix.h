@@ -1,11 +1,16 @@
 // The instructions that multiply matrices, with all that selection and layout need to know of each.
+// matrix_rows.c is the table. A query describes a dot, operand by operand, as a row does.
 #ifndef ISA_INSTRUCTIONS_MATRIX_H
 #define ISA_INSTRUCTIONS_MATRIX_H
 
 #include "isa/instructions/instruction.h"
+#include "support/dot.h"
 #include "support/element.h"
 #include "support/linear.h"
+#include "support/storage.h"
 
+// Rows that the back end arranges and spells alike, in the order of `--mma`, which rules out the
+// families after the one that it names. Only the rows and backends/families/ tell them apart.
 typedef enum MatrixFamily {
   MATRIX_ANY,
   MATRIX_FMA,
@@ -33,59 +38,97 @@ typedef struct Fragment {
   LinearMap threads, registers;
 } Fragment;
 
-typedef enum Place { IN_REGISTERS = 1, IN_SHARED = 2 } Place;
+typedef struct MatrixOperand {
+  Element element;
+  StorageSet storages; // Where the instruction can take it from. Empty if it has no such operand.
+  Fragment fragment;   // As it is in registers, or as it is read from or written to them.
+  Major major;        // A factor in shared memory must lie this way, or be turned on its way there.
+  Major suited_major; // A factor that lies the other way is left to another row.
+  int scaled_depth;   // Of scales: how many elements along k have one scale in common.
+} MatrixOperand;
 
-// Which way an operand's neighbours in memory run: along k, or along the result's axis.
-typedef enum Major { ANY_MAJOR, K_MAJOR, RESULT_MAJOR } Major;
-
-// c += a b, where a is m x k and b is k x n. For a packed type, k counts bytes.
+// accumulator += left * right, of m x k by k x n. For a packed type, k counts bytes.
 typedef struct MatrixInstruction {
   Instruction base; // Its spelling may have gaps, which matrix_spell fills.
   MatrixFamily family;
   MatrixUnit unit;
-  Element operand, accumulator;
   int m, n, k;
-  int widest_n; // n may be any power of two up to this; c's fragment then repeats to the right.
-  Fragment a, b, c;
-  Fragment indices; // Of a sparse a, in 16-bit words. Its fragment `a` is that of the kept values.
-  unsigned a_places, b_places; // Of Place.
-  Major b_major;               // Another row suits a b that lies the other way.
-  bool pads;                   // It can serve a tile with fewer rows or columns, by repeating them.
-  bool is_sparse;              // a is 2:4 sparse.
-  bool is_imprecise;           // Its sums keep fewer bits than the accumulator's type has.
-  bool needs_k_major;          // It cannot read an operand in shared memory transposed.
+  int widest_n; // n may be any power of two up to this; the accumulator's fragment then repeats.
+  // With indices, the left factor is 2:4 sparse, and its fragment is that of the kept values.
+  union {
+    struct {
+      MatrixOperand left, right, accumulator, indices, left_scales, right_scales;
+    };
+    MatrixOperand operands[DOT_OPERAND_COUNT];
+  };
+  bool pads;         // It can serve a tile with fewer rows or columns, by repeating them.
+  bool is_imprecise; // Its sums keep fewer bits than the accumulator's type has.
+  bool is_async;     // It only starts the product, which must then be waited for.
 } MatrixInstruction;
 
 extern const MatrixInstruction matrix_instructions[];
 extern const int matrix_instruction_count;
 
+typedef struct QueryOperand {
+  Element element;
+  StorageSet storages; // Where it can be brought. Empty if the dot has no such operand.
+  Major major;         // Of a factor: how it lies.
+  int scaled_depth;    // Of scales.
+} QueryOperand;
+
 typedef struct MatrixQuery {
   Platform platform;
   MatrixFamily newest; // Later families are ruled out, unless this is MATRIX_ANY.
-  Element operand, accumulator;
   int m, n, k, warps;
-  Major b_major;
-  bool is_sparse; // a is, so sparse rows may serve too.
+  union {
+    struct {
+      QueryOperand left, right, accumulator, indices, left_scales, right_scales;
+    };
+    QueryOperand operands[DOT_OPERAND_COUNT];
+  };
 } MatrixQuery;
 
-// Whether a row is for such operands and such an accumulator, as they are or widened.
+static inline bool matrix_is_sparse(const MatrixInstruction *row) {
+  return row->indices.storages != 0;
+}
+
+static inline bool query_is_sparse(const MatrixQuery *query) {
+  return query->indices.storages != 0;
+}
+
+bool matrix_uses_tensor_cores(const MatrixInstruction *row);
+
+// Whether the families up to `newest` have any row for tensor cores, on any target.
+bool matrix_families_use_tensor_cores(MatrixFamily newest);
+
+// Whether a row computes what the query asks. Its factors and its accumulator may be wider than the
+// query's, and a dense row takes a sparse query, whose left factor is then expanded.
 bool matrix_takes(const MatrixInstruction *row, const MatrixQuery *query);
 
-// Why a row that takes the query's types cannot serve it, if it cannot.
+// Whether a row that takes the query needs nothing widened.
+bool matrix_is_exact(const MatrixInstruction *row, const MatrixQuery *query);
+
+// Why a row that takes the query cannot serve it, if it cannot.
 Objection matrix_objection(const MatrixInstruction *row, const MatrixQuery *query);
 
 // The multiply-adds that one SM of the target's chip does in a clock. Like k, it counts the bytes
 // of a packed type.
 int matrix_rate(const MatrixInstruction *row, const Target *target);
 
-// The fastest row that serves. Null only for a packed type, or one that the target lacks.
-const MatrixInstruction *matrix_select(const MatrixQuery *query);
+// The fastest of these rows that serves, or null.
+const MatrixInstruction *matrix_select_among(const MatrixInstruction *rows, int count,
+                                             const MatrixQuery *query);
+
+// Among the table's, that is null only for a packed type, or one that the target lacks.
+static inline const MatrixInstruction *matrix_select(const MatrixQuery *query) {
+  return matrix_select_among(matrix_instructions, matrix_instruction_count, query);
+}
 
 // A type's name in PTX, as in "s8".
 const char *matrix_type_name(Element element);
 
-// Writes `n` for a '#' in the row's spelling, and the operands' layouts, as "row.col", for a '*'.
+// Writes `n` for a '#' in the row's spelling, and the factors' layouts, as "row.col", for a '*'.
 const char *matrix_spell(Arena *arena, const MatrixInstruction *row, int n,
-                         const bool transposes[2]);
+                         const bool transposes[DOT_FACTOR_COUNT]);
 
 #endif

@@ -15,6 +15,7 @@ const char *objection_name(ObjectionKind kind) {
   case OBJECTION_NEEDS_DEPTH: return "needs-depth";
   case OBJECTION_NEEDS_RESULT_SIZE: return "needs-result-size";
   case OBJECTION_NEEDS_WARPS: return "needs-warps";
+  case OBJECTION_NEEDS_STORAGE: return "needs-storage";
   }
   return "none";
 }
@@ -25,6 +26,18 @@ static const char *needs_target_text(Arena *arena, const Target *needed, const T
   if (actual)
     text_format(&text, ", not %s", actual->name);
   return text_string(&text);
+}
+
+static const char *needs_storage_text(Arena *arena, DotOperand operand, Storage needed) {
+  static const char *const names[DOT_OPERAND_COUNT] = {
+      [DOT_LEFT] = "first operand",
+      [DOT_RIGHT] = "second operand",
+      [DOT_ACCUMULATOR] = "accumulator",
+      [DOT_INDICES] = "indices",
+      [DOT_LEFT_SCALES] = "first operand's scales",
+      [DOT_RIGHT_SCALES] = "second operand's scales",
+  };
+  return arena_format(arena, "needs its %s in %s", names[operand], storage_name(needed));
 }
 
 const char *objection_text(Arena *arena, Objection objection) {
@@ -53,6 +66,8 @@ const char *objection_text(Arena *arena, Objection objection) {
   case OBJECTION_NEEDS_WARPS:
     return arena_format(arena, "needs at least %d warps, not %d", objection.number.needed,
                         objection.number.actual);
+  case OBJECTION_NEEDS_STORAGE:
+    return needs_storage_text(arena, objection.storage.operand, objection.storage.needed);
   }
   return NULL;
 }

@@ -4,6 +4,8 @@
 
 #include "isa/targets/target.h"
 #include "support/arena.h"
+#include "support/dot.h"
+#include "support/storage.h"
 
 // Beside each kind is the member of Objection that holds its details.
 typedef enum ObjectionKind {
@@ -16,6 +18,7 @@ typedef enum ObjectionKind {
   OBJECTION_NEEDS_DEPTH,        // number
   OBJECTION_NEEDS_RESULT_SIZE,  // size
   OBJECTION_NEEDS_WARPS,        // number
+  OBJECTION_NEEDS_STORAGE,      // storage
 } ObjectionKind;
 
 typedef struct Objection {
@@ -31,6 +34,10 @@ typedef struct Objection {
       const Target *needed; // The first that has the instruction.
       const Target *actual; // If null, the words hold for every target with this objection.
     } target;
+    struct {
+      DotOperand operand;
+      Storage needed;
+    } storage;
     const char *newest_family; // That `--mma` allows.
   };
 } Objection;

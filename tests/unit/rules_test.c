@@ -75,7 +75,7 @@ UNIT_TEST(each_tensor_core_product_is_offered_just_where_it_is_native) {
     const MatrixInstruction *row = &matrix_instructions[i];
     for (int n = row->n; n == row->n || n <= row->widest_n; n *= 2)
       count += disagreements(&arena, &row->base, matrix_spell(&arena, row, n, (bool[2]){0}),
-                             row->family != MATRIX_FMA);
+                             matrix_uses_tensor_cores(row));
     arena_free(&arena);
   }
   assert_int_equal(count, 0);

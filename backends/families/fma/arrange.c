@@ -1,45 +1,81 @@
 // FMA has no fragments, so the layout is ours to choose: each thread gets as square a block of
-// the result as possible, placed so that its operands arrive by 128-bit loads.
-#include "backends/families/fma/fma.h"
+// the result as possible, placed so that its factors arrive by 128-bit loads.
+#include "backends/families/fma/family.h"
+#include "backends/families/tiling.h"
 
-enum { LONGEST_RUN = 4, COLUMN_LANE_BITS = 3, KEPT_ROW_BITS = 4 };
+enum {
+  LONGEST_RUN = 4,
+  COLUMN_LANE_BITS = 3,     // A swizzle spreads only 8 columns over the banks.
+  KEPT_ROW_COLUMN_BITS = 4, // Where rows stay within a warp, 16 lanes hold each.
+};
 
-// How many of the thread's bits select columns; the others select rows.
-static int column_bits(const Product *product, const Arrangement *arrangement, int thread_bits) {
-  int rows = bits_log2(product->m), columns = bits_log2(product->n / product->instruction->n);
-  int wanted = arrangement->keeps_rows ? KEPT_ROW_BITS : (thread_bits + columns - rows) / 2;
-  return smaller(smaller(larger(larger(wanted, thread_bits - rows), 0), columns), thread_bits);
+static bool lies_along_k(const Product *product, DotOperand factor) {
+  return product->query.operands[factor].major == K_MAJOR;
 }
 
-void fma_arrange(Product *product, const Arrangement *arrangement) {
-  int thread_bits = LANE_BITS + bits_log2(arrangement->warps);
-  int left[2], extents[2] = {product->m, product->n};
-  left[1] = column_bits(product, arrangement, thread_bits);
-  left[0] = smaller(thread_bits - left[1], bits_log2(product->m));
+// How many neighbouring elements of a factor one load brings.
+static int run_length(const Product *product, DotOperand factor) {
+  Element element = product->instruction->operands[factor].element;
+  return smaller(LONGEST_RUN, WIDEST_ACCESS / element_info[element].bytes);
+}
 
-  // An operand whose rows in memory run along k is read along k. Otherwise it is read along the
-  // result's axis, so there a thread must own neighbours.
-  bool is_along_k[2] = {!arrangement->transposes[0], arrangement->transposes[1]};
-  int run = smaller(LONGEST_RUN, WIDEST_ACCESS / element_info[product->instruction->operand].bytes);
-  int next[2] = {1, product->instruction->n}, depth = product->instruction->k;
-  for (int axis = 0; axis < 2; axis++)
-    next[axis] = is_along_k[axis] ? next[axis] : smaller(run, extents[axis] >> left[axis]);
+// How many of the thread's bits select columns; the others select rows.
+static int count_column_bits(const Product *product, bool keeps_rows, int thread_bits) {
+  int row_room = bits_log2(product->m);
+  int column_room = bits_log2(product->n / product->instruction->n);
+  int for_square_blocks = (thread_bits + column_room - row_room) / 2;
+  int wanted = keeps_rows ? KEPT_ROW_COLUMN_BITS : for_square_blocks;
+  int least = larger(thread_bits - row_room, 0);
+  int most = smaller(thread_bits, column_room);
+  return smaller(larger(wanted, least), most);
+}
 
+// The `count` coordinate bits that tell threads apart along a factor's axis of the result. Unless
+// the factor is read along k, it is read along that axis, so there a thread must own neighbours.
+static Coordinate dividing_bits(const Product *product, DotOperand factor, int count) {
+  bool is_left = factor == DOT_LEFT;
+  int extent = is_left ? product->m : product->n;
+  int neighbours = is_left ? product->instruction->m : product->instruction->n;
+  if (!lies_along_k(product, factor))
+    neighbours = smaller(run_length(product, factor), extent >> count);
+  int bits = neighbours * ((1 << count) - 1);
+  return is_left ? ROW(bits) : COLUMN(bits);
+}
+
+// The first lane bits select columns, and where rows stay within a warp, so does the last.
+static bool prefers_column(int thread_bit, bool keeps_rows) {
+  return thread_bit < COLUMN_LANE_BITS || (keeps_rows && thread_bit == LANE_BITS - 1);
+}
+
+// Gives 0 once none is left.
+static Coordinate take_lowest(Coordinate *bits) {
+  Coordinate lowest = bits_lowest(*bits);
+  *bits &= ~lowest;
+  return lowest;
+}
+
+static Layout result_layout(const Product *product, bool keeps_rows) {
+  int thread_bits = LANE_BITS + bits_log2(product->query.warps);
+  int column_count = count_column_bits(product, keeps_rows, thread_bits);
+  int row_count = smaller(thread_bits - column_count, bits_log2(product->m));
+  Coordinate rows = dividing_bits(product, DOT_LEFT, row_count);
+  Coordinate columns = dividing_bits(product, DOT_RIGHT, column_count);
   LinearMap threads = {0};
-
-  while (threads.count < thread_bits) {
-    // A swizzle spreads only 8 columns over the banks, so a fourth column bit takes the last lane.
-    bool wants_column = threads.count < COLUMN_LANE_BITS ||
-                        (arrangement->keeps_rows && threads.count == LANE_BITS - 1);
-    int axis = left[1] && (wants_column || !left[0]);
-    linear_append(&threads, !left[axis] ? 0 : axis ? COLUMN(next[axis]) : ROW(next[axis]));
-    left[axis] -= left[axis] > 0;
-    next[axis] *= 2;
+  for (int bit = 0; bit < thread_bits; bit++) {
+    bool takes_column = columns && (prefers_column(bit, keeps_rows) || !rows);
+    linear_append(&threads, take_lowest(takes_column ? &columns : &rows));
   }
-  product->result = layout_of(threads, (Type){.rows = product->m, .columns = product->n});
-  for (int i = 0; i < 2; i++) {
-    product_derive_operand(product, i, is_along_k[i] ? smaller(run * depth, product->k) : depth);
-    product->operands[i].is_shared = true;
-    product->operands[i].is_swizzled = is_along_k[i];
+  return layout_of(threads, (Type){.rows = product->m, .columns = product->n});
+}
+
+void fma_arrange(Product *product, const DotContext *context) {
+  product->result = result_layout(product, context->keeps_rows);
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    int depth = product->instruction->k;
+    if (lies_along_k(product, factor))
+      depth = smaller(run_length(product, factor) * depth, product->k);
+    product_set_step(product, factor, depth);
+    product->factors[factor].is_shared = true;
+    product->factors[factor].is_swizzled = lies_along_k(product, factor);
   }
 }

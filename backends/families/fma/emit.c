@@ -1,34 +1,36 @@
-#include "backends/families/fma/fma.h"
+// Spells one multiply-add.
+#include "backends/families/fma/family.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/products.h"
 
-// dp4a takes four steps of k at once, and fma.f16x2 two columns, with `a` in both halves.
-static void multiply_packed(Emitter *emitter, Atom *atom) {
-  const MatrixInstruction *instruction = atom->product->instruction;
-  int count = instruction->n * instruction->k;
-  if (instruction->n > 1)
-    atom->a[1] = atom->a[0];
-  Ref sum = word_pack(emitter, instruction->accumulator, atom->c, instruction->n);
+// dp4a takes four steps of k at once, and fma.f16x2 two columns, with the left factor in both
+// halves.
+static void multiply_packed(Emitter *emitter, const Product *product, Fragments *fragments) {
+  const MatrixInstruction *row = product->instruction;
+  int count = row->n * row->k;
+  if (row->n > 1)
+    fragments->left[1] = fragments->left[0];
+  Ref sum = word_pack(emitter, row->accumulator.element, fragments->sums, row->n);
   Assembly assembly = assembly_begin(emitter, emitter->i32, 1, NULL);
   assembly.is_pure = true;
-  assembly_add_matrix(&assembly, atom->product, " %o, %v, %v, %v;", 0, 1,
-                      word_pack(emitter, instruction->operand, atom->a, count),
-                      word_pack(emitter, instruction->operand, atom->b, count), sum);
+  assembly_add_matrix(&assembly, product, " %o, %v, %v, %v;", 0, 1,
+                      word_pack(emitter, row->left.element, fragments->left, count),
+                      word_pack(emitter, row->right.element, fragments->right, count), sum);
   assembly_finish(&assembly, &sum);
-  word_unpack(emitter, instruction->accumulator, sum, atom->c, instruction->n);
+  word_unpack(emitter, row->accumulator.element, sum, fragments->sums, row->n);
 }
 
-static void multiply(Emitter *emitter, Atom *atom) {
+static void multiply_single(Emitter *emitter, const Product *product, Fragments *fragments) {
   LLVMBuilderRef builder = emitter->builder;
-  if (element_info[atom->product->instruction->operand].is_float)
-    atom->c[0] = emit_multiply_add(emitter, atom->a[0], atom->b[0], atom->c[0]);
+  Ref left = fragments->left[0], right = fragments->right[0], *sum = &fragments->sums[0];
+  if (element_info[product->instruction->accumulator.element].is_float)
+    *sum = emit_multiply_add(emitter, left, right, *sum);
   else
-    atom->c[0] =
-        LLVMBuildAdd(builder, LLVMBuildMul(builder, atom->a[0], atom->b[0], ""), atom->c[0], "");
+    *sum = LLVMBuildAdd(builder, LLVMBuildMul(builder, left, right, ""), *sum, "");
 }
 
-static void emit(Emitter *emitter, const Op *dot) {
-  bool is_packed = element_info[dot->dot.product->instruction->operand].bytes < 4;
-  emit_register_product(emitter, dot, is_packed ? multiply_packed : multiply);
+void fma_emit_dot(Emitter *emitter, const Op *dot) {
+  const MatrixInstruction *row = op_product(dot)->instruction;
+  bool is_packed = row->n * row->k > 1;
+  emit_register_product(emitter, dot, is_packed ? multiply_packed : multiply_single);
 }
-
-const Family fma_family = {.arrange = fma_arrange, .emit = emit};

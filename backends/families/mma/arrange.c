@@ -1,24 +1,35 @@
-// mma.sync: each warp repeats the fragment over its own part of the result.
-#include "backends/families/mma/mma.h"
+// Each warp repeats mma.sync's fragment over its own part of the result.
+#include "backends/families/mma/family.h"
+#include "backends/families/relabel.h"
+#include "backends/families/tiling.h"
 
 // A thread that holds all of an instruction's k can read several steps of it at once.
-static int step_depth(const Product *product, const Fragment *fragment, int index) {
-  const MatrixInstruction *instruction = product->instruction;
-  if (linear_reach(&fragment->threads) & coordinate_axis(!index))
-    return instruction->k;
-  return smaller(WIDEST_ACCESS / element_info[instruction->operand].bytes, product->k);
+static int step_depth(const Product *product, DotOperand factor) {
+  const MatrixOperand *operand = &product->instruction->operands[factor];
+  bool lanes_divide_k = linear_reach(&operand->fragment.threads) & factor_depth_bits(factor);
+  if (lanes_divide_k)
+    return product->instruction->k;
+  return smaller(WIDEST_ACCESS / element_info[operand->element].bytes, product->k);
 }
 
-void mma_arrange(Product *product, const Arrangement *arrangement) {
-  const MatrixInstruction *instruction = product->instruction;
-  product_tile(product, arrangement, instruction->n);
-  for (int i = 0; i < 2; i++) {
-    product_derive_operand(product, i,
-                           step_depth(product, i ? &instruction->b : &instruction->a, i));
-    product->operands[i].is_swizzled = true;
+static void lay_out(Product *product, bool keeps_rows) {
+  const MatrixInstruction *row = product->instruction;
+  product_tile(product, keeps_rows, row->n);
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    product_set_step(product, factor, step_depth(product, factor));
+    product->factors[factor].is_swizzled = true;
   }
-  // An operand that several warps or lanes need is cheaper to share than to compute in each.
-  product->operands[0].is_shared =
-      layout_warp_bits(&product->result) & ALL_COLUMNS || linear_ignored(&instruction->a.threads);
-  product->operands[1].is_shared = true;
+  // A factor that several warps or lanes need is cheaper to share than to compute in each.
+  bool warps_repeat_left = layout_warp_bits(&product->result) & ALL_COLUMNS;
+  bool lanes_repeat_left = linear_ignored(&row->left.fragment.threads);
+  product->factors[DOT_LEFT].is_shared = warps_repeat_left || lanes_repeat_left;
+  product->factors[DOT_RIGHT].is_shared = true;
+}
+
+void mma_arrange(Product *product, const DotContext *context) {
+  lay_out(product, context->keeps_rows);
+  bool follows = product_follow_source(product, context);
+  bool interleaves = product_interleave_columns(product, context);
+  if (follows || interleaves)
+    lay_out(product, context->keeps_rows);
 }

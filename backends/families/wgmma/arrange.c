@@ -1,18 +1,31 @@
-// wgmma: warpgroups take rows first, and each instruction is as wide as the warpgroup's part.
-#include "backends/families/wgmma/wgmma.h"
+// Warpgroups take rows first, and each instruction is as wide as the warpgroup's part.
+#include "backends/families/relabel.h"
+#include "backends/families/tiling.h"
+#include "backends/families/wgmma/family.h"
 
-void wgmma_arrange(Product *product, const Arrangement *arrangement) {
-  const MatrixInstruction *instruction = product->instruction;
-  Arrangement by_rows = *arrangement;
-  by_rows.keeps_rows = true;
-  // A descriptor starts on a whole panel of b; only 16-bit types have panels along n.
-  product_tile(product, &by_rows, WIDEST_SWIZZLE / element_info[ELEMENT_F16].bytes);
-  Coordinate split = layout_warp_bits(&product->result) & ALL_COLUMNS;
-  // One instruction's accumulators cannot spill, and past two warpgroups each has fewer registers.
-  int widest = instruction->widest_n / larger(arrangement->warps / (2 * WARPGROUP_WARPS), 1);
-  product->instruction_n = smaller(product->n >> bits_count(split), widest);
-  product_derive_operand(product, 0, instruction->k);
-  product->operands[0].is_shared = split || !(instruction->a_places & IN_REGISTERS);
-  product->operands[1].is_shared = true;
-  product->operands[0].is_swizzled = product->operands[1].is_swizzled = true;
+// One instruction's accumulators cannot spill, and past two warpgroups each has fewer registers.
+static int widest_instruction(const Product *product) {
+  int warpgroup_pairs = larger(product->query.warps / (2 * WARPGROUP_WARPS), 1);
+  return product->instruction->widest_n / warpgroup_pairs;
+}
+
+static void lay_out(Product *product) {
+  // A descriptor starts on a whole panel of the right factor; only 16-bit types have panels along
+  // n.
+  int panel_columns = WIDEST_SWIZZLE / element_info[ELEMENT_F16].bytes;
+  product_tile(product, true, panel_columns);
+  int column_parts = 1 << bits_count(layout_warp_bits(&product->result) & ALL_COLUMNS);
+  product->instruction_n = smaller(product->n / column_parts, widest_instruction(product));
+
+  product_set_step(product, DOT_LEFT, product->instruction->k);
+  product->factors[DOT_LEFT].is_shared = column_parts > 1;
+  product->factors[DOT_LEFT].is_swizzled = true;
+  product->factors[DOT_RIGHT].is_shared = true;
+  product->factors[DOT_RIGHT].is_swizzled = true;
+}
+
+void wgmma_arrange(Product *product, const DotContext *context) {
+  lay_out(product);
+  if (product_follow_source(product, context))
+    lay_out(product);
 }

@@ -84,8 +84,8 @@ static Step step_of(Arena *arena, const Lowering *lowering, const Op *op) {
     return is_tile_arithmetic(op) ? (Step){"float", "arithmetic"} : (Step){0};
   Step step = {steps[op->code].kind, step_text(arena, lowering, op)};
   const Product *product = op_product(op);
-  if (product && product->instruction->family == MATRIX_FMA)
-    step.kind = element_info[product->instruction->operand].is_float ? "float" : "integer";
+  if (product && !matrix_uses_tensor_cores(product->instruction))
+    step.kind = element_info[product->instruction->left.element].is_float ? "float" : "integer";
   return step;
 }
 
@@ -166,18 +166,23 @@ static void add_layout(LayoutList list, const char *what, const Layout *layout,
 static void add_product_layouts(LayoutList list) {
   static const char *const names[] = {"first operand of dot", "second operand of dot"};
   const Product *product = op_product(list.op);
-  bool is_opaque = product->instruction->family == MATRIX_WMMA;
-  const char *unknown = "wmma does not publish which thread holds which element.";
+  const MatrixInstruction *row = product->instruction;
+  const char *family = matrix_family_names[row->family];
+  bool is_opaque = op_result(list.op)->storage == STORAGE_OPAQUE;
+  const char *unknown =
+      arena_format(list.arena, "%s does not publish which thread holds which element.", family);
   add_layout(list, "result of dot", is_opaque ? NULL : &product->result,
              is_opaque ? unknown : NULL);
   for (int i = 0; i < 2; i++) {
     const Value *operand = op_operand(list.op, i);
     if (is_opaque)
       add_layout(list, names[i], NULL, unknown);
-    else if (operand->buffer && product_family(product)->is_async)
-      add_layout(list, names[i], NULL, "No thread holds it: wgmma reads it from shared memory.");
+    else if (operand->buffer && storage_set_has(row->operands[i].storages, STORAGE_SHARED))
+      add_layout(
+          list, names[i], NULL,
+          arena_format(list.arena, "No thread holds it: %s reads it from shared memory.", family));
     else if (operand->buffer)
-      add_layout(list, names[i], &product->operands[i].step, "One step of k, from shared memory.");
+      add_layout(list, names[i], &product->factors[i].step, "One step of k, from shared memory.");
     else
       add_layout(list, names[i], operand->layout, NULL);
   }

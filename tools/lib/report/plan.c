@@ -36,9 +36,9 @@ static json_t *product_record(Arena *arena, const Op *dot) {
   document_set(arena, record, "instruction", "s", short_spelling(arena, product->spelling));
   document_set(arena, record, "spelling", "s", product->spelling);
   document_set(arena, record, "family", "s", matrix_family_names[row->family]);
-  document_set(arena, record, "tensor_cores", "b", row->family != MATRIX_FMA);
-  document_set(arena, record, "operands", "s", element_info[row->operand].name);
-  document_set(arena, record, "accumulator", "s", element_info[row->accumulator].name);
+  document_set(arena, record, "tensor_cores", "b", matrix_uses_tensor_cores(row));
+  document_set(arena, record, "operands", "s", element_info[row->left.element].name);
+  document_set(arena, record, "accumulator", "s", element_info[row->accumulator.element].name);
   return record;
 }
 

@@ -35,7 +35,7 @@ double verification_budget(const Verification *verification) {
 double verification_multiply_add_cost(const Verification *verification) {
   const Kernel *kernel = verification->plan->kernel;
   bool has_tensor_cores = target_has(verification->options->target, FEATURE_MMA_M16N8K8) &&
-                          verification->options->matrix != MATRIX_FMA;
+                          matrix_families_use_tensor_cores(verification->options->matrix);
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_DOT && element_info[op_operand(op, 0)->type.element].bytes > 2)
       has_tensor_cores = false;

@@ -1,5 +1,7 @@
 // Selects the instruction for each load into shared memory.
-#include "backends/select/copies.h"
+#include "backends/schedule/copies.h"
+
+#include "backends/common/product.h"
 
 enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32 };
 
@@ -21,7 +23,7 @@ static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
   for (int axis = 0; axis < tensor->rank; axis++)
     if (slice_limit(load, axis) != tensor->shape[axis])
       return REASON_HAS_LIMIT;
-  if (op_result(load)->buffer->panel)
+  if (op_result(load)->buffer->panels.is_fixed)
     return REASON_PANEL_LAYOUT;
   if (type.rows < LEAST_BOX_ROWS ||
       type.columns * element_info[type.element].bytes < LEAST_BOX_BYTES)
@@ -54,7 +56,17 @@ static ReasonKind reason_against(const Lowering *lowering, const Op *load, CopyM
   return method == COPY_TMA ? reason_against_tma(lowering, load) : REASON_NONE;
 }
 
-// The same with its details, which only a remark needs.
+// The name of the family whose product has fixed the panels of a tile's buffer.
+static const char *family_fixing_panels(const Value *tile) {
+  FOR_EACH_USE (use, tile) {
+    const Product *product = op_product(use->user);
+    if (product && product->factors[use->operand].panel_columns)
+      return matrix_family_names[product->instruction->family];
+  }
+  return NULL;
+}
+
+// The reason with its details, which only a remark needs.
 static Reason detailed_reason(const Lowering *lowering, const Op *load, CopyMethod method) {
   const CopyInstruction *row = &copy_instructions[method];
   Reason reason = {.kind = reason_against(lowering, load, method)};
@@ -62,6 +74,8 @@ static Reason detailed_reason(const Lowering *lowering, const Op *load, CopyMeth
     reason.objection = instruction_objection(&instructions[row->code], lowering->platform);
   if (reason.kind == REASON_UNALIGNED_ROWS)
     reason.alignment = row->least_bytes;
+  if (reason.kind == REASON_PANEL_LAYOUT)
+    reason.family = family_fixing_panels(op_result(load));
   return reason;
 }
 

@@ -1,5 +1,6 @@
-#ifndef BACKENDS_SELECT_COPIES_H
-#define BACKENDS_SELECT_COPIES_H
+// The method of a load decides who fills its ring, and how far ahead.
+#ifndef BACKENDS_SCHEDULE_COPIES_H
+#define BACKENDS_SCHEDULE_COPIES_H
 
 #include "backends/common/lowering.h"
 

@@ -1,0 +1,19 @@
+// A product does not care in which order k is summed, nor which column of the result is called
+// which, as long as its operands agree. Two such relabellings of an instruction's fragments let
+// 8-bit and 32-bit factors stay as they come.
+//
+// Each takes an arranged product, and returns whether it changed the instruction. If so, the
+// product must be arranged anew.
+#ifndef BACKENDS_FAMILIES_RELABEL_H
+#define BACKENDS_FAMILIES_RELABEL_H
+
+#include "backends/common/product.h"
+
+// Gives the left factor's lanes the columns that they hold of the earlier product's result, so that
+// the one feeds the other with no move at all.
+bool product_follow_source(Product *product, const DotContext *context);
+
+// ldmatrix transposes pairs of bytes, so has each instruction take every other column.
+bool product_interleave_columns(Product *product, const DotContext *context);
+
+#endif

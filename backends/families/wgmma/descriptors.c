@@ -1,0 +1,69 @@
+// Builds descriptors, as the PTX manual's "Matrix Descriptor Format" has them.
+#include "backends/families/wgmma/descriptors.h"
+
+// Addresses and offsets count units of 16 bytes.
+enum {
+  ADDRESS_MASK = 0x3FFFF,
+  UNIT_BITS = 4,
+  LEADING_SHIFT = 16,
+  STRIDE_SHIFT = 32,
+  SWIZZLE_SHIFT = 62,
+  CORE_ROWS = 8
+};
+
+// From a warp's number to the bytes at which its warpgroup's part of a factor starts.
+static LinearMap warpgroup_offsets(const Product *product, DotOperand factor,
+                                   const LinearMap *offsets) {
+  const LinearMap *threads = &product->result.threads;
+  int warpgroup_thread_bits = product->instruction->accumulator.fragment.threads.count;
+  LinearMap warps = {0};
+  for (int bit = LANE_BITS; bit < threads->count; bit++) {
+    Coordinate step = threads->images[bit] & factor_result_bits(factor);
+    linear_append(&warps, bit < warpgroup_thread_bits ? 0 : linear_apply(offsets, step));
+  }
+  return warps;
+}
+
+static Ref warpgroup_address(Emitter *emitter, const Op *dot, DotOperand factor,
+                             const LinearMap *offsets) {
+  LLVMBuilderRef builder = emitter->builder;
+  LinearMap warps = warpgroup_offsets(op_product(dot), factor, offsets);
+  Ref offset = emit_linear(emitter, &warps, emitter->warp);
+  if (emitter->lowering->entry.cluster > 1) {
+    // The high bits of addresses then hold the block's rank.
+    Ref rank = LLVMBuildAnd(builder, emitter->shared, emit_int(emitter, ~ADDRESS_MASK), "");
+    offset = LLVMBuildSub(builder, offset, rank, "");
+  }
+  return LLVMBuildAdd(builder, scalar_of(emitter, op_operand(dot, factor)), offset, "");
+}
+
+// The leading offset leads to the next panel; a k-major instruction stays within one.
+static int leading_field(const Buffer *buffer, bool is_k_major) {
+  int units = is_k_major ? 1 : buffer->type.rows * buffer->panels.row_bytes >> UNIT_BITS;
+  return units << LEADING_SHIFT;
+}
+
+static uint64_t stride_and_swizzle_fields(const Buffer *buffer) {
+  uint64_t stride = CORE_ROWS * buffer->panels.row_bytes >> UNIT_BITS;
+  uint64_t swizzle = 1 + bits_log2(WIDEST_SWIZZLE / buffer->panels.row_bytes);
+  return swizzle << SWIZZLE_SHIFT | stride << STRIDE_SHIFT;
+}
+
+FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand factor) {
+  LLVMBuilderRef builder = emitter->builder;
+  const Buffer *buffer = op_operand(dot, factor)->buffer;
+  LinearMap offsets = buffer_view(buffer, dot->dot.transposes[factor]);
+  Ref address = warpgroup_address(emitter, dot, factor, &offsets);
+  Ref start = LLVMBuildLShr(builder, address, emit_int(emitter, UNIT_BITS), "");
+  Ref low = emit_add(emitter, start, leading_field(buffer, wgmma_is_k_major(dot, factor)));
+  Ref high = LLVMConstInt(emitter->i64, stride_and_swizzle_fields(buffer), false);
+  Ref first = LLVMBuildOr(builder, LLVMBuildZExt(builder, low, emitter->i64, ""), high, "");
+  return (FactorDescriptors){first, offsets};
+}
+
+// One sum of 64 bits takes fewer machine instructions than setting each half.
+Ref wgmma_descriptor_at(Emitter *emitter, const FactorDescriptors *descriptors, Coordinate at) {
+  uint32_t units = linear_apply(&descriptors->offsets, at) >> UNIT_BITS;
+  return LLVMBuildAdd(emitter->builder, descriptors->first,
+                      LLVMConstInt(emitter->i64, units, false), "");
+}

@@ -1,0 +1,87 @@
+// Copies a left factor into registers of its own, in ways that keep ptxas from serialising the
+// products.
+#include "backends/families/wgmma/left.h"
+
+#include "backends/llvm/products.h"
+
+enum { HALF_ONES = 0x3C003C00, FRAGMENT_WORDS = 4 };
+
+// For the result of a loop or a branch, or a value that a loop carries: what the region gives it.
+static const Value *yielded_for(const Value *tile) {
+  if (tile->op)
+    return region_yielded(op_region(tile->op, 0), value_result_index(tile));
+  const Op *loop = tile->block->owner;
+  return loop_carried(loop, loop_find_carried(loop, tile)).next;
+}
+
+// Whether a tile may still be in the registers that a product accumulated it in.
+static bool was_accumulated(const Value *tile) {
+  while (!tile->op || op_has_regions(tile->op)) {
+    tile = yielded_for(tile);
+    if (!tile->op)
+      return false;
+  }
+  return value_is(tile, OP_DOT_WAIT);
+}
+
+static void gather_words(Emitter *emitter, const Op *dot, Coordinate origin,
+                         Ref words[FRAGMENT_WORDS]) {
+  const MatrixOperand *operand = &op_product(dot)->instruction->left;
+  const Value *left = dot_left(dot);
+  Ref elements[WIDEST_ACCESS];
+  gather_fragment(left->layout, registers_of(emitter, left), &operand->fragment.registers, origin,
+                  elements);
+  WordFormat format = fragment_format(emitter, operand);
+  words_pack(emitter, &format, elements, words);
+  // If an accumulator's register is a factor, ptxas serialises the products. It cannot see through
+  // a multiplication by one.
+  if (was_accumulated(left) || left == dot_accumulator(dot))
+    for (int i = 0; i < FRAGMENT_WORDS; i++)
+      words[i] = emit_pure(emitter, emitter->i32, PTX_MULTIPLY_PAIR, "%v, %v;", words[i],
+                           emit_int(emitter, HALF_ONES));
+}
+
+// A warpgroup's rows fall into blocks, one for each instruction. These bits tell them apart.
+static Coordinate block_bits(const Product *product) {
+  Coordinate within_block = linear_reach(&product->instruction->accumulator.fragment.registers);
+  return product->result.registers & ALL_ROWS & ~within_block;
+}
+
+static int block_count(const Product *product) {
+  return 1 << bits_count(block_bits(product));
+}
+
+// The copies lie step by step along k, and block by block within a step.
+static int first_copy(const Product *product, int block, int k) {
+  int step = k / product->instruction->k;
+  return (step * block_count(product) + block) * FRAGMENT_WORDS;
+}
+
+static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k) {
+  Emitter *emitter = assembly->emitter;
+  const Product *product = op_product(dot);
+  Coordinate rows = bits_spread((uint32_t)block, block_bits(product));
+  Ref words[FRAGMENT_WORDS];
+  gather_words(emitter, dot, rows | product_depth(product, DOT_LEFT, k), words);
+  // If all rows are alike, ptxas merges the blocks' instructions, and must then serialise them.
+  if (block > 0 && k == 0)
+    words[0] = LLVMBuildOr(emitter->builder, words[0], emit_hidden_zero(emitter, block), "");
+  for (int i = 0; i < FRAGMENT_WORDS; i++)
+    assembly_add(assembly, NULL, PTX_MOVE, " left%d, %v;", first_copy(product, block, k) + i,
+                 words[i]);
+}
+
+void wgmma_copy_left(Assembly *assembly, const Op *dot) {
+  const Product *product = op_product(dot);
+  int copy_count = first_copy(product, 0, product->k);
+  assembly_append(assembly, "\n\t.reg .b32 left<%d>;", copy_count);
+  for (int k = 0; k < product->k; k += product->instruction->k)
+    for (int block = 0; block < block_count(product); block++)
+      copy_fragment(assembly, dot, block, k);
+}
+
+void wgmma_append_left(Assembly *assembly, const Product *product, Coordinate at, int k) {
+  int first = first_copy(product, (int)bits_gather(at, block_bits(product)), k);
+  assembly_append(assembly, "{left%d, left%d, left%d, left%d}", first, first + 1, first + 2,
+                  first + 3);
+}

@@ -1,0 +1,199 @@
+// Checks the user's overrides against the target, and then against what lowering made of them.
+#include "backends/plan/overrides.h"
+
+#include "backends/common/product.h"
+#include "isa/targets/releases.h"
+
+enum { MOST_STAGES = 16, LARGEST_CLUSTER = 8, LEAST_MULTICAST_ROWS = 8 };
+
+// ---- Against the target
+
+#define REFUSE(...) diagnose(diagnostics, SEVERITY_ERROR, (Location){0}, __VA_ARGS__)
+
+static bool has_family(Platform platform, MatrixFamily family) {
+  for (int i = 0; i < matrix_instruction_count; i++) {
+    const MatrixInstruction *row = &matrix_instructions[i];
+    if (row->family == family && instruction_is_legal(&row->base, platform))
+      return true;
+  }
+  return false;
+}
+
+// The table has each family's newest rows first.
+static const MatrixInstruction *oldest_row(MatrixFamily family) {
+  const MatrixInstruction *row = &matrix_instructions[matrix_instruction_count - 1];
+  while (row->family != family)
+    row--;
+  return row;
+}
+
+static void check_matrix(Platform platform, MatrixFamily family, Diagnostics *diagnostics) {
+  if (family == MATRIX_ANY || has_family(platform, family))
+    return;
+  MatrixFamily best = MATRIX_FAMILY_COUNT - 1;
+  while (!has_family(platform, best))
+    best--;
+  Objection objection = instruction_objection(&oldest_row(family)->base, platform);
+  REFUSE("--mma %s %s; use --mma %s, or leave the choice open", matrix_family_names[family],
+         objection_text(diagnostics->arena, objection), matrix_family_names[best]);
+}
+
+static void check_copy(Platform platform, CopyMethod method, Diagnostics *diagnostics) {
+  CopyMethod best = method;
+  while (best > COPY_SYNC && !platform_has(platform, copy_instructions[best].code))
+    best--;
+  if (best == method)
+    return;
+  Objection objection =
+      instruction_objection(&instructions[copy_instructions[method].code], platform);
+  REFUSE("--copy %s %s; use --copy %s, or leave the choice open", copy_method_names[method],
+         objection_text(diagnostics->arena, objection), copy_method_names[best]);
+}
+
+static bool check_version(const Target *target, int version, Diagnostics *diagnostics) {
+  if (!version)
+    return true;
+  Arena *arena = diagnostics->arena;
+  const char *given = version_text(arena, version);
+  if (!is_ptx_version(version))
+    REFUSE("--ptx-version %s is not a release of PTX; leave it out to get the lowest that serves",
+           given);
+  else if (version < target->ptx_version)
+    REFUSE("--ptx-version %s is older than %s, which needs PTX %s or later", given, target->name,
+           version_text(arena, target->ptx_version));
+  else if (version < LEAST_PTX_VERSION)
+    REFUSE("--ptx-version %s has no 64-bit addresses; use %s or later", given,
+           version_text(arena, LEAST_PTX_VERSION));
+  else
+    return true;
+  return false;
+}
+
+static bool is_zero_or_power_of_two(int number) {
+  return number >= 0 && bits_count((uint32_t)number) <= 1;
+}
+
+static void check_warps(const Target *target, int warps, Diagnostics *diagnostics) {
+  int most = target->threads_per_block / WARP_SIZE;
+  if (warps <= most && is_zero_or_power_of_two(warps))
+    return;
+  int nearest = (int)bits_highest(smaller(larger(warps, 1), most));
+  REFUSE("--warps %d: tiles divide among a power of two of warps, and a block of %s has at most "
+         "%d; use --warps %d",
+         warps, target->name, most, nearest);
+}
+
+static void check_stages(int stages, Diagnostics *diagnostics) {
+  if (stages < 0 || stages > MOST_STAGES)
+    REFUSE("--stages %d: a ring has from 1 to %d stages", stages, MOST_STAGES);
+}
+
+static void check_cluster(const Target *target, int blocks, Diagnostics *diagnostics) {
+  if (blocks > 1 && !target_has(target, FEATURE_CLUSTERS))
+    REFUSE("--cluster %d needs %s or later, not %s; use --cluster 1", blocks,
+           target_first_with(FEATURE_CLUSTERS)->name, target->name);
+  else if (blocks > LARGEST_CLUSTER || !is_zero_or_power_of_two(blocks))
+    REFUSE("--cluster %d: a cluster has 1, 2, 4 or %d blocks", blocks, LARGEST_CLUSTER);
+}
+
+bool check_options(const BackendOptions *options, Diagnostics *diagnostics) {
+  if (!check_version(options->target, options->ptx_version, diagnostics))
+    return false;
+  int errors_before = diagnostics->error_count;
+  Platform platform = {options->target, options->ptx_version};
+  check_matrix(platform, options->matrix, diagnostics);
+  check_copy(platform, options->copy, diagnostics);
+  check_warps(options->target, options->warps, diagnostics);
+  check_stages(options->stages, diagnostics);
+  check_cluster(options->target, options->cluster, diagnostics);
+  return diagnostics->error_count == errors_before;
+}
+
+// ---- Against a lowered entry
+
+// The first dot, unless some dot takes the family of `--mma`.
+static const Op *find_unmet_dot(const Lowering *lowering) {
+  if (lowering->options->matrix == MATRIX_ANY)
+    return NULL;
+  const Op *first = NULL;
+  WALK_OPS(op, lowering->kernel->top) {
+    if (!op_product(op))
+      continue;
+    if (op_product(op)->instruction->family == lowering->options->matrix)
+      return NULL;
+    if (!first)
+      first = op;
+  }
+  return first;
+}
+
+// The first copy, unless some copy takes the method of `--copy`.
+static const Op *find_unmet_copy(const Lowering *lowering) {
+  if (lowering->options->copy == COPY_ANY)
+    return NULL;
+  const Op *first = NULL;
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_COPY)
+      continue;
+    if (ring_copy_method(op_ring(op)) == lowering->options->copy)
+      return NULL;
+    if (!first)
+      first = op;
+  }
+  return first;
+}
+
+const Op *lowering_unmet_override(const Lowering *lowering) {
+  if (!lowering->choices.is_aligned)
+    return NULL;
+  const Op *dot = find_unmet_dot(lowering);
+  return dot ? dot : find_unmet_copy(lowering);
+}
+
+// Why a dot did not take the family of `--mma`: the objection to its oldest row for such types.
+static const char *matrix_refusal(const Lowering *lowering, const Op *dot) {
+  const MatrixQuery *query = &op_product(dot)->query;
+  for (int i = matrix_instruction_count - 1; i >= 0; i--) {
+    const MatrixInstruction *row = &matrix_instructions[i];
+    if (row->family == lowering->options->matrix && matrix_takes(row, query))
+      return objection_text(lowering->arena, matrix_objection(row, query));
+  }
+  return arena_format(lowering->arena, "takes no %s operands on %s",
+                      element_info[query->left.element].name, query->platform.target->name);
+}
+
+// Why a copy did not take the method of `--copy`, as selection remarked.
+static const char *copy_refusal(const Lowering *lowering, const Op *copy) {
+  for (int i = 0; i < lowering->remarks->count; i++) {
+    const Remark *remark = &lowering->remarks->items[i];
+    const Subject *subject = &remark->subject;
+    if (subject->kind == SUBJECT_COPY_METHOD && subject->copy.buffer == op_buffer(copy) &&
+        subject->copy.method == lowering->options->copy)
+      return reason_text(lowering->arena, remark->reason);
+  }
+  return NULL;
+}
+
+bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
+  if (!lowering->choices.is_aligned)
+    return true;
+  const BackendOptions *options = lowering->options;
+  const Op *dot = find_unmet_dot(lowering), *copy = find_unmet_copy(lowering);
+  if (dot)
+    diagnose(diagnostics, SEVERITY_ERROR, dot->location,
+             "--mma %s cannot serve this dot: it %s; use --mma %s, or leave the choice open",
+             matrix_family_names[options->matrix], matrix_refusal(lowering, dot),
+             matrix_family_names[op_product(dot)->instruction->family]);
+  else if (copy)
+    diagnose(diagnostics, SEVERITY_ERROR, copy->location,
+             "--copy %s cannot serve this load: it %s; leave the choice open",
+             copy_method_names[options->copy], copy_refusal(lowering, copy));
+  else if (options->cluster > lowering->entry.cluster)
+    diagnose(diagnostics, SEVERITY_ERROR, lowering->kernel->location,
+             "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "
+             "in a loop and neighbouring grid points share; use --cluster 1",
+             options->cluster, LEAST_MULTICAST_ROWS * options->cluster);
+  else
+    return true;
+  return false;
+}
