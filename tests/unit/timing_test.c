@@ -99,13 +99,8 @@ UNIT_TEST(a_failure_is_a_status_and_a_message) {
 }
 
 UNIT_TEST(a_comparison_has_its_columns_and_every_form) {
-  json_malloc_t allocator_before, allocator_after;
-  json_get_alloc_funcs(&allocator_before, NULL);
   tilec_result *result =
       compare(OPTIONS("target", "t4", "vary", "warps=4,64", "bind", "N=65536"), TILEC_OK);
-  json_get_alloc_funcs(&allocator_after, NULL);
-  assert_true(allocator_before == allocator_after);
-
   const tilec_column *column = tilec_compare_column_at(result, 0);
   assert_string_equal(column->label, "sm_75 warps=4");
   assert_string_equal(column->timing->card, "Tesla T4");
@@ -123,11 +118,11 @@ UNIT_TEST(a_comparison_has_its_columns_and_every_form) {
 }
 
 UNIT_TEST(a_regression_is_a_finding_and_no_failure) {
-  char path[] = "baseline-XXXXXX";
+  const char *path = "timing_test_baseline.json";
   tilec_result *before = compare(OPTIONS("target", "t4", "no-time", "true"), TILEC_OK);
-  FILE *file = fdopen(mkstemp(path), "w");
-  fputs(tilec_result_json(before), file);
-  fclose(file);
+  json_t *json = json_loads(tilec_result_json(before), 0, NULL);
+  assert_int_equal(json_dump_file(json, path, 0), 0);
+  json_decref(json);
   tilec_result_free(before);
 
   tilec_result *now = compare(
@@ -139,6 +134,38 @@ UNIT_TEST(a_regression_is_a_finding_and_no_failure) {
   assert_non_null(strstr(finding->message, "no longer compiles"));
   assert_null(tilec_compare_finding_at(now, 1));
   tilec_result_free(now);
+}
+
+// The host's own allocator for jansson, which refuses one request.
+static int requests, refused_request, blocks_held;
+
+static void *allocate(size_t size) {
+  if (++requests == refused_request)
+    return NULL;
+  blocks_held++;
+  return malloc(size);
+}
+
+static void release(void *block) {
+  blocks_held--;
+  free(block);
+}
+
+UNIT_TEST(running_out_of_memory_is_a_status_and_leaks_no_json) {
+  enum { TRIALS = 12 };
+  json_set_alloc_funcs(allocate, release);
+  tilec_result_free(compare(OPTIONS("target", "t4", "no-time", "true"), TILEC_OK));
+  int needed = requests;
+  assert_true(needed > TRIALS);
+  for (int trial = 1; trial <= TRIALS; trial++) {
+    requests = 0;
+    refused_request = needed * trial / TRIALS;
+    tilec_result *result = compare(OPTIONS("target", "t4", "no-time", "true"), TILEC_ERROR_MEMORY);
+    assert_null(tilec_result_json(result));
+    tilec_result_free(result);
+    assert_int_equal(blocks_held, 0);
+  }
+  json_set_alloc_funcs(malloc, free);
 }
 
 typedef struct Job {
@@ -177,6 +204,8 @@ int main(void) {
       cmocka_unit_test(a_comparison_has_its_columns_and_every_form),
       cmocka_unit_test(a_regression_is_a_finding_and_no_failure),
       cmocka_unit_test(threads_get_what_each_would_alone),
+      cmocka_unit_test(running_out_of_memory_is_a_status_and_leaks_no_json),
   };
+  setenv("TILEC_PTXAS", "/nonexistent", true); // It would take most of the time.
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

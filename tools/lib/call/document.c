@@ -16,9 +16,10 @@ static json_t *keep(Arena *arena, json_t *value, const json_error_t *error) {
     arena_defer(arena, drop_reference, value);
     return value;
   }
-  // jansson names every failure but some of those for want of memory.
+  // jansson may give a want of memory no code, or blame the member that it could not make.
   enum json_error_code code = json_error_code(error);
-  if (code == json_error_out_of_memory || code == json_error_unknown)
+  if (code == json_error_out_of_memory || code == json_error_unknown ||
+      code == json_error_null_value)
     arena_exhaust(arena);
   return NULL;
 }

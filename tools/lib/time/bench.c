@@ -7,7 +7,9 @@
 
 // Unlike the other calls, this one takes the GPU unless it is told otherwise.
 static DeviceKind chosen_device(const tilec_options *options) {
-  return options->names_device ? options->device : DEVICE_GPU;
+  if (options->names_device)
+    return options->device;
+  return DEVICE_GPU;
 }
 
 static bool check_options(Task *task) {
