@@ -21,6 +21,7 @@ enum {
 // the build there. These case labels stand for the groups of ops.def that it treats alike.
 // clang-format off
 #define ELEMENTWISE_OPS OP_ADD ... OP_IOTA - 1
+#define OTHER_THAN_ELEMENTWISE_OPS OP_CONSTANT ... OP_ADD - 1: case OP_IOTA ... OPCODE_COUNT - 1
 #define LOWERED_OPS OP_BLOCK_INDEX ... OPCODE_COUNT - 1
 // clang-format on
 
