@@ -3,6 +3,7 @@
 #include "tools/lib/tilec.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -280,6 +281,34 @@ UNIT_TEST(a_result_that_failed_says_why) {
   tilec_result_free(result);
 }
 
+UNIT_TEST(an_array_is_compressed) {
+  int8_t dense[] = {0, 5, 0, 6, 0, 0, 7, 0};
+  tilec_options *options = tilec_options_new();
+  tilec_result *result = NULL;
+  tilec_options_bind_array(options, "dense", &(tilec_array){dense, "|i1", 1, {8}, {1}});
+  assert_int_equal(tilec_compress(options, &result), TILEC_OK);
+  const tilec_file *values = tilec_result_file_at(result, 0);
+  assert_memory_equal((const char *)values->bytes + values->size - 4, ((int8_t[]){5, 6, 0, 7}), 4);
+  assert_null(tilec_simulator_variable_at(result, 0)); // It is another kind of result.
+  tilec_result_free(result);
+  tilec_options_free(options);
+}
+
+UNIT_TEST(the_library_finds_the_simulator_beside_it) {
+  tilec_options *options = tilec_options_new();
+  tilec_result *result = NULL;
+  tilec_options_set(options, "target", "h100");
+  assert_int_equal(tilec_simulator_environment(options, &result), TILEC_OK);
+  const char *path = tilec_simulator_variable_at(result, 0)->value;
+  char simulator[PATH_MAX];
+  assert_non_null(realpath(SIMULATOR, simulator));
+  *strrchr(simulator, '/') = '\0';
+  assert_int_equal(strncmp(path, simulator, strlen(simulator)), 0);
+  assert_string_equal(tilec_simulator_variable_at(result, 1)->value, "sm_90a");
+  tilec_result_free(result);
+  tilec_options_free(options);
+}
+
 typedef struct Work {
   tilec_program *shared;
   tilec_tensor x, y;
@@ -349,6 +378,8 @@ int main(void) {
       cmocka_unit_test(outputs_get_their_shapes_with_no_target),
       cmocka_unit_test(a_result_outlives_its_program),
       cmocka_unit_test(a_result_that_failed_says_why),
+      cmocka_unit_test(an_array_is_compressed),
+      cmocka_unit_test(the_library_finds_the_simulator_beside_it),
       cmocka_unit_test(threads_share_a_program_and_make_their_own),
       cmocka_unit_test(a_thousand_compiles_leak_nothing),
   };
