@@ -90,9 +90,9 @@ void tilec_options_free(tilec_options *options);
 
 // The names are the command line's without their dashes, as in ("target", "sm_80,h100") and
 // ("stages", "3"). `-D T=bf16` is ("define", "T=bf16"), and the word `M=512` is ("bind", "M=512").
-// A switch takes "true" or "false". Two have no flag: "fallback" adds modules so that every later
-// GPU can run one, and "progress" lets the simulator draw that of a long launch on a terminal.
-// The strings are copied. A function passes over the options that it has no use for.
+// A switch takes "true" or "false". Of those with no flag, "fallback" adds modules so that every
+// later GPU can run one, and "progress" lets the simulator show a long launch's progress on a
+// terminal. The strings are copied. A function passes over the options that it has no use for.
 int tilec_options_set(tilec_options *options, const char *name, const char *value);
 
 // The names of the targets that are set, such as "sm_90a" for "h100".
