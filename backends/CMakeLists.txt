@@ -64,11 +64,14 @@ add_library(tilec_backends STATIC
   lower/lower.c
   lower/passes.c
   lower/properties.c
+  place/allocator.c
   place/barrier_ids.c
   place/barriers.c
   place/cursors.c
   place/entry.c
+  place/lifetimes.c
   place/memory.c
+  place/pressure.c
   place/registers.c
   plan/cost.c
   plan/limits.c
@@ -77,15 +80,18 @@ add_library(tilec_backends STATIC
   schedule/async.c
   schedule/clusters.c
   schedule/copies.c
+  schedule/fills.c
   schedule/fold.c
   schedule/fragments.c
   schedule/grid.c
+  schedule/order.c
   schedule/overlap.c
   schedule/peel.c
   schedule/releases.c
   schedule/rings.c
   schedule/roles.c
   schedule/stores.c
+  schedule/waits.c
   select/context.c
   select/explain.c
   select/facts.c

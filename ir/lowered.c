@@ -1,4 +1,10 @@
+// Questions about roles and rings, and the making of their ops.
 #include "ir/lowered.h"
+
+void ring_add_buffer(Arena *arena, Ring *ring, Buffer *buffer) {
+  buffer->ring = ring;
+  LIST_PUSH(arena, &ring->buffers, buffer);
+}
 
 Ring *op_ring(const Op *op) {
   switch (op_attributes(op)) {

@@ -46,6 +46,7 @@ typedef struct Role {
   Block *region;      // The kernel's top block, unless there is a `roles` op.
 
   // The rest is set by the passes of place/.
+  int registers_needed;   // By each thread; an estimate.
   int registers;          // What setmaxnreg gives each thread; 0 if the roles do not trade them.
   int barrier;            // The id of the named barrier at which its threads meet.
   bool takes_turns;       // Its warpgroups do, by `take_turn` and `pass_turn`.
@@ -97,6 +98,8 @@ const Role *op_role(const Op *op);
 
 // The role that must run one of a ring's ops: the writer, or the reader.
 const Role *ring_op_side(const Op *op);
+
+void ring_add_buffer(Arena *arena, Ring *ring, Buffer *buffer);
 
 // The ring that an op works on, or null.
 Ring *op_ring(const Op *op);

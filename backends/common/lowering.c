@@ -45,6 +45,18 @@ Role *lowering_add_role(Lowering *lowering, const char *name, int warps) {
   return role;
 }
 
+Ring *lowering_add_ring(Lowering *lowering, const Role *writer, const Role *reader,
+                        Completion completion, int slots) {
+  Ring *ring = ARENA_NEW(lowering->arena, Ring);
+  *ring = (Ring){.id = lowering->rings.count,
+                 .writer = writer,
+                 .reader = reader,
+                 .completion = completion,
+                 .slots = slots};
+  LIST_PUSH(lowering->arena, &lowering->rings, ring);
+  return ring;
+}
+
 const Role *lowering_producer(const Lowering *lowering) {
   for (int i = 0; i < lowering->rings.count; i++)
     if (lowering->rings.items[i]->completion == COMPLETION_BYTE_COUNT)

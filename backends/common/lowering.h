@@ -29,7 +29,7 @@ typedef struct GridOrder {
 } GridOrder;
 
 typedef struct Estimate {
-  int registers, register_limit; // For a thread that computes.
+  int registers, register_limit; // For a thread of the role that is worst off.
   bool may_spill;
   int shared_blocks; // How many blocks an SM has the shared memory for.
   double clocks;     // For a typical launch; only good for ranking.
@@ -119,6 +119,10 @@ static inline const Role *lowering_role(const Lowering *lowering, const Op *op) 
 }
 
 Role *lowering_add_role(Lowering *lowering, const char *name, int warps);
+
+// It has no buffers yet.
+Ring *lowering_add_ring(Lowering *lowering, const Role *writer, const Role *reader,
+                        Completion completion, int slots);
 
 // The role that issues the loads by TMA; null if there are none.
 const Role *lowering_producer(const Lowering *lowering);

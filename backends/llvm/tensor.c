@@ -1,4 +1,4 @@
-// Copies by TMA: loads into a ring, and stores from a warp's staging slots.
+// Copies by TMA: loads into a ring, and stores from the boxes that each warp has room for.
 #include "backends/llvm/assembly.h"
 
 // A box's position, innermost axis first, as TMA takes it.
@@ -87,8 +87,8 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
   Holder holder = {layout_of(tile->layout->threads, box), emitter->thread};
   holder.layout.threads.count = LANE_BITS;
   int warp_bytes = buffer_bytes(buffer) / emitter->role->warps;
-  int box_bytes = box.rows * box.columns * element_info[box.element].bytes,
-      slots = warp_bytes / box_bytes;
+  int box_bytes = box.rows * box.columns * element_info[box.element].bytes;
+  int boxes_at_once = warp_bytes / box_bytes;
   Ref own = LLVMBuildAdd(
       emitter->builder, emitter->shared,
       LLVMBuildMul(emitter->builder, emitter->warp, emit_int(emitter, warp_bytes), ""), "");
@@ -97,15 +97,16 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
   Coordinate boxes = tile->layout->registers & ~holder.layout.registers;
   for (int i = 0; i < 1 << bits_count(boxes); i++) {
     Coordinate at = bits_spread((uint32_t)i, boxes);
-    SharedTile slot = shared_tile(
-        buffer, emit_add(emitter, own, buffer->address + i % slots * box_bytes), box.element);
-    emit_instruction(emitter, NULL, PTX_BULK_WAIT_READ, " %d;", slots - 1);
+    SharedTile staged =
+        shared_tile(buffer, emit_add(emitter, own, buffer->address + i % boxes_at_once * box_bytes),
+                    box.element);
+    emit_instruction(emitter, NULL, PTX_BULK_WAIT_READ, " %d;", boxes_at_once - 1);
     emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
     gather_fragment(tile->layout, registers_of(emitter, tile), &within, at, values);
-    shared_write(emitter, &slot, &holder, NULL, values);
+    shared_write(emitter, &staged, &holder, NULL, values);
     emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
     emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
-    store_box(emitter, op, slot.address, at);
+    store_box(emitter, op, staged.address, at);
   }
 }
 

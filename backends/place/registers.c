@@ -1,116 +1,126 @@
-// Estimates the registers that a thread needs, and shares the block's out between the roles.
-// ptxas does the real allocation; this count only has to tell a plan that fits from one that
-// spills.
-#include "backends/common/product.h"
+// Estimates the registers that each role needs, divides the block's among the roles, and finds how
+// many blocks an SM then holds.
 #include "backends/place/place.h"
+#include "backends/place/pressure.h"
 #include "isa/targets/occupancy.h"
 
 enum {
   OVERHEAD = 24, // Addresses, indices and temporaries.
-  LEAST_PRODUCER = 24,
-  MOST_CONSUMER = 240,
+  // What setmaxnreg can give a thread of a role.
+  LEAST_REGISTERS = 24,
+  MOST_REGISTERS = 240,
 };
 
-typedef struct Pressure {
-  const Lowering *lowering;
-  bool *is_live;
-  bool *is_outer; // It is defined in the block in hand, or in one around that.
-  int *words;     // Of each value.
-  int live, peak;
-} Pressure;
-
-static int words_of(const Layout *layout, Element element) {
-  int bits = element == ELEMENT_BOOL ? 4 : 8 * element_info[element].bytes;
-  return round_up(layout_size(layout) * bits, 32) / 32;
+// The most that each thread can have at entry, with `blocks` blocks on an SM.
+static int registers_at_entry(const Lowering *lowering, int blocks) {
+  return occupancy_register_limit(lowering->platform.target, lowering->entry.threads, blocks);
 }
 
-// What can be had from a broadcast or an index by one instruction needs no registers of its own.
-static int *count_words(const Lowering *lowering) {
-  int *words = ARENA_ARRAY(lowering->arena, int, lowering->kernel->value_count);
-  WALK_OPS(op, lowering->kernel->top) {
-    bool is_stored = !op_is(op, ELEMENTWISE) && op->code != OP_BROADCAST && op->code != OP_IOTA;
-    for (int i = 0; op->code != OP_BROADCAST && i < op->operands.count; i++)
-      is_stored |= words[op_operand(op, i)->id] > 0;
-    for (int i = 0; is_stored && i < op->results.count; i++) {
-      const Value *result = op->results.items[i];
-      words[result->id] = result->layout ? words_of(result->layout, result->type.element) : 0;
-      if (op->code == OP_FOR)
-        words[loop_carried(op, i).current->id] = words[result->id];
-    }
-  }
-  return words;
-}
+// ---- Needs
 
-static void set_live(Pressure *pressure, const Value *value, bool is_live) {
-  pressure->live += (is_live - pressure->is_live[value->id]) * pressure->words[value->id];
-  pressure->is_live[value->id] = is_live;
-}
-
-static int temporaries(const Op *op) {
+// Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
+// there is room: ptxas would sooner compute one again than spill it.
+static int copy_addresses(const Lowering *lowering, const Role *role) {
+  static const int per_buffer[] = {
+      [COMPLETION_STORES] = 8, [COMPLETION_COPY_GROUPS] = 4, [COMPLETION_BYTE_COUNT] = 0};
   int words = 0;
-  for (int i = 0; op_is(op, WHOLE_DOT) && i < 2; i++) {
-    const MatrixInstruction *instruction = op_product(op)->instruction;
-    int fragments = words_of(&op_product(op)->factors[i].step, instruction->operands[i].element);
-    // The next fragments are loaded while tensor cores use these.
-    if (value_is_shared(op_operand(op, i)))
-      words += matrix_uses_tensor_cores(instruction) ? smaller(2 * fragments, 36) : fragments;
+  for (int i = 0; i < lowering->rings.count; i++) {
+    const Ring *ring = lowering->rings.items[i];
+    if (ring->writer == role)
+      words += per_buffer[ring->completion] * ring->buffers.count;
   }
-  return words;
+  return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
-static void measure_block(Pressure *pressure, const Block *block);
-
-static void measure_regions(Pressure *pressure, const Op *op) {
-  // What a region takes from outside is live up to its start, and all through if it is a loop's.
-  ValueList taken = {0};
-  FOR_EACH_REGION (region, op) {
-    WALK_OPS(inner, region) {
-      for (int j = 0; j < inner->operands.count; j++) {
-        Value *value = op_operand(inner, j);
-        if (pressure->words[value->id] && !pressure->is_live[value->id] &&
-            pressure->is_outer[value->id])
-          LIST_PUSH(pressure->lowering->arena, &taken, value);
-      }
-    }
-  }
-  FOR_EACH_REGION (region, op) {
-    for (int j = 0; j < taken.count; j++)
-      set_live(pressure, taken.items[j], op->code == OP_FOR);
-    measure_block(pressure, region);
-  }
-  for (int j = 0; j < taken.count; j++)
-    set_live(pressure, taken.items[j], true);
+static int registers_needed(const Lowering *lowering, const Role *role) {
+  if (role->is_one_thread)
+    return OVERHEAD;
+  return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role);
 }
 
-static void set_outer(Pressure *pressure, const Block *block, bool is_outer) {
-  for (int i = 0; i < block->arguments.count; i++)
-    pressure->is_outer[block->arguments.items[i]->id] = is_outer;
-  for (const Op *op = block->first; op; op = op->next)
-    for (int i = 0; i < op->results.count; i++)
-      pressure->is_outer[op->results.items[i]->id] = is_outer;
+static int shortfall(const Role *role) {
+  return role->registers_needed - role->registers;
 }
 
-static void measure_block(Pressure *pressure, const Block *block) {
-  set_outer(pressure, block, true);
-  for (const Op *op = block->last; op; op = op->previous) {
-    for (int i = 0; i < op->results.count; i++)
-      set_live(pressure, op->results.items[i], false);
-    measure_regions(pressure, op);
-    for (int i = 0; i < op->operands.count; i++)
-      set_live(pressure, op_operand(op, i), true);
-    int fresh = op_product(op) && !pressure->words[dot_accumulator(op)->id]
-                    ? pressure->words[op_result(op)->id]
-                    : 0;
-    // Outside loops ptxas streams a chain of elementwise ops, so their tiles are never all there.
-    if (op_product(op) || op->code == OP_REDUCE || op->code == OP_YIELD ||
-        op->code == OP_DOT_WAIT || op_is(op, CONVERSION) || op_is(op, ACCESS) ||
-        op->code == OP_SHARE)
-      pressure->peak = larger(pressure->peak, pressure->live + fresh + temporaries(op));
+// Of the roles that hold tiles, the one that is worst off.
+static const Role *neediest_role(const Lowering *lowering) {
+  const Role *neediest = lowering_main_role(lowering);
+  for (int i = 0; i < lowering->roles.count; i++) {
+    const Role *role = lowering->roles.items[i];
+    if (!role->is_one_thread && shortfall(role) > shortfall(neediest))
+      neediest = role;
   }
-  for (int i = 0; i < block->arguments.count; i++)
-    set_live(pressure, block->arguments.items[i], false);
-  set_outer(pressure, block, false);
+  return neediest;
 }
+
+// ---- Moving registers between roles. A pool counts the registers of one thread a warpgroup.
+
+// A role that holds no tiles has registers to give. Null if there is none, or they cannot move.
+static Role *find_donor(const Lowering *lowering) {
+  if (!platform_has(lowering->platform, PTX_TAKE_REGISTERS))
+    return NULL;
+  Role *donor = NULL;
+  for (int i = 0; i < lowering->roles.count; i++) {
+    Role *role = lowering->roles.items[i];
+    if (role->warps % WARPGROUP_WARPS)
+      return NULL;
+    if (role->is_one_thread)
+      donor = role;
+  }
+  return donor;
+}
+
+// No more than the roles could use.
+static int choose_entry_registers(const Lowering *lowering, int blocks) {
+  int warpgroups = 0, usable_pool = 0;
+  for (int i = 0; i < lowering->roles.count; i++) {
+    const Role *role = lowering->roles.items[i];
+    warpgroups += role_warpgroups(role);
+    usable_pool += role_warpgroups(role) * (role->is_one_thread ? LEAST_REGISTERS : MOST_REGISTERS);
+  }
+  int usable = round_up(usable_pool / warpgroups, REGISTER_GRANULARITY);
+  int available = registers_at_entry(lowering, blocks);
+  return smaller(available - available % REGISTER_GRANULARITY, usable);
+}
+
+// The role that is worst off, among those that can take one more step from the pool; or null.
+static Role *next_to_grow(const Lowering *lowering, int pool) {
+  Role *next = NULL;
+  for (int i = 0; i < lowering->roles.count; i++) {
+    Role *role = lowering->roles.items[i];
+    bool can_grow = !role->is_one_thread && role->registers < MOST_REGISTERS &&
+                    role_warpgroups(role) * REGISTER_GRANULARITY <= pool;
+    if (can_grow && (!next || shortfall(role) > shortfall(next)))
+      next = role;
+  }
+  return next;
+}
+
+// The roles take exactly what the block starts with: a larger request would hang.
+static void move_registers(Lowering *lowering, Role *donor, int blocks) {
+  lowering->entry.blocks_per_sm = blocks;
+  lowering->entry_registers = choose_entry_registers(lowering, blocks);
+  int pool = 0;
+  for (int i = 0; i < lowering->roles.count; i++) {
+    Role *role = lowering->roles.items[i];
+    role->registers = LEAST_REGISTERS;
+    pool += role_warpgroups(role) * (lowering->entry_registers - LEAST_REGISTERS);
+  }
+  for (Role *role = next_to_grow(lowering, pool); role; role = next_to_grow(lowering, pool)) {
+    role->registers += REGISTER_GRANULARITY;
+    pool -= role_warpgroups(role) * REGISTER_GRANULARITY;
+  }
+  donor->registers += pool / role_warpgroups(donor);
+}
+
+// Two blocks on an SM, if that leaves each role some registers to spare.
+static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
+  move_registers(lowering, donor, smaller(most_blocks, 2));
+  if (shortfall(neediest_role(lowering)) + OVERHEAD > 0)
+    move_registers(lowering, donor, 1);
+}
+
+// ---- Blocks on an SM
 
 // Where the system reserves none, but an SM has more than one block can take, the planner leaves
 // room to spare: its model of time is tuned to that, and picks some slower plans without it.
@@ -119,66 +129,31 @@ static int shared_margin(const Target *target) {
   return !target->shared_reserved && target->shared_per_sm > target->shared_per_block ? MARGIN : 0;
 }
 
-// The most that each thread can have at entry, with `blocks` blocks on an SM.
-static int registers_at_entry(const Lowering *lowering, int blocks) {
-  return occupancy_register_limit(lowering->platform.target, lowering->entry.threads, blocks);
-}
-
-// Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
-// there is room: ptxas would sooner compute one again than spill it.
-static int copy_addresses(const Lowering *lowering) {
-  static const int by_kind[] = {
-      [COMPLETION_STORES] = 8, [COMPLETION_COPY_GROUPS] = 4, [COMPLETION_BYTE_COUNT] = 0};
-  int words = 0;
-  for (int i = 0; i < lowering->rings.count; i++)
-    words +=
-        by_kind[lowering->rings.items[i]->completion] * lowering->rings.items[i]->buffers.count;
-  return smaller(words, registers_at_entry(lowering, 1) / 10);
-}
-
-// The producer gives up exactly what the consumers take: a larger request would hang.
-static void move_registers(Lowering *lowering, int blocks) {
-  int groups = lowering->choices.warps / WARPGROUP_WARPS;
-  int entry =
-      smaller(registers_at_entry(lowering, blocks),
-              (LEAST_PRODUCER + groups * MOST_CONSUMER) / (groups + 1) + REGISTER_GRANULARITY - 1) /
-      REGISTER_GRANULARITY * REGISTER_GRANULARITY;
-  int pool = entry * (groups + 1);
-  lowering->entry_registers = entry;
-  lowering->roles.items[0]->registers =
-      smaller((pool - LEAST_PRODUCER) / groups / REGISTER_GRANULARITY * REGISTER_GRANULARITY,
-              MOST_CONSUMER);
-  lowering->roles.items[1]->registers = pool - groups * lowering->roles.items[0]->registers;
+// The count of registers is too rough to follow them into the SM's partitions.
+static int blocks_by_registers(const Lowering *lowering) {
+  int each = round_up(neediest_role(lowering)->registers_needed, REGISTER_GRANULARITY);
+  return lowering->platform.target->registers_per_sm / (each * lowering->entry.threads);
 }
 
 void budget_registers(Lowering *lowering) {
   const Target *target = lowering->platform.target;
+  const Roles *roles = &lowering->roles;
   Entry *entry = &lowering->entry;
-  Estimate *estimate = &lowering->estimate;
-  Pressure pressure = {.lowering = lowering,
-                       .is_live = ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count),
-                       .is_outer =
-                           ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count),
-                       .words = count_words(lowering)};
-  measure_block(&pressure, lowering_main_role(lowering)->region);
+  for (int i = 0; i < roles->count; i++)
+    entry->threads += role_threads(roles->items[i]);
+  for (int i = 0; i < roles->count; i++)
+    roles->items[i]->registers_needed = registers_needed(lowering, roles->items[i]);
 
-  bool moves = lowering_is_specialised(lowering) &&
-               instruction_is_legal(&instructions[PTX_TAKE_REGISTERS], lowering->platform);
-  for (int i = 0; i < lowering->roles.count; i++)
-    entry->threads += role_threads(lowering->roles.items[i]);
-  estimate->registers = pressure.peak + OVERHEAD + copy_addresses(lowering);
-  estimate->register_limit = registers_at_entry(lowering, 1);
   int shared_bytes = entry->shared_bytes + shared_margin(target);
-  estimate->shared_blocks = occupancy_by_shared(target, shared_bytes);
-  int most = occupancy_of(target, entry->threads, 0, shared_bytes).blocks;
-  // The count of registers is too rough to follow them into the SM's partitions.
-  int block_registers = round_up(estimate->registers, REGISTER_GRANULARITY) * entry->threads;
-  entry->blocks_per_sm = larger(smaller(most, target->registers_per_sm / block_registers), 1);
-  if (!moves)
-    return;
-  entry->blocks_per_sm = larger(smaller(most, 2), 1);
-  move_registers(lowering, entry->blocks_per_sm);
-  if (lowering->roles.items[0]->registers < estimate->registers + OVERHEAD)
-    move_registers(lowering, entry->blocks_per_sm = 1);
-  estimate->register_limit = lowering->roles.items[0]->registers;
+  int most_blocks = larger(occupancy_of(target, entry->threads, 0, shared_bytes).blocks, 1);
+  Role *donor = find_donor(lowering);
+  if (donor)
+    divide_registers(lowering, donor, most_blocks);
+  else
+    entry->blocks_per_sm = larger(smaller(most_blocks, blocks_by_registers(lowering)), 1);
+
+  const Role *neediest = neediest_role(lowering);
+  lowering->estimate.registers = neediest->registers_needed;
+  lowering->estimate.register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
+  lowering->estimate.shared_blocks = occupancy_by_shared(target, shared_bytes);
 }

@@ -9,41 +9,64 @@
 enum { DEFAULT_SIZE = 2, LEAST_PART_ROWS = 8 };
 
 static int fastest_axis(const Lowering *lowering) {
-  return lowering->kernel->top->last->operands.count - (lowering->order.is_grouped ? 2 : 1);
+  int last = grid_rank(kernel_grid(lowering->kernel)) - 1;
+  return lowering->order.is_grouped ? last - 1 : last;
 }
 
-static bool is_common(const Lowering *lowering, const Op *copy, int size) {
-  for (const Op *owner = copy->block->owner; owner->code != OP_GRID; owner = owner->block->owner)
+// 1 if there are to be no clusters.
+static int choose_size(const Lowering *lowering, const Value *extent) {
+  if (!lowering_is_persistent(lowering))
+    return 1;
+  if (lowering->options->cluster)
+    return lowering->options->cluster;
+  // Code for a plain target may meet a GPU that only emulates multicast.
+  const Target *target = lowering->platform.target;
+  if (!target->is_specific || !target_has(target, FEATURE_MULTICAST))
+    return 1;
+  bool never_divides = value_is(extent, OP_CONSTANT) && (int)extent->op->number % DEFAULT_SIZE;
+  return never_divides ? 1 : DEFAULT_SIZE;
+}
+
+static bool is_in_branch(const Op *op) {
+  for (const Op *owner = op->block->owner; owner; owner = owner->block->owner)
     if (owner->code == OP_IF)
-      return false;
-  for (int i = 0; i < copy->operands.count; i++)
-    if (lowering_fact(lowering, op_operand(copy, i)).axes >> fastest_axis(lowering) % 32 & 1)
-      return false;
-  return copy->block->owner->code == OP_FOR &&
-         copy->transfer.buffer->type.rows >= size * LEAST_PART_ROWS;
+      return true;
+  return false;
+}
+
+static bool depends_on_axis(const Lowering *lowering, const Op *op, int axis) {
+  for (int i = 0; i < op->operands.count; i++)
+    if (lowering_fact(lowering, op_operand(op, i)).axes >> (axis % AXES_IN_A_SET) & 1)
+      return true;
+  return false;
+}
+
+// Whether all the blocks of a cluster make this same copy, and it is worth dividing among them.
+static bool can_multicast(const Lowering *lowering, const Op *copy, int size) {
+  if (op_ring(copy)->completion != COMPLETION_BYTE_COUNT || copy->block->owner->code != OP_FOR)
+    return false;
+  return !is_in_branch(copy) && !depends_on_axis(lowering, copy, fastest_axis(lowering)) &&
+         op_buffer(copy)->type.rows >= size * LEAST_PART_ROWS;
+}
+
+static void multicast(const Op *copy, int size) {
+  Buffer *buffer = op_buffer(copy);
+  buffer->box_rows = smaller(buffer->box_rows, buffer->type.rows / size);
+  buffer->is_multicast = true;
+  buffer->ring->spans_cluster = true;
 }
 
 void form_clusters(Lowering *lowering) {
-  int size = lowering->options->cluster ? lowering->options->cluster : DEFAULT_SIZE;
+  const Op *grid = kernel_grid(lowering->kernel);
+  const Value *extent = grid_extent(grid, fastest_axis(lowering));
+  int size = choose_size(lowering, extent);
   lowering->entry.cluster = 1;
-  // Code for a plain target may meet a GPU that only emulates multicast.
-  const Target *target = lowering->platform.target;
-  bool is_wanted =
-      lowering->options->cluster || (target->is_specific && target_has(target, FEATURE_MULTICAST));
-  if (size == 1 || !is_wanted || !lowering_is_persistent(lowering))
-    return;
-  Op *grid = lowering->kernel->top->last;
-  Value *extent = grid_extent(grid, fastest_axis(lowering));
-  if (!lowering->options->cluster && value_is(extent, OP_CONSTANT) &&
-      (int)extent->op->number % size)
+  if (size == 1)
     return;
   WALK_OPS(op, grid_body(grid)) {
-    if (op->code != OP_COPY || op_ring(op)->completion != COMPLETION_BYTE_COUNT ||
-        !is_common(lowering, op, size))
+    if (op->code != OP_COPY || !can_multicast(lowering, op, size))
       continue;
-    op->transfer.buffer->box_rows =
-        smaller(op->transfer.buffer->box_rows, op->transfer.buffer->type.rows / size);
-    op->transfer.buffer->is_multicast = op_ring(op)->spans_cluster = true;
+    multicast(op, size);
     lowering->entry.cluster = size;
     lowering->cluster_extent = extent;
     REMARK(lowering, REMARK_APPLIED, op->location, {SUBJECT_MULTICAST, .blocks = size});

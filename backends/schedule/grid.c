@@ -4,35 +4,6 @@
 
 enum { GROUP_ROWS = 16 };
 
-static uint32_t axes_of_operands(const Lowering *lowering, const Op *op, int first, int count) {
-  uint32_t axes = 0;
-  for (int i = first; i < first + count; i++)
-    axes |= lowering->facts[op_operand(op, i)->id].axes;
-  return axes;
-}
-
-void choose_grid_order(Lowering *lowering) {
-  const Op *grid = kernel_grid(lowering->kernel);
-  int count = grid_rank(grid);
-  uint32_t last_two = count >= 2 && count <= 32 ? UINT32_C(3) << (count - 2) : 0, alone = 0;
-  GridOrder order = {0};
-  WALK_OPS(op, grid_body(grid)) {
-    if (op->code == OP_FOR) {
-      order.is_uneven |= axes_of_operands(lowering, op, 0, 2) != 0;
-      order.reversed |=
-          axes_of_operands(lowering, op, 1, 1) & ~axes_of_operands(lowering, op, 0, 1);
-    }
-    if (op->code == OP_LOAD && value_is_shared(op_result(op)) && op->block->owner->code == OP_FOR) {
-      uint32_t axes = axes_of_operands(lowering, op, 0, op->slice.rank) & last_two;
-      alone |= bits_count(axes) == 1 ? axes : 0;
-    }
-  }
-  order.is_grouped = last_two && alone == last_two;
-  order.is_grouped &= lowering_uses(lowering, SCHEDULE_ORDER);
-  order.reversed = lowering_uses(lowering, SCHEDULE_ORDER) ? order.reversed : 0;
-  lowering->order = order;
-}
-
 // Takes the next coordinate off `*place`, as its least significant digit.
 static Value *take_digit(Builder *at, Value **place, Value *extent, bool is_last) {
   Value *whole = *place;
@@ -56,21 +27,30 @@ static void take_plane(Builder *at, Value **place, Value *const *extents, bool i
   indices[1] = column;
 }
 
-static void replace_indices(Builder *at, const Op *grid, GridOrder order, Value *place) {
-  int count = grid_rank(grid), axis = count;
-  Value **indices = ARENA_ARRAY(at->kernel->arena, Value *, count);
-  if (order.is_grouped) {
-    axis -= 2;
-    take_plane(at, &place, grid->operands.items + axis, axis == 0, indices + axis);
-  }
-  while (axis--)
+// The last axis changes fastest.
+static Value **split_place(Builder *at, const Op *grid, GridOrder order, Value *place) {
+  Value **indices = ARENA_ARRAY(at->kernel->arena, Value *, grid_rank(grid));
+  int plain_axes = order.is_grouped ? grid_rank(grid) - 2 : grid_rank(grid);
+  if (order.is_grouped)
+    take_plane(at, &place, grid->operands.items + plain_axes, plain_axes == 0,
+               indices + plain_axes);
+  for (int axis = plain_axes - 1; axis >= 0; axis--)
     indices[axis] = take_digit(at, &place, grid_extent(grid, axis), axis == 0);
-  for (axis = 0; axis < count; axis++) {
-    if (axis < 32 && order.reversed >> axis & 1) {
-      Value *next = build_binary(at, OP_ADD, indices[axis], build_constant(at, ELEMENT_I32, 1));
-      indices[axis] = build_binary(at, OP_SUBTRACT, grid_extent(grid, axis), next);
-    }
-    value_replace(grid_index(grid, axis), indices[axis]);
+  return indices;
+}
+
+static Value *reverse_index(Builder *at, Value *index, Value *extent) {
+  Value *next = build_binary(at, OP_ADD, index, build_constant(at, ELEMENT_I32, 1));
+  return build_binary(at, OP_SUBTRACT, extent, next);
+}
+
+static void replace_indices(Builder *at, const Op *grid, GridOrder order, Value *place) {
+  Value **indices = split_place(at, grid, order, place);
+  for (int axis = 0; axis < grid_rank(grid); axis++) {
+    Value *index = indices[axis];
+    if (axis < AXES_IN_A_SET && order.reversed >> axis & 1)
+      index = reverse_index(at, index, grid_extent(grid, axis));
+    value_replace(grid_index(grid, axis), index);
   }
 }
 
@@ -87,33 +67,36 @@ static Builder build_grid_loop(Builder *at, const Op *grid, Value **place) {
   return inside;
 }
 
-// A producer can fetch the next point's tiles during this one's epilogue. But where points differ
-// in length, the GPU's own dealing of blocks evens the load better.
+// A role that runs ahead can fetch the next point's tiles during this one's epilogue. But where
+// points differ in length, the GPU's own dealing of blocks evens the load better.
 bool lowering_is_persistent(const Lowering *lowering) {
   return lowering_is_specialised(lowering) && !lowering->order.is_uneven &&
          lowering_uses(lowering, SCHEDULE_PERSISTENT);
 }
 
+static void remark_on_grid(Lowering *lowering, const Op *grid) {
+  if (lowering->entry.is_persistent)
+    REMARK(lowering, REMARK_APPLIED, grid->location, {.kind = SUBJECT_PERSISTENT},
+           {.kind = lowering_is_persistent(lowering) ? REASON_RINGS_RUN_ON : REASON_SHORT_GRIDS});
+  if (lowering->order.is_grouped)
+    REMARK(lowering, REMARK_APPLIED, grid->location, {SUBJECT_GRID_BANDS, .band_rows = GROUP_ROWS});
+  if (lowering->order.reversed)
+    remark_applied(lowering, grid, SUBJECT_GRID_BACKWARD);
+}
+
 void map_grid(Lowering *lowering) {
   Op *grid = kernel_grid(lowering->kernel);
-  GridOrder order = lowering->order;
   lowering->entry.is_persistent = lowering_is_persistent(lowering);
   lowering->entry.is_persistent |= lowering->platform.target->grid_limit[0] < LAUNCHER_MAX_POINTS;
   Builder at = builder_before(lowering->kernel, grid);
   Value *place = build(&at, OP_BLOCK_INDEX, type_scalar(ELEMENT_I32), NULL, NULL, NULL);
   if (lowering->entry.is_persistent)
     at = build_grid_loop(&at, grid, &place);
-  replace_indices(&at, grid, order, place);
+  replace_indices(&at, grid, lowering->order, place);
   FOR_EACH_OP(op, grid_body(grid)) {
     if (op->code != OP_YIELD)
       op_move(&at, op);
   }
   op_remove(grid);
-  if (lowering->entry.is_persistent)
-    REMARK(lowering, REMARK_APPLIED, grid->location, {.kind = SUBJECT_PERSISTENT},
-           {.kind = lowering_is_persistent(lowering) ? REASON_RINGS_RUN_ON : REASON_SHORT_GRIDS});
-  if (order.is_grouped)
-    REMARK(lowering, REMARK_APPLIED, grid->location, {SUBJECT_GRID_BANDS, .band_rows = GROUP_ROWS});
-  if (order.reversed)
-    remark_applied(lowering, grid, SUBJECT_GRID_BACKWARD);
+  remark_on_grid(lowering, grid);
 }

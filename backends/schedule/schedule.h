@@ -17,7 +17,10 @@ void start_products(Lowering *lowering);
 void place_releases(Lowering *lowering);
 void peel_loops(Lowering *lowering);
 
-// Whether the producer should run on from one grid point to the next.
+// A set of grid axes has a bit for each of the first so many.
+enum { AXES_IN_A_SET = 32 };
+
+// Whether the roles should run on from one grid point to the next.
 bool lowering_is_persistent(const Lowering *lowering);
 
 #endif

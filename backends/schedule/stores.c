@@ -1,5 +1,5 @@
 // Sends a point's results out through shared memory and TMA, so that the threads go on to the next
-// point while the stores drain. Each warp has staging slots of its own and needs no barrier.
+// point while the stores drain. Each warp has room for a few boxes of its own and needs no barrier.
 #include "backends/schedule/schedule.h"
 
 enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32, MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
@@ -16,33 +16,50 @@ static bool is_only_write(const Lowering *lowering, const Op *store) {
   return true;
 }
 
-// The largest box that one warp holds whole.
+// The largest box that one warp holds whole: each side ends at the lowest bit that bounds it.
 static Type box_of(const Value *tile) {
+  Type type = tile->type;
   Coordinate warps = layout_warp_bits(tile->layout);
-  int rows =
-      coordinate_row(bits_lowest((warps & ALL_ROWS) | ROW(tile->type.rows) | ROW(MOST_BOX_ROWS)));
-  int panel = WIDEST_SWIZZLE / element_info[tile->type.element].bytes;
-  return (Type){tile->type.element, rows,
-                coordinate_column(bits_lowest(warps | COLUMN(tile->type.columns | panel)))};
+  int widest_columns = WIDEST_SWIZZLE / element_info[type.element].bytes;
+  Coordinate row_bounds = (warps & ALL_ROWS) | ROW(type.rows) | ROW(MOST_BOX_ROWS);
+  Coordinate column_bounds = warps | COLUMN(type.columns | widest_columns);
+  return (Type){type.element, coordinate_row(bits_lowest(row_bounds)),
+                coordinate_column(bits_lowest(column_bounds))};
 }
 
-// TMA cannot store at a negative position. With starts on box boundaries, a box is wholly there or
-// not at all, and can be skipped.
-static bool can_take(const Lowering *lowering, const Op *store, Type box) {
+static bool is_worth_a_box(const Op *store, Type box) {
+  int bytes = element_info[box.element].bytes;
+  return store->slice.width * bytes >= WIDEST_ACCESS && box.rows >= LEAST_BOX_ROWS &&
+         box.columns * bytes >= LEAST_BOX_BYTES;
+}
+
+// No two threads hold the same element, and a warp's lanes all lie in one box.
+static bool falls_into_boxes(const Layout *layout, Type box) {
+  return !linear_ignored(&layout->threads) && !(layout_lane_bits(layout) & ~type_bits(box));
+}
+
+static int box_side(const Slice *slice, Type box, int axis) {
+  if (axis == slice_axis(slice, 0))
+    return box.rows;
+  return axis == slice->rank - 1 ? box.columns : 1;
+}
+
+// TMA cannot stop at a limit, or store at a negative position. With starts on box boundaries, a box
+// is wholly there or not at all, and can be skipped.
+static bool has_plain_bounds(const Lowering *lowering, const Op *store, Type box) {
   const Parameter *tensor = lowering_tensor(lowering, store);
-  const Layout *layout = stored_value(store)->layout;
-  int bytes = element_info[box.element].bytes, row_axis = slice_axis(&store->slice, 0);
-  if (store->slice.width * bytes < WIDEST_ACCESS || box.rows < LEAST_BOX_ROWS ||
-      box.columns * bytes < LEAST_BOX_BYTES || linear_ignored(&layout->threads) ||
-      layout_lane_bits(layout) & ~type_bits(box))
-    return false;
   for (int axis = 0; axis < tensor->rank; axis++) {
-    int side = axis == row_axis ? box.rows : axis == tensor->rank - 1 ? box.columns : 1;
+    int zero_bits = lowering_fact(lowering, slice_start(store, axis)).zero_bits;
     if (slice_limit(store, axis) != tensor->shape[axis] ||
-        lowering_fact(lowering, slice_start(store, axis)).zero_bits < bits_log2(side))
+        zero_bits < bits_log2(box_side(&store->slice, box, axis)))
       return false;
   }
-  return is_only_write(lowering, store);
+  return true;
+}
+
+static bool can_take(const Lowering *lowering, const Op *store, Type box) {
+  return is_worth_a_box(store, box) && falls_into_boxes(stored_value(store)->layout, box) &&
+         has_plain_bounds(lowering, store, box) && is_only_write(lowering, store);
 }
 
 static int free_bytes(const Lowering *lowering) {
@@ -57,29 +74,28 @@ static void stage_store(Lowering *lowering, Op *store) {
   Type box = box_of(tile);
   if (!can_take(lowering, store, box))
     return;
-  int warps = lowering_role(lowering, store)->warps,
-      box_bytes = box.rows * box.columns * element_info[box.element].bytes;
+  int warps = lowering_role(lowering, store)->warps;
+  int box_bytes = box.rows * box.columns * element_info[box.element].bytes;
   int boxes = 1 << bits_count(tile->layout->registers & ~type_bits(box));
-  int slots = smaller(boxes, (int)bits_highest(free_bytes(lowering) / (warps * box_bytes)));
-  if (slots < smaller(boxes, 2))
+  int boxes_at_once = smaller(boxes, (int)bits_highest(free_bytes(lowering) / (warps * box_bytes)));
+  if (boxes_at_once < smaller(boxes, 2))
     return;
-  Buffer *buffer =
-      lowering_add_buffer(lowering, (Type){box.element, box.rows * slots * warps, box.columns});
+  Buffer *buffer = lowering_add_buffer(
+      lowering, (Type){box.element, box.rows * boxes_at_once * warps, box.columns});
   buffer->box_rows = box.rows;
   buffer_arrange(buffer, true);
   store->code = OP_TENSOR_STORE;
   store->transfer.buffer = buffer;
   REMARK(lowering, REMARK_APPLIED, store->location,
          {SUBJECT_TMA_STORE, .store = {lowering_tensor(lowering, store)->name, .boxes = boxes,
-                                       .boxes_at_once = slots}});
+                                       .boxes_at_once = boxes_at_once}});
 }
 
 void stage_stores(Lowering *lowering) {
-  if (!lowering_is_specialised(lowering) || !lowering->choices.has_finishing_schedules ||
+  if (!lowering_producer(lowering) || !lowering->choices.has_finishing_schedules ||
       !lowering_uses(lowering, SCHEDULE_TMA_STORE))
     return;
-  Block *root = lowering->kernel->top;
-  WALK_OPS(op, root) {
+  WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_STORE && stored_value(op)->layout)
       stage_store(lowering, op);
   }

@@ -1,0 +1,133 @@
+// Builds the ops of a ring in the place of its loads. Ahead of a loop, with three slots:
+//
+//     for i in a .. b {                open; fill(a); fill(a + 1)
+//       use(load(i))           =>      for i in a .. b {
+//     }                                  x = wait; fill(i + 2); use(x)
+//                                      }
+//                                      close
+//
+// A fill for an iteration that never comes is guarded, and writes zeros.
+#include "backends/schedule/fills.h"
+
+enum { MOST_PREFETCHED_WORDS = 48, MOST_PREFETCHED_PIECES = 16 };
+
+// A `copy` of the load's slice, or a `load` of it into registers, as `map` has its operands.
+static Op *build_read(Builder *builder, Opcode code, const Op *load, ValueMap *map, Value *guard) {
+  if (guard) // It runs ahead, so its operands must be computed anew.
+    for (int i = 0; i < load->operands.count; i++)
+      build_copy_of_value(builder, load->block, op_operand(load, i), map);
+  Op *read = build_op(builder, code);
+  read->location = load->location;
+  read->slice = load->slice;
+  read->slice.is_guarded = guard != NULL;
+  for (int i = 0; i < load->operands.count; i++)
+    op_add_operand(builder->kernel, read, value_map_get(map, op_operand(load, i)));
+  if (guard)
+    op_add_operand(builder->kernel, read, guard);
+  if (code == OP_COPY)
+    read->transfer.buffer = op_result(load)->buffer;
+  return read;
+}
+
+// The loads' results become the wait's, so their users need no change.
+static Op *replace_by_wait(Builder *builder, const Loads *loads, Ring *ring) {
+  Op *wait = build_ring_op(builder, OP_WAIT, ring);
+  for (int i = 0; i < loads->count; i++) {
+    Value *tile = op_result(loads->items[i]);
+    tile->op = wait;
+    LIST_PUSH(builder->kernel->arena, &wait->results, tile);
+    op_remove(loads->items[i]);
+  }
+  return wait;
+}
+
+void fill_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first_user) {
+  Builder fill = builder_before(lowering->kernel, loads->items[loads->count - 1]);
+  ValueMap same = {.arena = lowering->arena};
+  build_ring_op(&fill, ring_joins_roles(ring) ? OP_ACQUIRE : OP_OPEN, ring);
+  for (int i = 0; i < loads->count; i++)
+    build_read(&fill, OP_COPY, loads->items[i], &same, NULL);
+  build_ring_op(&fill, OP_COMMIT, ring);
+  Builder use = builder_before(lowering->kernel, first_user);
+  replace_by_wait(&use, loads, ring);
+}
+
+// Points `map` at the iteration `distance` after `index`; returns whether the loop gets that far.
+static Value *look_ahead(Builder *builder, const Op *loop, Value *index, int distance,
+                         ValueMap *map) {
+  Value *later =
+      build_binary(builder, OP_ADD, index, build_constant(builder, ELEMENT_I32, distance));
+  *map = (ValueMap){.arena = builder->kernel->arena};
+  value_map_set(map, loop_index(loop), later);
+  return build_binary(builder, OP_LESS, later, loop_to(loop));
+}
+
+static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Value *index,
+                       int distance) {
+  ValueMap map;
+  Value *guard = look_ahead(builder, loads->items[0]->block->owner, index, distance, &map);
+  for (int i = 0; i < loads->count; i++)
+    build_read(builder, OP_COPY, loads->items[i], &map, guard);
+  build_ring_op(builder, OP_COMMIT, ring);
+}
+
+static Layout copy_layout(const Lowering *lowering, const Op *load) {
+  return layout_blocked(op_result(load)->type, load->slice.width,
+                        lowering_role(lowering, load)->warps);
+}
+
+static bool fits_in_registers(const Lowering *lowering, const Loads *loads) {
+  int words = 0, pieces = 0;
+  for (int i = 0; i < loads->count; i++) {
+    const Op *load = loads->items[i];
+    Layout layout = copy_layout(lowering, load);
+    int piece_count = layout_size(&layout) / load->slice.width;
+    int piece_bytes = load->slice.width * element_info[op_result(load)->type.element].bytes;
+    pieces += piece_count;
+    words += piece_count * larger(piece_bytes / 4, 1);
+  }
+  return words <= MOST_PREFETCHED_WORDS && pieces <= MOST_PREFETCHED_PIECES;
+}
+
+// The loads start at the top of the body, and reach shared memory only at its end.
+static void fill_through_registers(Lowering *lowering, Builder *top, const Loads *loads,
+                                   Ring *ring) {
+  Block *body = top->block;
+  ValueMap map;
+  Value *guard = look_ahead(top, body->owner, loop_index(body->owner), ring->slots - 1, &map);
+  Builder end = builder_before(lowering->kernel, body->last);
+  for (int i = 0; i < loads->count; i++) {
+    const Op *load = loads->items[i];
+    Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, &map, guard),
+                                op_result(load)->type);
+    tile->layout = lowering_keep_layout(lowering, copy_layout(lowering, load));
+    build_put(&end, tile, op_result(load)->buffer)->location = load->location;
+  }
+  build_ring_op(&end, OP_COMMIT, ring);
+}
+
+void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
+  Kernel *kernel = lowering->kernel;
+  Block *body = loads->items[0]->block;
+  Op *loop = body->owner;
+  Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);
+  build_ring_op(&before, OP_OPEN, ring);
+  for (int distance = 0; distance < ring->slots - 1; distance++)
+    fill_ahead(&before, loads, ring, loop_from(loop), distance);
+  build_ring_op(&after, OP_CLOSE, ring);
+
+  Builder top = builder_at_start(kernel, body);
+  while (top.before->code == OP_WAIT) // Waits side by side share one barrier.
+    top.before = top.before->next;
+  Op *above = top.before->previous;
+  bool prefetches = ring->completion == COMPLETION_STORES && lowering->choices.prefetches &&
+                    fits_in_registers(lowering, loads);
+  if (prefetches)
+    fill_through_registers(lowering, &top, loads, ring);
+  else
+    fill_ahead(&top, loads, ring, loop_index(loop), ring->slots - 1);
+  top.before = above ? above->next : body->first;
+  replace_by_wait(&top, loads, ring)->wait.pending = ring->slots - 2;
+  REMARK(lowering, REMARK_APPLIED, loop->location,
+         {SUBJECT_LOADS_AHEAD, .ring = {loads->count, ring->slots, prefetches}});
+}
