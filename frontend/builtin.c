@@ -42,6 +42,12 @@ static Operand check_acctype(Checker *checker, const Invocation *call) {
   return (Operand){.kind = OPERAND_TYPE, .type = type_scalar(accumulator_element(element))};
 }
 
+static const char *advise_transposition(Type left, Type right) {
+  if (left.columns == right.columns)
+    return "`transpose` the second";
+  return left.rows == right.rows ? "`transpose` the first" : NULL;
+}
+
 static bool can_multiply(Checker *checker, Location location, Type a, Type b) {
   if (a.element != b.element)
     refuse(checker, location,
@@ -50,13 +56,11 @@ static bool can_multiply(Checker *checker, Location location, Type a, Type b) {
   else if (a.element == ELEMENT_BOOL)
     refuse(checker, location, "`dot` does not apply to bool; cast with `i8(...)` or `f16(...)`");
   else if (a.columns != b.rows)
-    refuse(checker, location,
-           "`dot` cannot multiply [%d, %d] by [%d, %d]: the first needs as many columns as the "
-           "second has rows%s",
-           a.rows, a.columns, b.rows, b.columns,
-           a.columns == b.columns ? "; `transpose` the second"
-           : a.rows == b.rows     ? "; `transpose` the first"
-                                  : "");
+    refuse_with_advice(
+        checker, location, advise_transposition(a, b),
+        "`dot` cannot multiply [%d, %d] by [%d, %d]: the first needs as many columns as the "
+        "second has rows",
+        a.rows, a.columns, b.rows, b.columns);
   else
     return need_size_within_limit(checker, (Type){a.element, a.rows, b.columns}, location);
   return false;

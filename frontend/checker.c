@@ -8,7 +8,16 @@
 Operand refuse(Checker *checker, Location location, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  report_list(&checker->reporter, location, format, arguments);
+  report_list(&checker->reporter, location, NULL, format, arguments);
+  va_end(arguments);
+  return (Operand){.kind = OPERAND_ERROR, .location = location};
+}
+
+Operand refuse_with_advice(Checker *checker, Location location, const char *advice,
+                           const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  report_list(&checker->reporter, location, advice, format, arguments);
   va_end(arguments);
   return (Operand){.kind = OPERAND_ERROR, .location = location};
 }

@@ -97,6 +97,11 @@ static inline Builder *builder_for(Checker *checker, Location location) {
 
 // Reports an error and returns OPERAND_ERROR.
 PRINTF_LIKE(3) Operand refuse(Checker *checker, Location location, const char *format, ...);
+
+// For errors that the value of an `auto` can cause; see diagnose_with_advice.
+PRINTF_LIKE(4)
+Operand refuse_with_advice(Checker *checker, Location location, const char *advice,
+                           const char *format, ...);
 void warn(Checker *checker, Location location, const char *message);
 const char *describe(Checker *checker, Operand operand);
 // Counts a step of the walk, one level deeper until `leave`. False past a limit; then do not leave.

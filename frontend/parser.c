@@ -46,7 +46,7 @@ void parser_fail(Parser *parser, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   if (!parser->is_lost)
-    report_list(&parser->reporter, parser->token->location, format, arguments);
+    report_list(&parser->reporter, parser->token->location, NULL, format, arguments);
   va_end(arguments);
   parser->is_lost = true;
 }

@@ -3,12 +3,13 @@
 
 #include "frontend/limits.h"
 
-void report_list(Reporter *reporter, Location location, const char *format, va_list arguments) {
+void report_list(Reporter *reporter, Location location, const char *advice, const char *format,
+                 va_list arguments) {
   if (reporter->has_stopped)
     return;
   Diagnostics *diagnostics = reporter->diagnostics;
-  diagnose(diagnostics, SEVERITY_ERROR, location, "%s",
-           arena_format_list(diagnostics->arena, format, arguments));
+  diagnose_with_advice(diagnostics, SEVERITY_ERROR, location, advice, "%s",
+                       arena_format_list(diagnostics->arena, format, arguments));
   if (++reporter->error_count == MAX_MESSAGES) {
     diagnose(diagnostics, SEVERITY_NOTE, (Location){0}, "stopping after %d errors", MAX_MESSAGES);
     reporter->has_stopped = true;
@@ -18,6 +19,6 @@ void report_list(Reporter *reporter, Location location, const char *format, va_l
 void report(Reporter *reporter, Location location, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  report_list(reporter, location, format, arguments);
+  report_list(reporter, location, NULL, format, arguments);
   va_end(arguments);
 }

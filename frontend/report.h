@@ -13,6 +13,9 @@ typedef struct Reporter {
 } Reporter;
 
 PRINTF_LIKE(3) void report(Reporter *reporter, Location location, const char *format, ...);
-void report_list(Reporter *reporter, Location location, const char *format, va_list arguments);
+
+// `advice` may be null.
+void report_list(Reporter *reporter, Location location, const char *advice, const char *format,
+                 va_list arguments);
 
 #endif

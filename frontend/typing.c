@@ -53,9 +53,10 @@ static Operand adapt(Checker *checker, Operand operand, Element element) {
                   "write an integer",
                   constant_text(checker, operand), name);
   if (!fits(element, operand.integer))
-    return refuse(checker, operand.location,
-                  "%" PRId64 " does not fit in %s; use a wider type, or `%s(...)` to wrap it",
-                  operand.integer, name, name);
+    return refuse_with_advice(
+        checker, operand.location,
+        arena_format(checker->arena, "use a wider type, or `%s(...)` to wrap it", name),
+        "%" PRId64 " does not fit in %s", operand.integer, name);
   return constant_cast(operand, element);
 }
 
@@ -104,27 +105,29 @@ bool need_extent(Checker *checker, Operand operand, int *extent) {
   if (!need_integer_constant(checker, operand, "a tile's extent", &size))
     return false;
   if (size < 1 || size > MAX_TILE_EXTENT) {
-    refuse(checker, operand.location,
-           "a tile's extent must be from 1 to %d, but this is %" PRId64 "%s", MAX_TILE_EXTENT, size,
-           size < 1 ? "" : "; loop over smaller tiles");
+    refuse_with_advice(checker, operand.location, size < 1 ? NULL : "loop over smaller tiles",
+                       "a tile's extent must be from 1 to %d, but this is %" PRId64,
+                       MAX_TILE_EXTENT, size);
     return false;
   }
   for (*extent = 1; *extent < size;)
     *extent *= 2;
-  if (*extent != size)
-    refuse(checker, operand.location,
-           "a tile's extent must be a power of two, but this is %d; take `pow2(%d)`, which is %d, "
-           "and end the range early with `limit`",
-           (int)size, (int)size, *extent);
-  return *extent == size;
+  if (*extent == size)
+    return true;
+  const char *advice = arena_format(
+      checker->arena, "take `pow2(%d)`, which is %d, and end the range early with `limit`",
+      (int)size, *extent);
+  refuse_with_advice(checker, operand.location, advice,
+                     "a tile's extent must be a power of two, but this is %d", (int)size);
+  return false;
 }
 
 bool need_size_within_limit(Checker *checker, Type type, Location location) {
   if (type.rows * type.columns <= MAX_TILE_ELEMENTS)
     return true;
-  refuse(checker, location,
-         "a tile of [%d, %d] has more than the limit of %d elements; loop over smaller tiles",
-         type.rows, type.columns, MAX_TILE_ELEMENTS);
+  refuse_with_advice(checker, location, "loop over smaller tiles",
+                     "a tile of [%d, %d] has more than the limit of %d elements", type.rows,
+                     type.columns, MAX_TILE_ELEMENTS);
   return false;
 }
 
@@ -151,11 +154,14 @@ static Value *broadcast(Checker *checker, Operand operand, Type shape) {
 
 static Operand refuse_shape(Checker *checker, Operand operand, Type type, const char *role) {
   Type swapped = {operand.type.element, operand.type.columns, operand.type.rows};
-  const char *way_out = !type_is_tile(type) ? "; a tile never becomes a scalar, so use a tile there"
-                        : broadcasts_to(swapped, type) ? "; its `transpose` would fit"
-                                                       : "";
-  return refuse(checker, operand.location, "%s must broadcast to %s, but this is %s%s", role,
-                ir_type_name(checker->arena, type), describe(checker, operand), way_out);
+  const char *advice = NULL;
+  if (!type_is_tile(type))
+    advice = "a tile never becomes a scalar, so use a tile there";
+  else if (broadcasts_to(swapped, type))
+    advice = "its `transpose` would fit";
+  return refuse_with_advice(checker, operand.location, advice,
+                            "%s must broadcast to %s, but this is %s", role,
+                            ir_type_name(checker->arena, type), describe(checker, operand));
 }
 
 Operand need_type(Checker *checker, Operand operand, Type type, const char *role) {

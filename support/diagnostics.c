@@ -16,22 +16,36 @@ static bool is_repeat(const Diagnostics *diagnostics, const Diagnostic *candidat
   return false;
 }
 
+static void add(Diagnostics *diagnostics, Diagnostic added) {
+  diagnostics->error_count += added.severity == SEVERITY_ERROR;
+  if (diagnostics_are_full(diagnostics) || is_repeat(diagnostics, &added))
+    return;
+  if (diagnostics->list.count == MOST_DIAGNOSTICS) {
+    added.location = (Location){0};
+    added.message = added.problem = arena_format(
+        diagnostics->arena, "there is more; only %d messages are shown", MOST_DIAGNOSTICS);
+  }
+  LIST_PUSH(diagnostics->arena, &diagnostics->list, added);
+}
+
 void diagnose(Diagnostics *diagnostics, Severity severity, Location location, const char *format,
               ...) {
   va_list arguments;
   va_start(arguments, format);
-  Diagnostic added = {severity, location, arena_format_list(diagnostics->arena, format, arguments)};
+  const char *message = arena_format_list(diagnostics->arena, format, arguments);
   va_end(arguments);
-  diagnostics->error_count += severity == SEVERITY_ERROR;
-  if (diagnostics_are_full(diagnostics) || is_repeat(diagnostics, &added))
-    return;
-  if (diagnostics->list.count == MOST_DIAGNOSTICS)
-    added =
-        (Diagnostic){severity,
-                     {0},
-                     arena_format(diagnostics->arena, "there is more; only %d messages are shown",
-                                  MOST_DIAGNOSTICS)};
-  LIST_PUSH(diagnostics->arena, &diagnostics->list, added);
+  add(diagnostics, (Diagnostic){severity, location, message, message});
+}
+
+void diagnose_with_advice(Diagnostics *diagnostics, Severity severity, Location location,
+                          const char *advice, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *problem = arena_format_list(diagnostics->arena, format, arguments);
+  va_end(arguments);
+  const char *message =
+      advice ? arena_format(diagnostics->arena, "%s; %s", problem, advice) : problem;
+  add(diagnostics, (Diagnostic){severity, location, message, problem});
 }
 
 enum { LONGEST_SIDE = 160 }; // Of an excerpt, before and after its caret.

@@ -22,6 +22,7 @@ typedef struct Diagnostic {
   Severity severity;
   Location location;
   const char *message;
+  const char *problem; // The message, less any advice that was given apart.
 } Diagnostic;
 
 typedef struct Diagnostics {
@@ -41,6 +42,12 @@ static inline bool diagnostics_are_full(const Diagnostics *diagnostics) {
 PRINTF_LIKE(4)
 void diagnose(Diagnostics *diagnostics, Severity severity, Location location, const char *format,
               ...);
+
+// The same for "PROBLEM; ADVICE", where `format` gives the problem and `advice` may be null. A
+// comparison quotes the problem alone, when a tile, warps or stages of its own trying are refused.
+PRINTF_LIKE(5)
+void diagnose_with_advice(Diagnostics *diagnostics, Severity severity, Location location,
+                          const char *advice, const char *format, ...);
 
 // Appends each as `file:line:col: error: ...`, then its source line and a caret.
 void diagnostics_render(const Diagnostics *diagnostics, Text *out);

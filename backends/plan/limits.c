@@ -51,10 +51,10 @@ static bool check_shared(const Lowering *lowering, const Kernel *checked,
   suggest_fewer_stages(lowering, checked, &way_out);
   suggest_smaller_tiles(lowering, &way_out);
   suggest_larger_target(lowering->entry.shared_bytes, &way_out);
-  diagnose(diagnostics, SEVERITY_ERROR, checked->location,
-           "`%s` needs %d KiB of shared memory, but a block of %s has at most %d KiB; %s",
-           checked->name, kibibytes(lowering->entry.shared_bytes), target->name,
-           kibibytes(shared_room(target)), text_string(&way_out));
+  diagnose_with_advice(diagnostics, SEVERITY_ERROR, checked->location, text_string(&way_out),
+                       "`%s` needs %d KiB of shared memory, but a block of %s has at most %d KiB",
+                       checked->name, kibibytes(lowering->entry.shared_bytes), target->name,
+                       kibibytes(shared_room(target)));
   return false;
 }
 
@@ -64,15 +64,16 @@ static bool check_registers(const Lowering *lowering, Diagnostics *diagnostics) 
     return true;
   bool is_hopeless =
       estimate->registers > MOST_SPILL_FACTOR * lowering->platform.target->registers_per_thread;
-  if (is_hopeless || lowering->choices.is_aligned)
-    diagnose(diagnostics, is_hopeless ? SEVERITY_ERROR : SEVERITY_WARNING,
-             lowering->kernel->location,
-             "`%s` needs about %d registers a thread, but %d warps on %s have %d each%s; tiles "
-             "1/%d the size would fit",
-             lowering->kernel->name, estimate->registers, lowering->choices.warps,
-             lowering->platform.target->name, estimate->register_limit,
-             is_hopeless ? "" : ", so it may spill",
-             2 * (int)bits_highest(estimate->registers / estimate->register_limit));
+  if (!is_hopeless && !lowering->choices.is_aligned)
+    return true;
+  int excess = 2 * (int)bits_highest(estimate->registers / estimate->register_limit);
+  diagnose_with_advice(diagnostics, is_hopeless ? SEVERITY_ERROR : SEVERITY_WARNING,
+                       lowering->kernel->location,
+                       arena_format(lowering->arena, "tiles 1/%d the size would fit", excess),
+                       "`%s` needs about %d registers a thread, but %d warps on %s have %d each%s",
+                       lowering->kernel->name, estimate->registers, lowering->choices.warps,
+                       lowering->platform.target->name, estimate->register_limit,
+                       is_hopeless ? "" : ", so it may spill");
   return !is_hopeless;
 }
 
@@ -117,10 +118,10 @@ static bool check_parameters(const Lowering *lowering, Diagnostics *diagnostics)
     bytes = round_up(bytes, smaller(size, LARGEST_ALIGNMENT)) + size;
   }
   if (bytes > target->parameter_bytes)
-    diagnose(diagnostics, SEVERITY_ERROR, kernel->location,
-             "`%s` needs %d bytes of parameters, but a kernel of %s has at most %d; pass fewer "
-             "tensors, or fix dimensions with -D",
-             kernel->name, bytes, target->name, target->parameter_bytes);
+    diagnose_with_advice(diagnostics, SEVERITY_ERROR, kernel->location,
+                         "pass fewer tensors, or fix dimensions with -D",
+                         "`%s` needs %d bytes of parameters, but a kernel of %s has at most %d",
+                         kernel->name, bytes, target->name, target->parameter_bytes);
   return bytes <= target->parameter_bytes;
 }
 

@@ -141,10 +141,11 @@ static bool refuse_for_size(Module *module, size_t limit) {
   module->arena.on_exhaustion = &on_exhaustion;
   if (setjmp(on_exhaustion))
     return false;
-  diagnose(&module->diagnostics, SEVERITY_ERROR, location,
-           "with this kernel, the file passes the limit of %zu MiB of the compiler's memory; use a "
-           "`for` loop for what repeats, or compile fewer kernels or targets at a time",
-           limit >> 20);
+  diagnose_with_advice(
+      &module->diagnostics, SEVERITY_ERROR, location,
+      "use a `for` loop for what repeats, or compile fewer kernels or targets at a time",
+      "with this kernel, the file passes the limit of %zu MiB of the compiler's memory",
+      limit >> 20);
   return true;
 }
 

@@ -182,8 +182,8 @@ static const char *outcome_of_trial(Arena *arena, const Column *column, Request 
     const PlannedKernel *planned = trial.modules.items[0].kernels.items[0];
     text = drawback(arena, column->lowering,
                     planned->lowerings.items[smaller(entry, planned->lowerings.count - 1)]);
-  } else if (error) { // Without its advice.
-    text = arena_string(arena, error->message, strcspn(error->message, ";"));
+  } else if (error) {
+    text = arena_format(arena, "%s", error->problem); // A copy, which outlives the trial.
   }
   compilation_free(&trial);
   return text;
