@@ -3,9 +3,11 @@ add_library(tilec_ir STATIC
   buffer.c
   build.c
   build_tiles.c
+  carried.c
   dead.c
   evaluate.c
   facts.c
+  fuse.c
   ir.c
   layout.c
   loops.c
@@ -13,6 +15,7 @@ add_library(tilec_ir STATIC
   print.c
   ring_counts.c
   simplify.c
+  slope.c
   verify.c
   verify_op.c
   verify_rings.c

@@ -1,8 +1,9 @@
+// Proves bounds by following a value back through the ops that made it.
 #include "ir/bounds.h"
 
 #include <math.h>
 
-// How many ops a proof may go back through. A softmax needs six.
+// How many ops a proof may go back through. A softmax needs six. `depth` counts them.
 enum { LONGEST_PROOF = 10 };
 
 // Looks through the ops that leave each element at its row and column.
@@ -29,57 +30,58 @@ static bool only_raises(const Op *select) {
 }
 
 // Whether low <= high wherever `low` is not NaN.
-static bool is_at_most(const Value *low, const Value *high, int steps) {
+static bool is_at_most(const Value *low, const Value *high, int depth) {
   high = origin_of(high);
   if (origin_of(low) == high)
     return true;
   const Op *op = high->op;
-  if (!op || !steps--)
+  if (!op || depth == LONGEST_PROOF)
     return false;
   switch (op->code) {
   case OP_MAXIMUM:
-    return is_at_most(low, op_operand(op, 0), steps) || is_at_most(low, op_operand(op, 1), steps);
+    return is_at_most(low, op_operand(op, 0), depth + 1) ||
+           is_at_most(low, op_operand(op, 1), depth + 1);
   case OP_REDUCE:
-    return op->reduction.combine == OP_MAXIMUM && is_at_most(low, op_operand(op, 0), steps);
+    return op->reduction.combine == OP_MAXIMUM && is_at_most(low, op_operand(op, 0), depth + 1);
   case OP_SELECT:
-    return is_at_most(low, op_operand(op, 2), steps) &&
-           (only_raises(op) || is_at_most(low, op_operand(op, 1), steps));
+    return is_at_most(low, op_operand(op, 2), depth + 1) &&
+           (only_raises(op) || is_at_most(low, op_operand(op, 1), depth + 1));
   default: return false;
   }
 }
 
-static bool is_never_positive(const Value *value, int steps) {
+static bool is_never_positive(const Value *value, int depth) {
   const Op *op = origin_of(value)->op;
-  if (!op || !steps--)
+  if (!op || depth == LONGEST_PROOF)
     return false;
   switch (op->code) {
-  case OP_SUBTRACT: return is_at_most(op_operand(op, 0), op_operand(op, 1), steps);
+  case OP_SUBTRACT: return is_at_most(op_operand(op, 0), op_operand(op, 1), depth + 1);
   case OP_MULTIPLY:
-    for (int i = 0; i < 2; i++)
-      if (is_constant_within(op_operand(op, i), 0, INFINITY))
-        return is_never_positive(op_operand(op, 1 - i), steps);
-    return false;
+    if (is_constant_within(op_operand(op, 0), 0, INFINITY))
+      return is_never_positive(op_operand(op, 1), depth + 1);
+    return is_constant_within(op_operand(op, 1), 0, INFINITY) &&
+           is_never_positive(op_operand(op, 0), depth + 1);
   default: return false;
   }
 }
 
-static bool is_fraction(const Value *value, int steps) {
+static bool is_fraction(const Value *value, int depth) {
   const Op *op = origin_of(value)->op;
-  if (!op || !steps--)
+  if (!op || depth == LONGEST_PROOF)
     return false;
   switch (op->code) {
   case OP_CONSTANT: return is_constant_within(value, 0, 1);
   case OP_EXP:
-  case OP_EXP2: return is_never_positive(op_operand(op, 0), steps);
+  case OP_EXP2: return is_never_positive(op_operand(op, 0), depth + 1);
   case OP_CAST: // An integer could have wrapped.
     return element_info[op_operand(op, 0)->type.element].is_float &&
-           is_fraction(op_operand(op, 0), steps);
+           is_fraction(op_operand(op, 0), depth + 1);
   case OP_SELECT:
-    return is_fraction(op_operand(op, 1), steps) && is_fraction(op_operand(op, 2), steps);
+    return is_fraction(op_operand(op, 1), depth + 1) && is_fraction(op_operand(op, 2), depth + 1);
   default: return false;
   }
 }
 
 bool value_is_fraction(const Value *value) {
-  return is_fraction(value, LONGEST_PROOF);
+  return is_fraction(value, 0);
 }

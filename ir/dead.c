@@ -22,8 +22,9 @@ static bool is_needed(const Marker *marker, const Op *op) {
 static bool is_live_operand(const Marker *marker, const Op *op, int index) {
   if (op->code == OP_YIELD)
     return marker->is_live[op->block->owner->results.items[index]->id];
-  return op->code != OP_FOR || index < LOOP_FIRST_INITIAL ||
-         marker->is_live[loop_carried(op, index - LOOP_FIRST_INITIAL).result->id];
+  if (op->code == OP_FOR && index >= LOOP_FIRST_INITIAL)
+    return marker->is_live[loop_carried(op, index - LOOP_FIRST_INITIAL).result->id];
+  return true;
 }
 
 // A carried value that the body reads is kept whole, its result too.
@@ -65,7 +66,7 @@ static void sweep_block(const Marker *marker, Block *block) {
 }
 
 void ir_remove_dead(Kernel *kernel) {
-  Marker marker = {ARENA_ARRAY(kernel->arena, bool, kernel->value_count), false};
+  Marker marker = {.is_live = ARENA_ARRAY(kernel->arena, bool, kernel->value_count)};
   for (int i = 0; i < kernel->parameters.count; i++)
     for (int axis = 0; axis < kernel->parameters.items[i].rank; axis++)
       mark(&marker, kernel->parameters.items[i].shape[axis]);

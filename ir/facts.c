@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-enum { ALL_ZERO = 32, TYPICAL_SIZE = 4096, TYPICAL_SCALAR = 256, TYPICAL_LOADED = 1024 };
+enum { ALL_ZERO = 32 }; // The zero bits of the i32 0, which is a multiple of everything.
+enum { TYPICAL_SIZE = 4096, TYPICAL_SCALAR = 256, TYPICAL_LOADED = 1024 };
 
 typedef struct Analysis {
   Fact *facts;
@@ -21,6 +22,7 @@ static void weaken(Analysis *analysis, const Value *value, int zero_bits, uint32
   fact->axes |= axes;
 }
 
+// `to` may take the value of `from`, and whether it does depends on `control_axes`.
 static void flow(Analysis *analysis, const Value *from, const Value *to, uint32_t control_axes) {
   Fact fact = analysis->facts[from->id];
   weaken(analysis, to, fact.zero_bits, fact.axes | control_axes);
@@ -40,8 +42,10 @@ static int zero_bits_of(const Fact *facts, const Op *op) {
     return op->number ? bits_log2((uint32_t)(int32_t)op->number) : ALL_ZERO;
   if (!op_is(op, ELEMENTWISE))
     return 0;
+  // A select gives one of its last two operands.
+  const Value *first = op->code == OP_SELECT ? op_operand(op, 1) : op_operand(op, 0);
   const Value *last = op_last_operand(op);
-  int a = facts[op_operand(op, op->code == OP_SELECT)->id].zero_bits, b = facts[last->id].zero_bits;
+  int a = facts[first->id].zero_bits, b = facts[last->id].zero_bits;
   switch (op->code) {
   case OP_MULTIPLY: return a + b;
   case OP_AND: return larger(a, b);

@@ -5,32 +5,41 @@ static bool is_invariant(const Op *loop, const Value *value) {
   return !block_contains(loop_body(loop), value_block(value));
 }
 
+static bool can_hoist(const Op *loop, const Op *op) {
+  if (!op_is(op, PURE) || type_is_tile(op_result(op)->type))
+    return false;
+  for (int i = 0; i < op->operands.count; i++)
+    if (!is_invariant(loop, op_operand(op, i)))
+      return false;
+  return true;
+}
+
 static void hoist_scalars(Kernel *kernel, Op *loop) {
+  Builder before = builder_before(kernel, loop);
   FOR_EACH_OP(op, loop_body(loop)) {
-    bool can_move = op_is(op, PURE) && !type_is_tile(op_result(op)->type);
-    for (int i = 0; can_move && i < op->operands.count; i++)
-      can_move = is_invariant(loop, op_operand(op, i));
-    Builder before = builder_before(kernel, loop);
-    if (can_move)
+    if (can_hoist(loop, op))
       op_move(&before, op);
   }
 }
 
-// Where `carried` goes round as carried + step or carried - step, the step.
-static Value *step_of(const Op *loop, const Value *carried, const Value *next) {
-  if (!type_equal(carried->type, type_scalar(ELEMENT_I32)) ||
-      !(value_is(next, OP_ADD) || value_is(next, OP_SUBTRACT)))
+// The step of an i32 that each iteration adds an invariant to, or takes one from; else null.
+static Value *step_of(const Op *loop, Carried carried) {
+  bool adds = value_is(carried.next, OP_ADD), subtracts = value_is(carried.next, OP_SUBTRACT);
+  if (!type_equal(carried.current->type, type_scalar(ELEMENT_I32)) || !(adds || subtracts))
     return NULL;
-  for (int i = 0; i < (value_is(next, OP_ADD) ? 2 : 1); i++)
-    if (op_operand(next->op, i) == carried && is_invariant(loop, op_operand(next->op, 1 - i)))
-      return op_operand(next->op, 1 - i);
+  Value *left = op_operand(carried.next->op, 0), *right = op_operand(carried.next->op, 1);
+  if (left == carried.current && is_invariant(loop, right))
+    return right;
+  if (adds && right == carried.current && is_invariant(loop, left))
+    return left;
   return NULL;
 }
 
-static void close_inductions(Kernel *kernel, Op *loop) {
+// With `x += step` in the body, x is initial + (index - from) * step.
+static void rewrite_inductions(Kernel *kernel, Op *loop) {
   for (int i = 0; i < loop_carried_count(loop); i++) {
     Carried carried = loop_carried(loop, i);
-    Value *step = step_of(loop, carried.current, carried.next);
+    Value *step = step_of(loop, carried);
     if (!step)
       continue;
     Builder at = builder_at_start(kernel, loop_body(loop));
@@ -48,7 +57,7 @@ static void normalise_block(Kernel *kernel, Block *block) {
     }
     if (op->code == OP_FOR) {
       hoist_scalars(kernel, op);
-      close_inductions(kernel, op);
+      rewrite_inductions(kernel, op);
     }
   }
 }

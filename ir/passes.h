@@ -11,7 +11,7 @@ void ir_simplify(Kernel *kernel);
 // its loop's index, so that its later values can be foreseen.
 void ir_normalise_loops(Kernel *kernel);
 
-// Fuses each dot or f32 product that has one use, in a sum, with that sum.
+// Fuses each dot or f32 multiplication that has one use, in a sum, with that sum.
 void ir_fuse_multiplies(Kernel *kernel);
 
 // Removes what no effect depends on, loop-carried values included.

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+// An op that has been seen, in the chain of its hash bucket.
 typedef struct Known {
   Op *op;
   struct Known *next;
@@ -33,10 +34,10 @@ static void fold_constants(Op *op) {
 
 // If one of a binary op's operands is `number`, the other; else null.
 static Value *other_than(const Op *op, double number) {
-  for (int i = 0; i < 2; i++)
-    if (value_is_number(op_operand(op, i), number))
-      return op_operand(op, 1 - i);
-  return NULL;
+  Value *left = op_operand(op, 0), *right = op_operand(op, 1);
+  if (value_is_number(left, number))
+    return right;
+  return value_is_number(right, number) ? left : NULL;
 }
 
 // The operand that `op` merely passes on, or null.
@@ -95,13 +96,18 @@ static bool same_work(const Op *a, const Op *b) {
   return true;
 }
 
-static Value *earlier_twin(Simplifier *simplifier, Op *op) {
+static unsigned hash_of(const Op *op) {
   unsigned hash = op->code;
   if (op->code == OP_CONSTANT)
     hash += 31 * (unsigned)element_encode(ELEMENT_I32, op->number);
   for (int i = 0; i < op->operands.count; i++)
     hash = hash * 31 + (unsigned)op_operand(op, i)->id;
-  Known **bucket = &simplifier->buckets[hash % simplifier->bucket_count];
+  return hash;
+}
+
+// The result of an equal op that dominates this one. If there is none, it remembers this one.
+static Value *find_or_remember(Simplifier *simplifier, Op *op) {
+  Known **bucket = &simplifier->buckets[hash_of(op) % simplifier->bucket_count];
   for (Known *known = *bucket; known; known = known->next)
     if (same_work(known->op, op) && block_contains(known->op->block, op->block))
       return op_result(known->op);
@@ -118,14 +124,15 @@ static void simplify_op(Simplifier *simplifier, Op *op) {
     fold_constants(op);
   Value *same = op->operands.count ? identity_of(op) : NULL;
   if (!same)
-    same = earlier_twin(simplifier, op);
+    same = find_or_remember(simplifier, op);
   if (same)
     value_map_set(&simplifier->replaced, op_result(op), same);
 }
 
 void ir_simplify(Kernel *kernel) {
-  Simplifier simplifier = {
-      kernel, {.arena = kernel->arena}, NULL, (unsigned)kernel->value_count | 1};
+  Simplifier simplifier = {.kernel = kernel,
+                           .replaced = {.arena = kernel->arena},
+                           .bucket_count = (unsigned)kernel->value_count | 1};
   simplifier.buckets = ARENA_ARRAY(kernel->arena, Known *, simplifier.bucket_count);
   WALK_OPS(op, kernel->top) {
     simplify_op(&simplifier, op);
@@ -134,58 +141,6 @@ void ir_simplify(Kernel *kernel) {
     Parameter *parameter = &kernel->parameters.items[i];
     for (int axis = 0; axis < parameter->rank; axis++)
       parameter->shape[axis] = value_map_get(&simplifier.replaced, parameter->shape[axis]);
-  }
-  ir_remove_dead(kernel);
-}
-
-static void fuse(Kernel *kernel, Op *sum, int product_index) {
-  const Op *product = op_operand(sum, product_index)->op;
-  Value *operands[] = {op_operand(product, 0), op_operand(product, 1),
-                       op_operand(sum, 1 - product_index)};
-  if (sum->code == OP_SUBTRACT) {
-    Builder builder = builder_before(kernel, sum);
-    Value **negated = &operands[product_index ? 1 : 2];
-    *negated = build(&builder, OP_NEGATE, (*negated)->type, *negated, NULL, NULL);
-  }
-  sum->code = OP_MULTIPLY_ADD;
-  op_drop_operands(sum, 0);
-  for (int i = 0; i < COUNT_OF(operands); i++)
-    op_add_operand(kernel, sum, operands[i]);
-}
-
-// Whether a sum may take over the op that makes one of its terms.
-static bool can_absorb(const Op *sum, const Value *term, Opcode code) {
-  // The launcher evaluates the top block too, and must get the same values.
-  return value_is(term, code) && term->use_count == 1 && term->op->block == sum->block &&
-         sum->block->owner;
-}
-
-// x + dot(a, b) is dot(a, b, x). Narrow sums stay apart: that may be what keeps them accurate.
-static void fuse_dot(Kernel *kernel, Op *sum) {
-  for (int i = 1; i >= 0 && sum->code == OP_ADD; i--) {
-    const Value *term = op_operand(sum, i);
-    if (!can_absorb(sum, term, OP_DOT) || op_product(term->op) ||
-        !value_is_number(dot_accumulator(term->op), 0))
-      continue;
-    const ElementInfo *operand = &element_info[dot_left(term->op)->type.element];
-    if (element_info[term->type.element].bytes >= 4 &&
-        !(operand->is_float && operand->bytes == 1)) {
-      fuse(kernel, sum, i);
-      sum->code = OP_DOT;
-      sum->location = term->op->location;
-    }
-  }
-}
-
-void ir_fuse_multiplies(Kernel *kernel) {
-
-  WALK_OPS(op, kernel->top) {
-    fuse_dot(kernel, op);
-    for (int i = 0; i < 2 && (op->code == OP_ADD || op->code == OP_SUBTRACT); i++) {
-      const Value *term = op_operand(op, i);
-      if (term->type.element == ELEMENT_F32 && can_absorb(op, term, OP_MULTIPLY))
-        fuse(kernel, op, i);
-    }
   }
   ir_remove_dead(kernel);
 }

@@ -1,3 +1,4 @@
+// Counts the arithmetic and the bytes of each op, and adds them up over blocks and loops.
 #include "backends/common/work.h"
 
 #include "backends/common/product.h"
@@ -27,8 +28,10 @@ static Work op_work(const Lowering *lowering, const Op *op) {
   if (product) // Its `k` may be one step of the query's, and counts a packed type in bytes.
     work.product_flop =
         2.0 * product->m * product->n * product->k * element_packing(product->query.left.element);
-  if (is_arithmetic(op))
-    work.other_flop = (1 + (op->code == OP_MULTIPLY_ADD)) * type_elements(op_operand(op, 0)->type);
+  if (is_arithmetic(op)) {
+    int flop_per_element = op->code == OP_MULTIPLY_ADD ? 2 : 1;
+    work.other_flop = flop_per_element * type_elements(op_operand(op, 0)->type);
+  }
   if (op_is(op, ACCESS))
     work.global_bytes = type_bytes(slice_type(lowering->kernel, &op->slice));
   if (op->code == OP_WAIT && op_ring(op)->completion == COMPLETION_BYTE_COUNT)
@@ -43,6 +46,7 @@ static void add_work(Work *sum, Work part, double times) {
   sum->global_bytes += times * part.global_bytes;
 }
 
+// How often an op runs its regions, if it is a loop with constant bounds; else 1.
 static double constant_trips(const Op *op) {
   if (op->code != OP_FOR || op_is_grid_loop(op) || !value_is(loop_from(op), OP_CONSTANT) ||
       !value_is(loop_to(op), OP_CONSTANT))
@@ -66,15 +70,21 @@ typedef struct Heaviest {
   double weight;
 } Heaviest;
 
-// Returns the weight of the block's ops that lie in no inner loop.
+// A rough measure, only good for ranking loops. No op is free.
+static double op_weight(const Lowering *lowering, const Op *op) {
+  Work work = op_work(lowering, op);
+  return work.product_flop + work.other_flop + work.global_bytes + 1;
+}
+
+// For a block that runs so many times, notes its heaviest loop, and returns the weight of the ops
+// that lie in no loop.
 static double weigh_loops(const Lowering *lowering, const Block *block, double times,
                           Heaviest *heaviest) {
   double weight = 0;
   for (const Op *op = block->first; op; op = op->next) {
     if (op_is(op, CURSOR))
       continue;
-    Work work = op_work(lowering, op);
-    weight += times * (work.product_flop + work.other_flop + work.global_bytes + 1);
+    weight += times * op_weight(lowering, op);
     if (op->code == OP_FOR && !op_is_grid_loop(op)) {
       double inner = weigh_loops(lowering, loop_body(op), times * op->loop.trips, heaviest);
       if (inner > heaviest->weight)
@@ -88,13 +98,17 @@ static double weigh_loops(const Lowering *lowering, const Block *block, double t
   return weight;
 }
 
+static const Op *find_grid_loop(const Block *block) {
+  for (const Op *op = block->first; op; op = op->next)
+    if (op_is_grid_loop(op))
+      return op;
+  return NULL;
+}
+
 const Op *main_loop(const Lowering *lowering) {
+  const Block *region = lowering_main_role(lowering)->region;
   Heaviest heaviest = {0};
-  if (weigh_loops(lowering, lowering_main_role(lowering)->region, 1, &heaviest) >
-      4 * heaviest.weight)
-    heaviest.loop = NULL; // It is a detail beside the code around it.
-  for (const Op *op = lowering_main_role(lowering)->region->first; op && !heaviest.loop;
-       op = op->next)
-    heaviest.loop = op_is_grid_loop(op) ? op : NULL;
-  return heaviest.loop;
+  double outside_loops = weigh_loops(lowering, region, 1, &heaviest);
+  bool is_minor = outside_loops > 4 * heaviest.weight; // Beside the code around it.
+  return heaviest.loop && !is_minor ? heaviest.loop : find_grid_loop(region);
 }

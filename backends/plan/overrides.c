@@ -78,9 +78,10 @@ static void check_warps(const Target *target, int warps, Diagnostics *diagnostic
   if (warps <= most && is_zero_or_power_of_two(warps))
     return;
   int nearest = (int)bits_highest(smaller(larger(warps, 1), most));
-  REFUSE("--warps %d: tiles divide among a power of two of warps, and a block of %s has at most "
-         "%d; use --warps %d",
-         warps, target->name, most, nearest);
+  diagnose_with_advice(diagnostics, SEVERITY_ERROR, (Location){0},
+      arena_format(diagnostics->arena, "use --warps %d", nearest),
+      "--warps %d: tiles divide among a power of two of warps, and a block of %s has at most %d",
+      warps, target->name, most);
 }
 
 static void check_stages(int stages, Diagnostics *diagnostics) {
@@ -174,24 +175,29 @@ static const char *copy_refusal(const Lowering *lowering, const Op *copy) {
   return NULL;
 }
 
+static void refuse_family(const Lowering *lowering, const Op *dot, Diagnostics *diagnostics) {
+  const char *advice = arena_format(lowering->arena, "use --mma %s, or leave the choice open",
+             matrix_family_names[op_product(dot)->instruction->family]);
+  diagnose_with_advice(diagnostics, SEVERITY_ERROR, dot->location, advice,
+             "--mma %s cannot serve this dot: it %s",
+             matrix_family_names[lowering->options->matrix], matrix_refusal(lowering, dot));
+}
+
 bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
   if (!lowering->choices.is_aligned)
     return true;
   const BackendOptions *options = lowering->options;
   const Op *dot = find_unmet_dot(lowering), *copy = find_unmet_copy(lowering);
   if (dot)
-    diagnose(diagnostics, SEVERITY_ERROR, dot->location,
-             "--mma %s cannot serve this dot: it %s; use --mma %s, or leave the choice open",
-             matrix_family_names[options->matrix], matrix_refusal(lowering, dot),
-             matrix_family_names[op_product(dot)->instruction->family]);
+    refuse_family(lowering, dot, diagnostics);
   else if (copy)
-    diagnose(diagnostics, SEVERITY_ERROR, copy->location,
-             "--copy %s cannot serve this load: it %s; leave the choice open",
+    diagnose_with_advice(diagnostics, SEVERITY_ERROR, copy->location, "leave the choice open",
+             "--copy %s cannot serve this load: it %s",
              copy_method_names[options->copy], copy_refusal(lowering, copy));
   else if (options->cluster > lowering->entry.cluster)
-    diagnose(diagnostics, SEVERITY_ERROR, lowering->kernel->location,
+    diagnose_with_advice(diagnostics, SEVERITY_ERROR, lowering->kernel->location, "use --cluster 1",
              "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "
-             "in a loop and neighbouring grid points share; use --cluster 1",
+             "in a loop and neighbouring grid points share",
              options->cluster, LEAST_MULTICAST_ROWS * options->cluster);
   else
     return true;

@@ -16,28 +16,38 @@ static bool is_maximum(const Op *op) {
   return op->code == OP_REDUCE && op->reduction.combine == OP_MAXIMUM;
 }
 
-// Whether `op` takes a broadcast row or column from its first operand, for exponentials alone.
+// Of an exponent `s - y`: the row or column y, before it is broadcast.
+static Value *offset_of(const Op *exponent) {
+  return op_operand(op_operand(exponent, 1)->op, 0);
+}
+
+// Whether `op` is such an exponent, and only exponentials of its own block use it.
 static bool is_exponent(const Op *op) {
   if (op->code != OP_SUBTRACT || !value_is(op_operand(op, 1), OP_BROADCAST) ||
-      !op_operand(op_operand(op, 1)->op, 0)->layout)
+      !offset_of(op)->layout)
     return false;
-  for (const Op *user = op->next; user; user = user->next)
-    if (op_uses(user, op_result(op)) && user->code != OP_EXP && user->code != OP_EXP2)
+  FOR_EACH_USE (use, op_result(op)) {
+    bool is_exponential = use->user->code == OP_EXP || use->user->code == OP_EXP2;
+    if (!is_exponential || use->user->block != op->block)
       return false;
+  }
   return true;
 }
 
-static bool only_feeds_maxima_and_exponents(const Op *op) {
-  int maxima = 0, exponents = 0;
-  for (const Op *user = op->next; user; user = user->next) {
-    if (!op_uses(user, op_result(op)))
-      continue;
-    if (!is_maximum(user) && !is_exponent(user))
+// Whether the op's users are maxima and exponents of its own block, at least one of each.
+static bool only_feeds_softmax(const Op *op) {
+  bool has_maximum = false, has_exponent = false;
+  FOR_EACH_USE (use, op_result(op)) {
+    if (use->user->block != op->block)
       return false;
-    maxima += is_maximum(user);
-    exponents += !is_maximum(user);
+    if (is_maximum(use->user))
+      has_maximum = true;
+    else if (is_exponent(use->user))
+      has_exponent = true;
+    else
+      return false;
   }
-  return maxima && exponents;
+  return has_maximum && has_exponent;
 }
 
 static Value *build_like(Builder *at, const Value *like, Opcode code, Value *a, Value *b) {
@@ -52,20 +62,20 @@ static Value *fill_like(Builder *at, const Value *like, double number) {
 
 // min(1, largest_fused / |y|), never 0. Two reciprocal roots cost less than a division.
 static Value *build_shrink(Builder *at, Value *y) {
-  Value *size = build_like(at, y, OP_MINIMUM, build_like(at, y, OP_ABSOLUTE, y, NULL),
-                           fill_like(at, y, FLT_MAX));
-  Value *root = build_like(at, y, OP_RSQRT, size, NULL);
-  Value *ratio =
-      build_like(at, y, OP_MULTIPLY,
-                 build_like(at, y, OP_MULTIPLY, root, fill_like(at, y, largest_fused)), root);
+  Value *size = build_like(at, y, OP_ABSOLUTE, y, NULL);
+  Value *finite_size = build_like(at, y, OP_MINIMUM, size, fill_like(at, y, FLT_MAX));
+  Value *root = build_like(at, y, OP_RSQRT, finite_size, NULL);
+  Value *scaled_root = build_like(at, y, OP_MULTIPLY, root, fill_like(at, y, largest_fused));
+  Value *ratio = build_like(at, y, OP_MULTIPLY, scaled_root, root);
   // Clamped on both sides, it becomes the multiplication's own saturation.
   ratio = build_like(at, y, OP_MAXIMUM, ratio, fill_like(at, y, 0));
   return build_like(at, y, OP_MINIMUM, ratio, fill_like(at, y, 1));
 }
 
+// Turns x - y into multiply_add(x, shrink * scale, -(shrink * y)).
 static void fuse_exponent(Kernel *kernel, Op *op, Value *scale) {
   Builder at = builder_before(kernel, op);
-  Value *y = op_operand(op_operand(op, 1)->op, 0), *shrink = build_shrink(&at, y);
+  Value *y = offset_of(op), *shrink = build_shrink(&at, y);
   Value *factor =
       build_like(&at, y, OP_MULTIPLY, shrink, build_like(&at, y, OP_BROADCAST, scale, NULL));
   Value *addend = build_like(&at, y, OP_NEGATE, build_like(&at, y, OP_MULTIPLY, shrink, y), NULL);
@@ -77,23 +87,29 @@ static void fuse_exponent(Kernel *kernel, Op *op, Value *scale) {
 static void scale_maximum(Kernel *kernel, Op *op, Value *scale) {
   Builder at = builder_after(kernel, op);
   Value *maximum = op_result(op);
-  value_replace(maximum, build_like(&at, maximum, OP_MULTIPLY, maximum,
-                                    build_like(&at, maximum, OP_BROADCAST, scale, NULL)));
+  Value *scales = build_like(&at, maximum, OP_BROADCAST, scale, NULL);
+  value_replace(maximum, build_like(&at, maximum, OP_MULTIPLY, maximum, scales));
 }
 
 Value *fold_scale(Lowering *lowering, Op *op) {
   if (op->code != OP_MULTIPLY || op_result(op)->type.element != ELEMENT_F32)
     return NULL;
-  int side = value_is(op_operand(op, 1), OP_BROADCAST);
-  Value *scale = value_unbroadcast(op_operand(op, side));
-  if (type_is_tile(scale->type) || value_block(scale) == op->block ||
-      !only_feeds_maxima_and_exponents(op))
+  Value *left = op_operand(op, 0), *right = op_operand(op, 1);
+  bool scales_by_right = value_is(right, OP_BROADCAST);
+  Value *tile = scales_by_right ? left : right;
+  Value *scale = value_unbroadcast(scales_by_right ? right : left);
+  if (type_is_tile(scale->type) || value_block(scale) == op->block || !only_feeds_softmax(op))
     return NULL;
-  for (Op *user = op->next; user; user = user->next)
-    if (op_uses(user, op_result(op))) {
-      op_set_operand(user, 0, op_operand(op, 1 - side));
-      (is_maximum(user) ? scale_maximum : fuse_exponent)(lowering->kernel, user, scale);
-    }
+
+  const Value *scaled = op_result(op);
+  while (scaled->uses) {
+    Op *user = scaled->uses->user;
+    op_set_operand(user, scaled->uses->operand, tile);
+    if (is_maximum(user))
+      scale_maximum(lowering->kernel, user, scale);
+    else
+      fuse_exponent(lowering->kernel, user, scale);
+  }
   remark_applied(lowering, op, SUBJECT_FOLD);
   return scale;
 }

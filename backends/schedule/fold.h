@@ -1,3 +1,4 @@
+// Folds a softmax's scale into the multiply-add before its exponential.
 #ifndef BACKENDS_SCHEDULE_FOLD_H
 #define BACKENDS_SCHEDULE_FOLD_H
 

@@ -1,51 +1,40 @@
 // Splits a loop of products in two. The first, the steady state, runs for as long as its masks are
 // known to be skipped and its reads known to be in range along the axis that they walk, and has
 // neither. The second is the loop as it was, for the iterations that remain.
+//
+//     for i in 0 .. n {                    for i in 0 .. split { work(i) }
+//       if i >= last { mask(i) }     =>    for i in split .. n {
+//       work(i)                              if i >= last { mask(i) }
+//     }                                      work(i)
+//                                          }
+//
+// Each thing left out of the steady state is an assumption, and the split comes where the first of
+// them would fail.
 #include "backends/schedule/fold.h"
 #include "backends/schedule/schedule.h"
+#include "ir/slope.h"
 
 #include <math.h>
 
-enum { MOST_STEPS = 256, LARGEST_SLOPE = 1 << 20 };
-
 typedef struct Peeler {
-  Kernel *kernel;
-  Op *loop;
-  Builder before;
+  Lowering *lowering;
+  Op *loop, *steady; // The original, and the copy before it.
+  Builder before;    // Both.
   ValueMap at_start; // The body's scalars in the first iteration.
-  Value *trips;      // How many iterations all that is assumed so far holds for.
+  Value *trips;      // How many iterations all the assumptions hold for; null while there are none.
 } Peeler;
 
-// How much a scalar grows in each iteration, if that is a constant.
-static bool find_slope(const Block *body, const Value *value, int64_t *slope, int *steps) {
-  *slope = value == body->arguments.items[0];
-  if (*slope || value_block(value) != body || value_is(value, OP_CONSTANT))
-    return true;
-  const Op *op = value->op;
-  int64_t slopes[3] = {0};
-  if (!op || !op_is(op, ELEMENTWISE) || value->type.element != ELEMENT_I32 || ++*steps > MOST_STEPS)
-    return false;
-  for (int i = 0; i < op->operands.count; i++)
-    if (!find_slope(body, op_operand(op, i), &slopes[i], steps))
-      return false;
-  if (op->code == OP_ADD || op->code == OP_SUBTRACT)
-    *slope = op->code == OP_ADD ? slopes[0] + slopes[1] : slopes[0] - slopes[1];
-  for (int i = 0; op->code == OP_MULTIPLY && i < 2; i++)
-    if (value_is(op_operand(op, i), OP_CONSTANT))
-      *slope = slopes[1 - i] * (int64_t)op_operand(op, i)->op->number;
-  bool is_linear = *slope || !(slopes[0] || slopes[1] || slopes[2]);
-  return is_linear && *slope >= -LARGEST_SLOPE && *slope <= LARGEST_SLOPE;
+static bool rises(const Peeler *peeler, const Value *value) {
+  Slope slope = loop_slope(peeler->loop, value);
+  return slope.is_known && slope.step > 0;
 }
 
-// The slope, or -1 if it is unknown or negative.
-static int rise_of(const Peeler *peeler, const Value *value) {
-  int64_t slope = 0;
-  int steps = 0;
-  bool is_known = value->type.element == ELEMENT_I32 &&
-                  find_slope(loop_body(peeler->loop), value, &slope, &steps);
-  return is_known && slope >= 0 ? (int)slope : -1;
+static bool is_fixed(const Peeler *peeler, const Value *value) {
+  Slope slope = loop_slope(peeler->loop, value);
+  return slope.is_known && slope.step == 0;
 }
 
+// What a scalar of the body is in the first iteration.
 static Value *first_value(Peeler *peeler, Value *value) {
   return build_copy_of_value(&peeler->before, loop_body(peeler->loop), value, &peeler->at_start);
 }
@@ -54,90 +43,140 @@ static Value *number(Peeler *peeler, int value) {
   return build_constant(&peeler->before, ELEMENT_I32, value);
 }
 
-static void assume(Peeler *peeler, Value *condition, Value *trips) {
+// ---- Assumptions
+
+// Ends the steady state after `trips` iterations at most, or at once if `condition` is false.
+static void limit_trips(Peeler *peeler, Value *condition, Value *trips) {
   Builder *at = &peeler->before;
   trips = build(at, OP_SELECT, trips->type, condition, trips, number(peeler, 0));
   peeler->trips = peeler->trips ? build_binary(at, OP_MINIMUM, peeler->trips, trips) : trips;
+}
+
+// Assumes a condition that is the same in every iteration. It cannot be the first assumption.
+static void assume(Peeler *peeler, Value *condition) {
+  limit_trips(peeler, condition, peeler->trips);
 }
 
 // Assumes rising + margin < bound. If the distance overflows, the steady state is merely empty.
 static void assume_below(Peeler *peeler, Value *rising, int margin, Value *bound) {
   Builder *at = &peeler->before;
   Value *start = first_value(peeler, rising), *end = first_value(peeler, bound);
-  Value *distance = build_binary(at, OP_SUBTRACT, build_binary(at, OP_SUBTRACT, end, start),
-                                 number(peeler, margin));
-  assume(peeler, build_binary(at, OP_LESS_EQUAL, start, end),
-         build_binary(at, OP_CEIL_DIVIDE, distance, number(peeler, rise_of(peeler, rising))));
+  Value *distance = build_binary(at, OP_SUBTRACT, end, start);
+  Value *room = build_binary(at, OP_SUBTRACT, distance, number(peeler, margin));
+  Value *step = number(peeler, loop_slope(peeler->loop, rising).step);
+  Value *trips = build_binary(at, OP_CEIL_DIVIDE, room, step);
+  limit_trips(peeler, build_binary(at, OP_LESS_EQUAL, start, end), trips);
 }
 
-// The region that a comparison of a rising value with a fixed one takes at first, or -1.
-static int early_region(const Peeler *peeler, const Op *test, int *rising) {
-  if (!test || test->code < OP_LESS || test->code > OP_GREATER_EQUAL)
-    return -1;
-  *rising = rise_of(peeler, op_operand(test, 1)) > 0;
-  if (rise_of(peeler, op_operand(test, *rising)) <= 0 ||
-      rise_of(peeler, op_operand(test, 1 - *rising)) != 0)
-    return -1;
-  return (test->code <= OP_LESS_EQUAL) == *rising;
-}
+// ---- Masks
 
-// The empty region of an `if` that the steady state takes, or -1.
-static int assume_skipped(Peeler *peeler, const Op *branch) {
-  const Op *test = op_operand(branch, 0)->op;
-  int rising = 0, region = early_region(peeler, test, &rising);
-  if (region < 0 || op_region(branch, region)->first->code != OP_YIELD)
-    return -1;
-  bool holds_if_equal = test->code == OP_LESS_EQUAL || test->code == OP_GREATER_EQUAL;
-  assume_below(peeler, op_operand(test, rising), -(holds_if_equal == (region == 0)),
-               op_operand(test, 1 - rising));
-  return region;
-}
+// low < high, or low <= high.
+typedef struct Inequality {
+  Value *low, *high;
+  bool holds_if_equal;
+} Inequality;
 
-// Makes `steady`, the copy of a read that runs ahead, rely on staying in range.
-static void assume_inside(Peeler *peeler, const Lowering *lowering, const Op *read, Op *steady) {
-  const Op *guard = read_guard(read)->op;
-  if (!guard || guard->code != OP_LESS || rise_of(peeler, op_operand(guard, 0)) <= 0)
-    return;
-  assume_below(peeler, op_operand(guard, 0), 0, op_operand(guard, 1));
-  steady->slice.is_guarded = false;
-  op_set_operand(steady, slice_operand_count(steady), steady->block->arguments.items[0]);
-  op_add_operand(peeler->kernel, steady, loop_from(peeler->loop));
-  for (int axis = 0; axis < read->slice.rank; axis++) {
-    Value *start = slice_start(read, axis), *extent = lowering_tensor(lowering, read)->shape[axis];
-    if (rise_of(peeler, start) <= 0 || rise_of(peeler, slice_limit(read, axis)) != 0)
-      continue;
-    Value *end = build_binary(&peeler->before, OP_MINIMUM, extent,
-                              first_value(peeler, slice_limit(read, axis)));
-    assume_below(peeler, start, larger(read->slice.extents[axis], 1) - 1, end);
-    assume(peeler,
-           build_binary(&peeler->before, OP_GREATER_EQUAL, first_value(peeler, start),
-                        number(peeler, 0)),
-           peeler->trips);
-    steady->slice.steps[axis] = rise_of(peeler, start);
-    op_set_operand(steady, axis, first_value(peeler, start));
+static bool read_inequality(const Value *condition, Inequality *inequality) {
+  if (!value_has_trait(condition, COMPARISON))
+    return false;
+  Value *left = op_operand(condition->op, 0), *right = op_operand(condition->op, 1);
+  switch (condition->op->code) {
+  case OP_LESS: *inequality = (Inequality){left, right, false}; return true;
+  case OP_LESS_EQUAL: *inequality = (Inequality){left, right, true}; return true;
+  case OP_GREATER: *inequality = (Inequality){right, left, false}; return true;
+  case OP_GREATER_EQUAL: *inequality = (Inequality){right, left, true}; return true;
+  default: return false;
   }
 }
 
-static void simplify_steady_op(Peeler *peeler, const Lowering *lowering, const Op *original,
-                               Op *op) {
-  int region = op->code == OP_IF ? assume_skipped(peeler, original) : -1;
-  for (int i = 0; region >= 0 && i < op->results.count; i++)
-    value_replace(op->results.items[i], op_operand(op_region(op, region)->last, i));
-  if (region >= 0)
-    op_remove(op);
-  if (op_is(op, ACCESS) && op->slice.is_guarded)
-    assume_inside(peeler, lowering, original, op);
+static Inequality negation(Inequality inequality) {
+  return (Inequality){inequality.high, inequality.low, !inequality.holds_if_equal};
 }
 
-static void fold_scales(Peeler *peeler, Lowering *lowering, Block *body) {
-  FOR_EACH_OP(op, body) {
-    Value *scale = fold_scale(lowering, op);
+// Whether it compares a rising value with a fixed bound above it, and so holds only at first.
+static bool holds_at_first(const Peeler *peeler, Inequality inequality) {
+  return rises(peeler, inequality.low) && is_fixed(peeler, inequality.high);
+}
+
+// Replaces an `if` by one of its regions, which holds nothing but its yield.
+static void replace_by_region(Op *branch, const Block *region) {
+  for (int i = 0; i < branch->results.count; i++)
+    value_replace(branch->results.items[i], region_yielded(region, i));
+  op_remove(branch);
+}
+
+// Drops the steady state's copy of an `if`, if the first iterations take an empty region.
+static void drop_mask(Peeler *peeler, const Op *branch, Op *copy) {
+  Inequality condition;
+  if (!read_inequality(branch_condition(branch), &condition))
+    return;
+  bool starts_true = holds_at_first(peeler, condition);
+  Inequality early = starts_true ? condition : negation(condition);
+  const Block *region = starts_true ? branch_then(copy) : branch_else(copy);
+  if (!holds_at_first(peeler, early) || region->first != region_yield(region))
+    return;
+  assume_below(peeler, early.low, early.holds_if_equal ? -1 : 0, early.high);
+  replace_by_region(copy, region);
+}
+
+// ---- Bounds checks
+
+// If a read walks along this axis, assumes that it stays in range there, and has `copy` step from
+// its first start.
+static void step_along(Peeler *peeler, const Op *read, Op *copy, int axis) {
+  Value *start = slice_start(read, axis), *limit = slice_limit(read, axis);
+  if (!rises(peeler, start) || !is_fixed(peeler, limit))
+    return;
+  Builder *at = &peeler->before;
+  Value *extent = lowering_tensor(peeler->lowering, read)->shape[axis];
+  Value *end = build_binary(at, OP_MINIMUM, extent, first_value(peeler, limit));
+  int last_offset = larger(read->slice.extents[axis], 1) - 1;
+  assume_below(peeler, start, last_offset, end);
+  Value *first_start = first_value(peeler, start);
+  assume(peeler, build_binary(at, OP_GREATER_EQUAL, first_start, number(peeler, 0)));
+  copy->slice.steps[axis] = loop_slope(peeler->loop, start).step;
+  op_set_operand(copy, axis, first_start);
+}
+
+// A read that runs ahead is guarded by `rising < bound`. The steady state's copy has the loop's
+// index and its first value in place of the guard.
+static void drop_bounds_checks(Peeler *peeler, const Op *read, Op *copy) {
+  const Value *guard = read_guard(read);
+  if (!value_is(guard, OP_LESS) || !rises(peeler, op_operand(guard->op, 0)))
+    return;
+  assume_below(peeler, op_operand(guard->op, 0), 0, op_operand(guard->op, 1));
+  Kernel *kernel = peeler->lowering->kernel;
+  copy->slice.is_guarded = false;
+  op_drop_operands(copy, slice_operand_count(copy));
+  op_add_operand(kernel, copy, loop_index(peeler->steady));
+  op_add_operand(kernel, copy, loop_from(peeler->loop));
+  for (int axis = 0; axis < read->slice.rank; axis++)
+    step_along(peeler, read, copy, axis);
+}
+
+// ---- The steady state
+
+// It goes through the two bodies side by side.
+static void simplify_steady_state(Peeler *peeler) {
+  const Op *original = loop_body(peeler->loop)->first;
+  FOR_EACH_OP(copy, loop_body(peeler->steady)) {
+    if (copy->code == OP_IF)
+      drop_mask(peeler, original, copy);
+    else if (op_is(copy, ACCESS) && copy->slice.is_guarded)
+      drop_bounds_checks(peeler, original, copy);
+    original = original->next;
+  }
+}
+
+static void fold_scales(Peeler *peeler) {
+  Builder *at = &peeler->before;
+  FOR_EACH_OP(op, loop_body(peeler->steady)) {
+    Value *scale = fold_scale(peeler->lowering, op);
     if (!scale)
       continue;
-    Builder *at = &peeler->before;
     Value *is_positive = build_binary(at, OP_GREATER, scale, build_constant(at, ELEMENT_F32, 0));
     Value *is_finite = build_binary(at, OP_LESS, scale, build_constant(at, ELEMENT_F32, INFINITY));
-    assume(peeler, build_binary(at, OP_AND, is_positive, is_finite), peeler->trips);
+    assume(peeler, build_binary(at, OP_AND, is_positive, is_finite));
   }
 }
 
@@ -151,46 +190,61 @@ static void renew_buffers(Lowering *lowering, Block *body) {
   }
 }
 
+// The index at which the steady state ends, kept within the loop's own range.
+static Value *build_split(Peeler *peeler) {
+  Builder *at = &peeler->before;
+  Value *from = loop_from(peeler->loop);
+  Value *end = build_binary(at, OP_MAXIMUM, loop_to(peeler->loop), from);
+  Value *all_trips = build_binary(at, OP_SUBTRACT, end, from);
+  Value *trips = build_binary(at, OP_MINIMUM, peeler->trips, all_trips);
+  trips = build_binary(at, OP_MAXIMUM, trips, number(peeler, 0));
+  return build_binary(at, OP_ADD, from, trips);
+}
+
+// Has `remainder` go on from where `steady` stops.
+static void chain_loops(Op *steady, Op *remainder, Value *split) {
+  op_set_operand(steady, LOOP_TO, split);
+  op_set_operand(remainder, LOOP_FROM, split);
+  for (int i = 0; i < loop_carried_count(remainder); i++)
+    loop_set_initial(remainder, i, loop_carried(steady, i).result);
+  steady->loop.kind = LOOP_STEADY;
+  remainder->loop.trips = 0;
+}
+
 static void peel(Lowering *lowering, Op *loop) {
   Kernel *kernel = lowering->kernel;
   Builder at = builder_before(kernel, loop);
   Op *steady = build_copy(&at, loop, &(ValueMap){.arena = kernel->arena});
-  Peeler peeler = {kernel, loop, builder_before(kernel, steady), {.arena = kernel->arena}, NULL};
-  Value *from = loop_from(loop), *to = loop_to(loop);
-  value_map_set(&peeler.at_start, loop_index(loop), from);
-  const Op *original = loop_body(loop)->first;
-  FOR_EACH_OP(op, loop_body(steady)) {
-    simplify_steady_op(&peeler, lowering, original, op);
-    original = original->next;
-  }
-  if (!peeler.trips) {
+  Peeler peeler = {.lowering = lowering,
+                   .loop = loop,
+                   .steady = steady,
+                   .before = builder_before(kernel, steady),
+                   .at_start = {.arena = kernel->arena}};
+  value_map_set(&peeler.at_start, loop_index(loop), loop_from(loop));
+  simplify_steady_state(&peeler);
+  if (!peeler.trips) { // It is no simpler than the original.
     op_remove(steady);
     return;
   }
   renew_buffers(lowering, loop_body(steady));
   if (lowering_uses(lowering, SCHEDULE_FOLD))
-    fold_scales(&peeler, lowering, loop_body(steady));
-  at = peeler.before;
-  Value *trips =
-      build_binary(&at, OP_MINIMUM, peeler.trips,
-                   build_binary(&at, OP_SUBTRACT, build_binary(&at, OP_MAXIMUM, to, from), from));
-  Value *split =
-      build_binary(&at, OP_ADD, from, build_binary(&at, OP_MAXIMUM, trips, number(&peeler, 0)));
-  op_set_operand(steady, LOOP_TO, split);
-  op_set_operand(loop, LOOP_FROM, split);
-  steady->loop.kind = LOOP_STEADY;
-  loop->loop.trips = 0;
-  for (int i = 0; i < loop->results.count; i++)
-    loop_set_initial(loop, i, steady->results.items[i]);
+    fold_scales(&peeler);
+  chain_loops(steady, loop, build_split(&peeler));
   remark_applied(lowering, loop, SUBJECT_PEEL);
 }
 
+// A ring of one slot would come to live from one loop to the other, and a late release counts on
+// the loop's first iteration being the first of all.
+static bool ties_ring_to_loop(const Op *op) {
+  const Ring *ring = op_ring(op);
+  return ring && (ring->slots == 1 || ring->is_released_late);
+}
+
+// Only an innermost loop with a product is worth its code twice.
 static bool can_peel(const Op *loop) {
   bool has_product = false;
   WALK_OPS(op, loop_body(loop)) {
-    // A ring that lives within one iteration would come to live from one loop to the other.
-    if (op->code == OP_FOR ||
-        (op_ring(op) && (op_ring(op)->slots == 1 || op_ring(op)->is_released_late)))
+    if (op->code == OP_FOR || ties_ring_to_loop(op))
       return false;
     has_product |= op_product(op) != NULL;
   }
@@ -200,8 +254,7 @@ static bool can_peel(const Op *loop) {
 void peel_loops(Lowering *lowering) {
   if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_PEEL))
     return;
-  Block *root = lowering->kernel->top;
-  WALK_OPS(op, root) {
+  WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_FOR && !op_is_grid_loop(op) && can_peel(op))
       peel(lowering, op);
   }
