@@ -78,7 +78,8 @@ static void check_warps(const Target *target, int warps, Diagnostics *diagnostic
   if (warps <= most && is_zero_or_power_of_two(warps))
     return;
   int nearest = (int)bits_highest(smaller(larger(warps, 1), most));
-  diagnose_with_advice(diagnostics, SEVERITY_ERROR, (Location){0},
+  diagnose_with_advice(
+      diagnostics, SEVERITY_ERROR, (Location){0},
       arena_format(diagnostics->arena, "use --warps %d", nearest),
       "--warps %d: tiles divide among a power of two of warps, and a block of %s has at most %d",
       warps, target->name, most);
@@ -177,10 +178,10 @@ static const char *copy_refusal(const Lowering *lowering, const Op *copy) {
 
 static void refuse_family(const Lowering *lowering, const Op *dot, Diagnostics *diagnostics) {
   const char *advice = arena_format(lowering->arena, "use --mma %s, or leave the choice open",
-             matrix_family_names[op_product(dot)->instruction->family]);
-  diagnose_with_advice(diagnostics, SEVERITY_ERROR, dot->location, advice,
-             "--mma %s cannot serve this dot: it %s",
-             matrix_family_names[lowering->options->matrix], matrix_refusal(lowering, dot));
+                                    matrix_family_names[op_product(dot)->instruction->family]);
+  diagnose_with_advice(
+      diagnostics, SEVERITY_ERROR, dot->location, advice, "--mma %s cannot serve this dot: it %s",
+      matrix_family_names[lowering->options->matrix], matrix_refusal(lowering, dot));
 }
 
 bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
@@ -192,13 +193,14 @@ bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
     refuse_family(lowering, dot, diagnostics);
   else if (copy)
     diagnose_with_advice(diagnostics, SEVERITY_ERROR, copy->location, "leave the choice open",
-             "--copy %s cannot serve this load: it %s",
-             copy_method_names[options->copy], copy_refusal(lowering, copy));
+                         "--copy %s cannot serve this load: it %s",
+                         copy_method_names[options->copy], copy_refusal(lowering, copy));
   else if (options->cluster > lowering->entry.cluster)
-    diagnose_with_advice(diagnostics, SEVERITY_ERROR, lowering->kernel->location, "use --cluster 1",
-             "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "
-             "in a loop and neighbouring grid points share",
-             options->cluster, LEAST_MULTICAST_ROWS * options->cluster);
+    diagnose_with_advice(
+        diagnostics, SEVERITY_ERROR, lowering->kernel->location, "use --cluster 1",
+        "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "
+        "in a loop and neighbouring grid points share",
+        options->cluster, LEAST_MULTICAST_ROWS * options->cluster);
   else
     return true;
   return false;

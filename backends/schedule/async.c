@@ -3,25 +3,34 @@
 // iteration.
 #include "backends/common/product.h"
 #include "backends/schedule/schedule.h"
+#include "ir/carried.h"
 
-static bool is_produced(const Value *value) {
-  return value_is_shared(value) && value->buffer->ring && ring_joins_roles(value->buffer->ring);
+static bool can_run_beside_products(const Op *op);
+
+static bool region_can_run_beside_products(const Block *region) {
+  for (const Op *op = region->first; op != region_yield(region); op = op->next)
+    if (op_is(op, STARTED_DOT) || !can_run_beside_products(op))
+      return false;
+  return true;
 }
 
 // Whether a product may stay in flight across `op`: it writes no shared memory.
-static bool is_harmless(const Op *op) {
-  FOR_EACH_REGION (region, op) {
-    for (const Op *inner = region->first; inner; inner = inner->next)
-      if (inner->code != OP_YIELD && (op_is(inner, STARTED_DOT) || !is_harmless(inner)))
-        return false;
+static bool can_run_beside_products(const Op *op) {
+  switch (op->code) {
+  case OP_IF:
+    return region_can_run_beside_products(branch_then(op)) &&
+           region_can_run_beside_products(branch_else(op));
+  case OP_WAIT: return ring_joins_roles(op_ring(op));
+  case OP_LOAD:
+  case OP_UNSHARE:
+  case OP_FETCH:
+  case OP_PASS_TURN: return true;
+  default: return op_is(op, ANY_DOT) ? op_is(op, STARTED_DOT) : op_is(op, PURE);
   }
-  return (op_is(op, PURE) && !op_is(op, ANY_DOT)) || op->code == OP_IF || op->code == OP_LOAD ||
-         op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_PASS_TURN ||
-         op_is(op, STARTED_DOT) || (op->code == OP_WAIT && ring_joins_roles(op_ring(op)));
 }
 
 // Makes `token` a value in flight, and hands its users the tile that `wait` gives.
-static void land(Kernel *kernel, Op *wait, Value *token) {
+static void wait_for(Kernel *kernel, Op *wait, Value *token) {
   op_add_operand(kernel, wait, token);
   Value *tile = op_add_result(kernel, wait, token->type);
   tile->layout = token->layout;
@@ -30,155 +39,184 @@ static void land(Kernel *kernel, Op *wait, Value *token) {
   value_replace(token, tile);
 }
 
-// Whether the op only makes, for the next iteration, the register operand that `start` is reading.
-// Computing that before the wait would need a second set of registers.
-static bool replaces_operand(const Op *op, const Op *start) {
-  const Block *body = op->block;
-  for (int i = 1; op->results.count && i < body->arguments.count; i++)
-    if (body->arguments.items[i] == dot_left(start) &&
-        op_operand(body->last, i - 1) == op_result(op))
-      return true;
-  return false;
+// ---- A product that is waited for in its own block
+
+// If a loop carries the left operand of `start`: the later op of the body that makes it anew for
+// the next iteration. To run that before the wait would need a second set of registers.
+static Op *find_replacement(const Op *start) {
+  const Op *loop = start->block->owner;
+  if (!loop || loop->code != OP_FOR)
+    return NULL;
+  int index = loop_find_carried(loop, dot_left(start));
+  if (index < 0)
+    return NULL;
+  const Value *next = loop_carried(loop, index).next;
+  for (Op *op = start->next; op; op = op->next)
+    if (op->results.count && op_result(op) == next)
+      return op;
+  return NULL;
 }
 
-// Moves such an op down to the end of its block, if nothing else uses it.
-static void sink_replacement(Kernel *kernel, const Op *start) {
-  Op *yield = start->block->last, *op = start->next;
-  while (op && !replaces_operand(op, start))
-    op = op->next;
-  if (!op || !op_is(op, ELEMENTWISE))
-    return;
-  const Op *user = op->next;
-  while (!op_uses(user, op_result(op)))
-    user = user->next;
-  Builder end = builder_before(kernel, yield);
-  if (user == yield)
-    op_move(&end, op);
-}
-
-// Whether the op takes as its accumulator the registers that `start` is reading.
-static bool adds_to_operand(const Op *op, const Op *start) {
-  return op_is(op, STARTED_DOT) && dot_accumulator(op) == dot_left(start);
-}
-
-static void start_alone(Kernel *kernel, Op *dot) {
-  dot->code = op_is(dot, SPARSE) ? OP_SPARSE_DOT_START : OP_DOT_START;
-  sink_replacement(kernel, dot);
-  Op *stop = dot->next;
-  int later_starts = 0;
-  bool follows_work = false;
-  for (; stop->next && is_harmless(stop) && !op_uses(stop, op_result(dot)) &&
-         !replaces_operand(stop, dot) && !adds_to_operand(stop, dot);
-       stop = stop->next) {
-    later_starts += op_is(stop, STARTED_DOT);
-    follows_work |= stop->code == OP_REDUCE || op_is(stop, FUNCTION);
+// Moves an elementwise op down to the yield of its block, if nothing else uses it.
+static void sink_to_yield(Kernel *kernel, Op *op) {
+  Op *yield = region_yield(op->block);
+  FOR_EACH_USE (use, op_result(op)) {
+    if (use->user != yield)
+      return;
   }
-  Builder builder = builder_before(kernel, stop);
-  builder.location = dot->location;
-  Op *wait = build_op(&builder, OP_DOT_WAIT);
-  wait->dot_wait = (DotWait){op_product(dot), later_starts, follows_work};
-  land(kernel, wait, op_result(dot));
+  Builder end = builder_before(kernel, yield);
+  op_move(&end, op);
+}
+
+static bool must_follow_wait(const Op *op, const Op *start) {
+  bool overwrites_left = op_is(op, STARTED_DOT) && dot_accumulator(op) == dot_left(start);
+  return !can_run_beside_products(op) || op_uses(op, op_result(start)) || overwrites_left;
+}
+
+// The op that the wait for `start` must come before.
+static Op *find_place_of_wait(const Op *start, const Op *replacement) {
+  for (Op *op = start->next; op; op = op->next)
+    if (op == replacement || must_follow_wait(op, start))
+      return op;
+  return start->block->last;
+}
+
+// What a wait must know of the ops between it and its product's start.
+static DotWait describe_wait(const Op *start, const Op *wait) {
+  DotWait attributes = {.product = op_product(start)};
+  for (const Op *op = start->next; op != wait; op = op->next) {
+    attributes.pending += op_is(op, STARTED_DOT);
+    attributes.follows_work |= op->code == OP_REDUCE || op_is(op, FUNCTION);
+  }
+  return attributes;
+}
+
+static void start_within_block(Kernel *kernel, Op *dot) {
+  dot->code = op_is(dot, SPARSE) ? OP_SPARSE_DOT_START : OP_DOT_START;
+  Op *replacement = find_replacement(dot);
+  if (replacement && op_is(replacement, ELEMENTWISE))
+    sink_to_yield(kernel, replacement);
+
+  Builder at = builder_before(kernel, find_place_of_wait(dot, replacement));
+  at.location = dot->location;
+  Op *wait = build_op(&at, OP_DOT_WAIT);
+  wait->dot_wait = describe_wait(dot, wait);
+  wait_for(kernel, wait, op_result(dot));
+  // What the product reads must stay untouched until then.
   for (int i = 0; i < dot->operands.count; i++)
     if (i != DOT_ACCUMULATOR)
       op_add_operand(kernel, wait, op_operand(dot, i));
 }
 
-// Which carried value a dot adds to, through a chain of like dots that nothing else reads; or -1.
-static int accumulator_of(const Op *dot) {
-  const Block *body = dot->block;
-  const Value *first = dot_accumulator(dot);
-  for (; first->op && first->op->block == body && is_async_dot(first->op);
-       first = op_operand(first->op, 2))
-    if (first->use_count != 1)
-      return -1;
-  for (int i = 1; i < body->arguments.count; i++) {
-    const Value *last = op_operand(body->last, i - 1);
-    while (last->op && last->op != dot && last->op->block == body && is_async_dot(last->op) &&
-           last->use_count == 1)
-      last = op_operand(last->op, 2);
-    if (body->arguments.items[i] == first && first->use_count == 1 && last->op == dot &&
-        last->use_count == 1)
-      return i - 1;
-  }
-  return -1;
+// ---- A loop whose products are waited for in the next iteration
+
+// Whether a factor stays whole for one more iteration without any barrier.
+static bool outlasts_iteration(const Block *body, const Value *factor) {
+  if (!value_is_shared(factor))
+    return false;
+  if (value_block(factor) != body)
+    return true;
+  const Ring *ring = factor->buffer->ring;
+  return ring && ring_joins_roles(ring) && ring->slots > 1;
 }
 
-// Whether an operand stays whole for one more iteration without any barrier.
-static bool outlasts_iteration(const Block *body, const Value *operand) {
-  if (value_block(operand) != body)
-    return value_is_shared(operand);
-  return is_produced(operand) && operand->buffer->ring->slots > 1;
+static bool can_cross_iterations(const Op *dot) {
+  return !op_is(dot, SPARSE) && dot_carried_accumulator(dot) >= 0 &&
+         outlasts_iteration(dot->block, dot_left(dot)) &&
+         outlasts_iteration(dot->block, dot_right(dot));
 }
 
 static bool only_accumulates(const Op *loop) {
   const Block *body = loop_body(loop);
   bool has_product = false;
-  for (const Op *op = body->first; op != body->last; op = op->next) {
-    if (!is_async_dot(op)) {
-      if (!is_harmless(op))
-        return false;
-      continue;
-    }
-    has_product = true;
-    if (op_is(op, SPARSE) || accumulator_of(op) < 0 ||
-        !outlasts_iteration(body, op_operand(op, 0)) ||
-        !outlasts_iteration(body, op_operand(op, 1)))
+  for (const Op *op = body->first; op != region_yield(body); op = op->next) {
+    bool is_allowed = is_async_dot(op) ? can_cross_iterations(op) : can_run_beside_products(op);
+    if (!is_allowed)
       return false;
+    has_product |= is_async_dot(op);
   }
   return has_product;
 }
 
-// Frees the slot of the iteration before `index`, if there was one.
-static Op *release_late(Builder *builder, Ring *ring, const Op *loop, Value *index) {
-  Value *guard = build_binary(builder, OP_LESS, loop_from(loop), index);
-  Op *release = build_ring_op(builder, OP_RELEASE, ring);
-  op_add_operand(builder->kernel, release, guard);
-  return release;
+typedef struct LoopWaits {
+  Op *loop;
+  Op *inside, *after;          // For the iteration before, and for the last one.
+  Builder at_inside, at_after; // Just after each.
+} LoopWaits;
+
+static LoopWaits build_loop_waits(Kernel *kernel, Op *loop) {
+  LoopWaits waits = {.loop = loop,
+                     .at_inside = builder_before(kernel, region_yield(loop_body(loop))),
+                     .at_after = builder_after(kernel, loop)};
+  waits.inside = build_op(&waits.at_inside, OP_DOT_WAIT);
+  waits.after = build_op(&waits.at_after, OP_DOT_WAIT);
+  return waits;
+}
+
+static void start_in_loop(const LoopWaits *waits, Op *dot) {
+  dot->code = OP_DOT_START;
+  dot_accumulator(dot)->is_in_flight = op_result(dot)->is_in_flight = true;
+  waits->inside->dot_wait.product = waits->after->dot_wait.product = op_product(dot);
+  waits->inside->dot_wait.pending++;
 }
 
 // Where a loop's first sum merges several values, ptxas would count their moves as made in flight,
 // and serialise the products.
 static void duplicate_first_sum(Kernel *kernel, Op *loop, int index) {
-  Builder before = builder_before(kernel, loop);
   Value *first = loop_carried(loop, index).initial;
   if (value_constant(first))
     return;
+  Builder before = builder_before(kernel, loop);
   Value *copy = build(&before, OP_DUPLICATE, first->type, first, NULL, NULL);
   copy->layout = first->layout;
   loop_set_initial(loop, index, copy);
 }
 
+// Frees the slot of the iteration before `index`, if there was one.
+static Op *release_previous(Builder *at, Ring *ring, const Op *loop, Value *index) {
+  Value *has_previous = build_binary(at, OP_LESS, loop_from(loop), index);
+  Op *release = build_ring_op(at, OP_RELEASE, ring);
+  op_add_operand(at->kernel, release, has_previous);
+  return release;
+}
+
+// Keeps a factor's memory until the wait for its product: a tile from before the loop to the last
+// wait, and a ring's slot to the next iteration's.
+static void keep_factor(Kernel *kernel, LoopWaits *waits, Value *factor) {
+  const Op *loop = waits->loop;
+  if (value_block(factor) != loop_body(loop)) {
+    op_add_operand(kernel, waits->after, factor);
+    return;
+  }
+  Ring *ring = factor->buffer->ring;
+  if (ring->is_released_late)
+    return;
+  ring->is_released_late = true;
+  Op *release = release_previous(&waits->at_inside, ring, loop, loop_index(loop));
+  release->release.frees_older = true; // This iteration has taken a slot since.
+  release_previous(&waits->at_after, ring, loop, loop_to(loop));
+}
+
 // Each iteration waits only for the one before, and frees that one's slots.
 static void start_across_iterations(Kernel *kernel, Op *loop) {
-  Block *body = loop_body(loop);
-  Builder end = builder_before(kernel, body->last), after = builder_after(kernel, loop);
-  Op *previous = build_op(&end, OP_DOT_WAIT), *final = build_op(&after, OP_DOT_WAIT);
-  FOR_EACH_OP(op, body) {
-    if (!is_async_dot(op))
-      continue;
-    op->code = OP_DOT_START;
-    dot_accumulator(op)->is_in_flight = op_result(op)->is_in_flight = true;
-    previous->dot_wait.product = final->dot_wait.product = op_product(op);
-    previous->dot_wait.pending++;
+  LoopWaits waits = build_loop_waits(kernel, loop);
+  FOR_EACH_OP(op, loop_body(loop)) {
+    if (is_async_dot(op))
+      start_in_loop(&waits, op);
   }
-  for (int i = 0; i < loop->results.count; i++) {
-    if (!body->arguments.items[i + 1]->is_in_flight)
-      continue;
-    land(kernel, final, loop->results.items[i]);
-    duplicate_first_sum(kernel, loop, i);
-  }
-  for (const Op *op = body->first; op; op = op->next)
-    for (int i = 0; op_is(op, STARTED_DOT) && i < 2; i++) {
-      Value *operand = op_operand(op, i);
-      Ring *ring = operand->buffer->ring;
-      if (value_block(operand) != body) {
-        op_add_operand(kernel, final, operand);
-      } else if (!ring->is_released_late) {
-        ring->is_released_late = true;
-        release_late(&end, ring, loop, body->arguments.items[0])->release.frees_older = true;
-        release_late(&after, ring, loop, loop_to(loop));
-      }
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    Carried carried = loop_carried(loop, i);
+    if (carried.current->is_in_flight) {
+      wait_for(kernel, waits.after, carried.result);
+      duplicate_first_sum(kernel, loop, i);
     }
+  }
+  FOR_EACH_OP(op, loop_body(loop)) {
+    if (op_is(op, STARTED_DOT)) {
+      keep_factor(kernel, &waits, dot_left(op));
+      keep_factor(kernel, &waits, dot_right(op));
+    }
+  }
 }
 
 // Backward, so that each wait finds the later products already started.
@@ -192,7 +230,7 @@ static void start_in(Lowering *lowering, Block *block) {
       start_in(lowering, region);
     }
     if (is_async_dot(op))
-      start_alone(lowering->kernel, op);
+      start_within_block(lowering->kernel, op);
   }
 }
 

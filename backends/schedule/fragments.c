@@ -1,118 +1,143 @@
 // Double-buffers a loop's fragments in registers. The product is cut into its steps along k, each
 // fetched while the one before is multiplied, and the last step is carried into the next
-// iteration: the tensor cores then have work during the barrier and the first fetch. The first
-// iteration multiplies zeros in its place.
+// iteration: the tensor cores then have work during the barrier and the first fetch.
+//
+//     for ... {                          held = zeros
+//       a, b = wait                      for ... {
+//       sum = dot(a, b, sum)      =>       a, b = wait
+//     }                                    first = fetch(a, b, 0);  sum = dot(held, sum)
+//                                          held = fetch(a, b, 1);   sum = dot(first, sum)
+//                                        }
+//                                        sum = dot(held, sum)
 #include "backends/common/product.h"
 #include "backends/schedule/schedule.h"
+#include "ir/build_tiles.h"
+#include "ir/carried.h"
 
 enum { MOST_STEPS = 8 };
 
+// The fragments for one instruction's depth of k.
 typedef struct Step {
-  Value *operands[2];
+  Value *left, *right;
 } Step;
 
-static Type step_type(const Op *dot, int index) {
-  const Product *product = dot->dot.product;
-  int depth = product->instruction->k;
-  return (Type){product->instruction->operands[index].element, index ? depth : product->m,
-                index ? product->n : depth};
+static int step_count(const Product *product) {
+  return product->k / product->instruction->k;
 }
 
-static Step fetch(Builder *at, const Op *dot, int k) {
+static Value *fetch_factor(Builder *at, const Op *dot, DotOperand factor, Type type, int k) {
+  const Product *product = op_product(dot);
+  Value *fragments = build(at, OP_FETCH, type, op_operand(dot, factor), NULL, NULL);
+  fragments->layout = &product->factors[factor].step;
+  fragments->op->fetch =
+      (Fetch){product, .operand = factor, .k = k, .transposes = dot->dot.transposes[factor]};
+  return fragments;
+}
+
+static Step fetch_step(Builder *at, const Op *dot, int number) {
+  const Product *product = op_product(dot);
+  int depth = product->instruction->k;
+  Type left = {product->instruction->left.element, product->m, depth};
+  Type right = {product->instruction->right.element, depth, product->n};
   Step step;
-  for (int i = 0; i < 2; i++) {
-    Value *value = step.operands[i] =
-        build(at, OP_FETCH, step_type(dot, i), op_operand(dot, i), NULL, NULL);
-    value->layout = &dot->dot.product->factors[i].step;
-    value->op->fetch = (Fetch){dot->dot.product, .operand = i, .k = k, dot->dot.transposes[i]};
-  }
+  step.left = fetch_factor(at, dot, DOT_LEFT, left, number * depth);
+  step.right = fetch_factor(at, dot, DOT_RIGHT, right, number * depth);
   return step;
 }
 
-static Value *multiply(Builder *at, const Op *dot, Step step, Value *sum) {
-  Product *product = arena_copy(at->kernel->arena, dot->dot.product, sizeof *product);
+static Value *multiply_step(Builder *at, const Op *dot, Step step, Value *sum) {
+  Product *product = arena_copy(at->kernel->arena, op_product(dot), sizeof *product);
   product->k = product->instruction->k;
-  Value *result = build(at, OP_DOT, sum->type, step.operands[0], step.operands[1], sum);
+  Value *result = build(at, OP_DOT, sum->type, step.left, step.right, sum);
   result->layout = op_result(dot)->layout;
   result->op->dot = (DotAttributes){.product = product, .spelling = dot->dot.spelling};
   return result;
 }
 
-// Adds an operand's fragments to what the loop carries; `inside` and `after` receive them.
-static void carry(Kernel *kernel, Op *loop, Value *last, Value **inside, Value **after) {
+// Has the loop carry fragments like these, which start as zeros. Returns their index.
+static int carry_fragments(Kernel *kernel, Op *loop, const Value *like) {
   Builder before = builder_before(kernel, loop);
-  Value *zeros = build(&before, OP_BROADCAST, last->type,
-                       build_constant(&before, last->type.element, 0), NULL, NULL);
-  zeros->layout = last->layout;
-  Carried carried = loop_add_carried(kernel, loop, zeros);
-  loop_set_next(loop, loop_carried_count(loop) - 1, last);
-  *inside = carried.current;
-  *after = carried.result;
+  Value *zeros = build_number(&before, like->type, 0);
+  zeros->layout = like->layout;
+  return loop_find_carried(loop, loop_add_carried(kernel, loop, zeros).current);
 }
 
-static void split(Kernel *kernel, Op *dot, int accumulator) {
-  Op *loop = dot->block->owner, *wait = dot_right(dot)->op;
-  int depth = dot->dot.product->instruction->k, count = dot->dot.product->k / depth;
-  Builder top = builder_after(kernel, wait), at = builder_before(kernel, dot),
-          after = builder_after(kernel, loop);
-  top.location = after.location = dot->location;
-  Step step = fetch(&top, dot, 0), carried, left;
-  Value *sum = multiply(&at, dot, step, dot_accumulator(dot));
-  Op *first = sum->op;
-  for (int i = 1; i < count; i++) {
-    Step next = fetch(&at, dot, i * depth);
-    sum = multiply(&at, dot, step, sum);
+static void split_into_steps(Kernel *kernel, Op *dot, int accumulator) {
+  Op *loop = dot->block->owner, *wait = dot_left(dot)->op;
+  Builder after_wait = builder_after(kernel, wait), at = builder_before(kernel, dot),
+          after_loop = builder_after(kernel, loop);
+  after_wait.location = after_loop.location = dot->location;
+
+  // The step held over from the iteration before is multiplied while the first is fetched.
+  Step step = fetch_step(&after_wait, dot, 0);
+  int left = carry_fragments(kernel, loop, step.left);
+  int right = carry_fragments(kernel, loop, step.right);
+  Step held = {loop_carried(loop, left).current, loop_carried(loop, right).current};
+  Value *sum = multiply_step(&at, dot, held, dot_accumulator(dot));
+
+  for (int number = 1; number < step_count(op_product(dot)); number++) {
+    Step next = fetch_step(&at, dot, number);
+    sum = multiply_step(&at, dot, step, sum);
     step = next;
   }
-  for (int i = 0; i < 2; i++) {
-    carry(kernel, loop, step.operands[i], &carried.operands[i], &left.operands[i]);
-    op_set_operand(first, i, carried.operands[i]);
-  }
-  value_replace(op_result(dot), sum);
+  loop_set_next(loop, left, step.left);
+  loop_set_next(loop, right, step.right);
+  loop_set_next(loop, accumulator, sum);
+
+  // The last iteration's last step.
+  Step left_over = {loop_carried(loop, left).result, loop_carried(loop, right).result};
+  Value *total = loop_carried(loop, accumulator).result;
+  value_replace(total, multiply_step(&after_loop, dot, left_over, total));
   op_remove(dot);
-  value_replace(loop->results.items[accumulator],
-                multiply(&after, dot, left, loop->results.items[accumulator]));
 }
 
-// Which carried value the dot alone adds to, if it is of the right form; or -1.
-static int accumulator_of(const Op *dot) {
-  const Product *product = dot->dot.product;
-  const Block *body = dot->block;
-  const Value *a = dot_left(dot), *b = dot_right(dot);
-  int steps = product->k / product->instruction->k;
-  if (!product->family->can_fetch_ahead || op_is(dot, SPARSE) || steps < 2 || steps > MOST_STEPS ||
-      !value_is(a, OP_WAIT) || a->op != b->op || a->op->block != body ||
-      product->factors[0].depth != product->instruction->k ||
-      a->type.element != product->instruction->left.element)
-    return -1;
-  for (int i = 1; i < body->arguments.count; i++)
-    if (body->arguments.items[i] == dot_accumulator(dot) &&
-        op_operand(body->last, i - 1) == op_result(dot))
-      return dot_accumulator(dot)->use_count == 1 && op_result(dot)->use_count == 1 ? i - 1 : -1;
-  return -1;
+// Whether one wait of the loop gives both factors, as the instruction takes them.
+static bool has_fetchable_factors(const Op *dot) {
+  const Product *product = op_product(dot);
+  const Value *left = dot_left(dot);
+  bool come_together =
+      value_is(left, OP_WAIT) && left->op->block == dot->block && dot_right(dot)->op == left->op;
+  return come_together && left->type.element == product->instruction->left.element &&
+         product->factors[DOT_LEFT].depth == product->instruction->k;
 }
 
-// A loop with several products has other work to fill the gap, and no registers to spare.
-static Op *only_product(const Op *loop) {
+static bool can_split(const Op *dot) {
+  const Product *product = op_product(dot);
+  int steps = step_count(product);
+  return product->family->can_fetch_ahead && steps >= 2 && steps <= MOST_STEPS &&
+         has_fetchable_factors(dot);
+}
+
+// The loop's one product, if that is dense and in the body itself; else null. A loop with several
+// has other work to fill the gap, and no registers to spare.
+static Op *find_only_dot(const Op *loop) {
   Op *dot = NULL;
-  int count = 0;
   WALK_OPS(op, loop_body(loop)) {
-    count += op_product(op) != NULL;
-    dot = op->code == OP_DOT && op->block->owner == loop ? op : dot;
+    if (!op_product(op))
+      continue;
+    if (dot || op->code != OP_DOT || op->block != loop_body(loop))
+      return NULL;
+    dot = op;
   }
-  return count == 1 ? dot : NULL;
+  return dot;
+}
+
+static void buffer_in_loop(Lowering *lowering, const Op *loop) {
+  Op *dot = find_only_dot(loop);
+  if (!dot || !can_split(dot))
+    return;
+  int accumulator = dot_carried_accumulator(dot);
+  if (accumulator < 0)
+    return;
+  remark_applied(lowering, dot, SUBJECT_FRAGMENTS);
+  split_into_steps(lowering->kernel, dot, accumulator);
 }
 
 void buffer_fragments(Lowering *lowering) {
   if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
     return;
-  Block *root = lowering->kernel->top;
-  WALK_OPS(op, root) {
-    Op *dot = op->code == OP_FOR ? only_product(op) : NULL;
-    int accumulator = dot ? accumulator_of(dot) : -1;
-    if (accumulator >= 0) {
-      remark_applied(lowering, dot, SUBJECT_FRAGMENTS);
-      split(lowering->kernel, dot, accumulator);
-    }
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code == OP_FOR)
+      buffer_in_loop(lowering, op);
   }
 }
