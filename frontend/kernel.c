@@ -202,7 +202,9 @@ static void check_grid(Checker *checker, const KernelSyntax *syntax) {
   Block *body = op_add_region(kernel, checker->grid);
   for (int i = 0; i < syntax->grid.count; i++) {
     Definition axis = syntax->grid.items[i];
-    op_add_operand(kernel, checker->grid, check_launch_value(checker, axis.value, LAUNCH_GRID));
+    Value *extent = check_launch_value(checker, axis.value, LAUNCH_GRID);
+    if (extent) // After an error, the body is still checked.
+      op_add_operand(kernel, checker->grid, extent);
     checker->auto_name = NULL;
     Value *index = block_add_argument(kernel, body, type_scalar(ELEMENT_I32));
     scope_declare(checker, axis.name, BINDING_INDEX, operand_of(index, axis.name.location));

@@ -52,7 +52,7 @@ UNIT_TEST(require_is_checked_as_early_as_it_can_be) {
   const char *text = with_body("let rest = N % 8\nrequire (rest == 0 # why\n  && n > 0)");
   const Kernel *kernel = check_text(text, "");
   assert_ptr_equal(find_op(kernel, OP_REQUIRE)->block, kernel->top);
-  assert_string_equal(find_op(kernel, OP_REQUIRE)->text, "(rest == 0 && n > 0)");
+  assert_string_equal(find_op(kernel, OP_REQUIRE)->requirement, "(rest == 0 && n > 0)");
   assert_refused(text, "N=12", "test:4:1: error: the requirement");
   assert_null(find_op(check_text(with_body("require N % 8 == 0"), "N=16"), OP_REQUIRE));
   text = with_body("let twice = 2 * B\nlet other = 3\nrequire other > 0\nrequire N % twice == 0");
