@@ -154,6 +154,8 @@ UNIT_TEST(the_simulators_report_is_returned_and_not_printed) {
   tilec_options_set(call.options, "bind", "y=y.npy");
   FILE *printed = tmpfile();
   int standard_error = dup(STDERR_FILENO);
+  if (!printed || standard_error < 0)
+    abort();
   dup2(fileno(printed), STDERR_FILENO);
   int status = run(&call);
   dup2(standard_error, STDERR_FILENO);

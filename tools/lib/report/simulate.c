@@ -9,7 +9,7 @@
 enum { DEFAULT_SIZE = 256, MOST_DEFAULT_BYTES = 2 << 20 };
 
 // About a second of simulation: a matmul of 1024 cubed.
-static const double most_bytes = 16 << 20, most_cost = 2e8, product_cost = 1.0 / 8;
+static const double most_bytes = 16 << 20, most_cost = 2e8, multiply_add_cost = 1.0 / 8;
 
 // The wish does not depend on the tile, so columns get the same sizes unless `require` objects.
 // `wished` may be null.
@@ -27,7 +27,7 @@ static const double *fill_open_sizes(Arena *arena, const Column *column, const d
 static bool is_too_slow(const Workload *workload) {
   if (workload_bytes(workload) > most_bytes)
     return true;
-  Survey survey = {.product_cost = product_cost, .cost_limit = most_cost};
+  Survey survey = {.multiply_add_cost = multiply_add_cost, .cost_limit = most_cost};
   survey_run(&survey, workload);
   return survey.cost > most_cost;
 }

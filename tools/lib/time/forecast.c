@@ -104,7 +104,7 @@ static uint64_t prepare_tensors(const ForecastRequest *request, Workload *worklo
     return 0;
   Workload filled = *workload;
   filled.kernel = request->values_of ? request->values_of : workload->kernel;
-  Survey survey = {.cost_limit = INFINITY, .finds_conflicts = true, .skims = true};
+  Survey survey = {.cost_limit = INFINITY, .finds_conflicts = true, .is_approximate = true};
   inputs_fill(&filled, VALUES_REAL, given_if_any_elements(request->given, filled.kernel),
               &(Random){request->seed}, &survey);
   for (int i = 0; i < workload->kernel->parameters.count; i++)
@@ -114,7 +114,7 @@ static uint64_t prepare_tensors(const ForecastRequest *request, Workload *worklo
 }
 
 static double count_flop(const Workload *workload) {
-  Survey survey = {.cost_limit = INFINITY, .skims = true};
+  Survey survey = {.cost_limit = INFINITY, .is_approximate = true};
   if (has_dot(workload->kernel))
     survey_run(&survey, workload);
   return 2 * survey.multiply_adds;

@@ -11,7 +11,7 @@ typedef struct EdgeCase {
 
 // clang-format off
 const Case deep_case = {
-    {{2, 1, 40, 1}, {1, 1, 40, 3}, {2, 1, 20, 1}, // For a loop that takes only a part of its dimension.
+    {{2, 1, 40, 1}, {1, 1, 40, 3}, {2, 1, 20, 1}, // For a loop over a part of its dimension.
      {2, 2, 10, 1}, {2, 1, 10, 1}, {1, 1, 10, 1}, {1, 1, 7, 4}, {1, 1, 5, 8}, {1, 1, 3, 8},
      {1, 1, 2, INFINITY}},
     {{2, 26, 1, SIGNS_NONE}, {15, 45, 0.01, SIGNS_NONE}, false, 0},

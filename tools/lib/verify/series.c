@@ -206,7 +206,7 @@ static bool verify_entry(Progress *progress) {
                        .kernel = progress->plan.kernel,
                        .entry = entry,
                        .given = &verification->given,
-                       .product_cost = verification_multiply_add_cost(verification),
+                       .multiply_add_cost = verification_multiply_add_cost(verification),
                        .random = &progress->random,
                        .effort = STEERING_EFFORT};
   bool had_empty_grid = !first[DEEP].entry || (first[WIDE].has_run && !first[WIDE].entry);

@@ -102,7 +102,7 @@ static void see(void *context, const Op *op, ValueArrays values) {
 }
 
 static Survey new_survey(const GoalSearch *search) {
-  return (Survey){.product_cost = search->steering->product_cost,
+  return (Survey){.multiply_add_cost = search->steering->multiply_add_cost,
                   .cost_limit = search->steering->cost_limit};
 }
 

@@ -10,7 +10,7 @@ typedef struct Steering {
   const Kernel *kernel;
   const Entry *entry; // The sizes must suit it.
   const Given *given;
-  double product_cost, cost_limit; // As in Survey.
+  double multiply_add_cost, cost_limit; // As in Survey.
   Random *random;
   int64_t effort; // The ops that searches may still survey.
 } Steering;

@@ -10,8 +10,8 @@
 // A loop whose bound is loaded should make about this many trips.
 enum { LOADED_TRIPS = 10 };
 
-// A skim looks for conflicts among the first elements, or rows, of a tensor.
-enum { MOST_SKIMMED_ELEMENTS = 1 << 20 };
+// An approximate survey looks for conflicts among the first elements, or rows, of a tensor.
+enum { MOST_WATCHED_ELEMENTS = 1 << 20 };
 
 typedef struct Fact {
   Accuracy accuracy;
@@ -37,7 +37,7 @@ typedef struct Walk {
   double **addresses;   // as are their addresses, for the observer,
   Fact *facts;          // and these.
   Visitors **visitors;  // By parameter, then element.
-  bool *has_like_trips; // By the value id of a loop's index, when it skims.
+  bool *has_like_trips; // By the value id of a loop's index, in an approximate survey.
 } Walk;
 
 static double number_of(const Walk *walk, const Value *value) {
@@ -150,7 +150,7 @@ static void walk_pure(Walk *walk, const Op *op) {
   if (op->code == OP_DOT) {
     double count = elements * op_operand(op, 0)->type.columns;
     walk->survey->multiply_adds += count;
-    walk->survey->cost += count * walk->survey->product_cost;
+    walk->survey->cost += count * walk->survey->multiply_add_cost;
   } else if (type_is_tile(result->type)) {
     walk->survey->cost += op->code == OP_BROADCAST ? 0 : elements;
   } else if (op->code == OP_PARAMETER) {
@@ -212,7 +212,8 @@ static bool has_loaded_place(const Walk *walk, const Op *op, int first_axis) {
 
 static int64_t watched_count(const Walk *walk, int parameter) {
   int64_t count = workload_count(walk->workload, parameter);
-  return walk->survey->skims && count > MOST_SKIMMED_ELEMENTS ? MOST_SKIMMED_ELEMENTS : count;
+  return walk->survey->is_approximate && count > MOST_WATCHED_ELEMENTS ? MOST_WATCHED_ELEMENTS
+                                                                       : count;
 }
 
 static Access access_of(const Op *op) {
@@ -236,7 +237,7 @@ static bool visit(Visitors *visitors, Access access, int32_t point) {
 
 static void find_conflict(Walk *walk, const Op *op, Box box) {
   int parameter = op->slice.parameter, rank = op->slice.rank;
-  if (walk->survey->skims && !has_loaded_place(walk, op, rank - 1)) {
+  if (walk->survey->is_approximate && !has_loaded_place(walk, op, rank - 1)) {
     rank--; // Each row is taken as one element, which belongs to whoever has its start.
     bool has_row_starts = box.count > 0 && box.first[rank] == 0;
     box.count = has_row_starts ? box.count / box.extent[rank] : 0;
@@ -257,7 +258,7 @@ static Box walk_slice(Walk *walk, const Op *op) {
   Box box = find_box(walk, op);
   walk->survey->cost += (double)type.rows * type.columns;
   bool is_watched = walk->visitors[op->slice.parameter] != NULL;
-  if (is_watched && (!walk->survey->skims || has_loaded_place(walk, op, 0)))
+  if (is_watched && (!walk->survey->is_approximate || has_loaded_place(walk, op, 0)))
     find_conflict(walk, op, box);
   return box;
 }
@@ -408,11 +409,11 @@ void survey_run(Survey *survey, const Workload *workload) {
   const Kernel *kernel = workload->kernel;
   int count = kernel->parameters.count;
   *survey = (Survey){survey->inputs,
-                     survey->product_cost,
+                     survey->multiply_add_cost,
                      survey->cost_limit,
                      survey->finds_conflicts,
                      survey->observer,
-                     survey->skims,
+                     survey->is_approximate,
                      .accuracies = ARENA_ARRAY(arena, Accuracy, count),
                      .usages = ARENA_ARRAY(arena, Usage, count)};
   if (survey->inputs)
@@ -430,7 +431,7 @@ void survey_run(Survey *survey, const Workload *workload) {
     if (kernel->parameters.items[i].direction != DIRECTION_IN)
       walk.visitors[i] = ARENA_ARRAY(arena, Visitors, watched_count(&walk, i));
   WALK_OPS(op, kernel->top) {
-    if (survey->skims && op->code == OP_FOR)
+    if (survey->is_approximate && op->code == OP_FOR)
       walk.has_like_trips[loop_index(op)->id] = has_like_trips(&walk, op);
   }
   walk_block(&walk, kernel->top);

@@ -20,14 +20,14 @@ typedef struct Usage {
 
 typedef struct Survey {
   // Set these first.
-  const Accuracy *inputs; // By parameter; null if the workload has no memory yet.
-  double product_cost;    // Of a multiply-add in a dot, where an element of any other op costs 1.
-  double cost_limit;      // The survey stops when it passes this.
+  const Accuracy *inputs;   // By parameter; null if the workload has no memory yet.
+  double multiply_add_cost; // Of a multiply-add in a dot, where an element of any other op costs 1.
+  double cost_limit;        // The survey stops when it passes this.
   bool finds_conflicts;
   Observer observer; // It sees only the scalars' values.
   // For sizes too large to walk: trips that do the same work are counted from the first and the
   // last, and only loaded positions are searched for conflicts. The accuracies then mean nothing.
-  bool skims;
+  bool is_approximate;
 
   double cost, multiply_adds;
   int64_t points, longest_loop;

@@ -108,7 +108,7 @@ static bool try_level(Arena *arena, Setup *setup, const Level *level, const doub
 
   // A first survey, which needs no memory, rules out most levels.
   Survey *survey = &setup->survey;
-  *survey = (Survey){.product_cost = verification_multiply_add_cost(verification),
+  *survey = (Survey){.multiply_add_cost = verification_multiply_add_cost(verification),
                      .cost_limit = level->budgets * verification_budget(verification)};
   survey_run(survey, &setup->workload);
   if (!is_affordable(survey, level))
@@ -271,7 +271,8 @@ static Judgement run_device(const Setup *setup, const Judgement *earlier, Outcom
     reference_poison_unread(&setup->wanted, &setup->workload);
   Workload got = workload_copy(arena, &setup->workload);
   if (!workload_run(&got, &trial->plan, device, &outcome->entry))
-    return (Judgement){.finding = {TILEC_FINDING_LAUNCH_FAILED, TILEC_VERDICT_WRONG}};
+    return (Judgement){
+        .finding = {.kind = TILEC_FINDING_LAUNCH_FAILED, .verdict = TILEC_VERDICT_WRONG}};
   Evidence evidence = {&setup->workload,
                        &got,
                        &setup->wanted,
