@@ -81,14 +81,15 @@ UNIT_TEST(a_program_has_ptx_and_plans) {
 UNIT_TEST(remarks_are_data) {
   tilec_program *program = NULL;
   assert_int_equal(compile(tilec_builtin("matmul"), "sm_61,sm_80", &program), TILEC_OK);
-  const tilec_remark *slower = NULL;
+  int last_slower = -1;
   for (int i = 0; tilec_remark_at(program, i); i++) {
     const tilec_remark *remark = tilec_remark_at(program, i);
     assert_non_null(remark->pass);
     assert_non_null(strstr(tilec_remarks(program), remark->text));
     if (!strcmp(remark->reason, "slower"))
-      slower = remark;
+      last_slower = i;
   }
+  const tilec_remark *slower = tilec_remark_at(program, last_slower);
   assert_non_null(slower);
   assert_string_equal(slower->kind, "rejected");
   assert_string_equal(slower->subject, "matrix");

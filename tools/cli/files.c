@@ -30,7 +30,7 @@ static bool read_stream(FILE *stream, size_t limit, Input *input) {
       cli_exit_for_memory();
     bytes = larger;
     length += fread(bytes + length, 1, capacity - length, stream);
-    if (length < capacity || length > limit)
+    if (feof(stream) || ferror(stream) || length > limit)
       break;
   }
   bytes[length] = '\0';

@@ -6,9 +6,7 @@
 
 static int choose(Arena *arena, const char *what, const char *word, const char *const *choices,
                   int count, int *index) {
-  jmp_buf on_exhaustion;
-  arena->on_exhaustion = &on_exhaustion;
-  if (setjmp(on_exhaustion))
+  if (setjmp(*arena->on_exhaustion))
     return fail_for_memory();
   const char *fault = request_choose(arena, what, word, choices, count, index);
   return fault ? launcher_fail(TILEC_ERROR_USAGE, "%s", fault) : TILEC_OK;
@@ -18,7 +16,8 @@ int tilec_choose(const char *what, const char *word, const char *const *choices,
                  int *index) {
   if (!what || !word || !choices || !index)
     return launcher_fail(TILEC_ERROR_ARGUMENT, "an argument of tilec_choose is NULL");
-  Arena arena = {0};
+  jmp_buf on_exhaustion;
+  Arena arena = {.on_exhaustion = &on_exhaustion};
   int status = choose(&arena, what, word, choices, count, index);
   arena_free(&arena);
   return status;

@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)TILEC_IN == DIRECTION_IN && (int)TILEC_OUT == DIRECTION_OUT &&
-                   (int)TILEC_INOUT == DIRECTION_INOUT,
+_Static_assert(TILEC_IN - DIRECTION_IN == 0 && TILEC_OUT - DIRECTION_OUT == 0 &&
+                   TILEC_INOUT - DIRECTION_INOUT == 0,
                "tilec.h numbers directions as the IR does");
 
 static tilec_extent describe_extent(const LauncherValue *value, const char *spelling) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert((int)TILEC_MOST_SOURCE_BYTES == MAX_SOURCE_BYTES, "tilec.h states the limit");
+_Static_assert(TILEC_MOST_SOURCE_BYTES - MAX_SOURCE_BYTES == 0, "tilec.h states the limit");
 
 const char *tilec_version(void) {
   return TILEC_VERSION;
