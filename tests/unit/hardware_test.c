@@ -1,4 +1,5 @@
 // The table of cards must agree with the data sheets, the targets and the GPUs' names.
+#include "isa/instructions/matrix.h"
 #include "isa/targets/gpus.h"
 #include "isa/targets/hardware.h"
 #include "isa/targets/releases.h"
@@ -40,6 +41,31 @@ UNIT_TEST(what_a_target_has_takes_time) {
     assert_true(chip->lanes.f32 <= chip->schedulers * chip->issue_rate * WARP_SIZE);
     assert_true(card->loaded_megahertz < card->megahertz);
   }
+}
+
+UNIT_TEST(each_legal_matrix_instruction_has_a_rate) {
+  for (const Target *target = targets; target < targets + TARGET_COUNT; target++)
+    for (int i = 0; i < matrix_instruction_count; i++) {
+      const MatrixInstruction *row = &matrix_instructions[i];
+      if (target_has(target, row->base.feature) && matrix_rate(row, target) <= 0)
+        fail_msg("%s has no rate on %s", row->base.spelling, target->name);
+    }
+}
+
+static int rate_of(const char *spelling, const char *target) {
+  for (int i = 0; i < matrix_instruction_count; i++)
+    if (strstr(matrix_instructions[i].base.spelling, spelling))
+      return matrix_rate(&matrix_instructions[i], target_find(target));
+  return -1;
+}
+
+UNIT_TEST(an_instruction_goes_at_the_rate_of_its_unit) {
+  assert_int_equal(rate_of("fma.rn.f64", "sm_80"), 32);
+  assert_int_equal(rate_of("fma.rn.f64", "sm_86"), 2);
+  assert_int_equal(rate_of("fma.rn.f16x2", "sm_80"), 256);
+  assert_int_equal(rate_of("m16n8k16.row.col.f32.f16", "sm_80"), 1024);
+  assert_int_equal(rate_of("sp.sync.aligned.m16n8k32", "sm_80"), 2048);
+  assert_int_equal(rate_of("k8.f32.tf32", "sm_90a"), 1024);
 }
 
 UNIT_TEST(each_card_answers_to_its_name) {
@@ -155,6 +181,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_target_has_a_card_and_a_lifetime),
       cmocka_unit_test(what_a_target_has_takes_time),
+      cmocka_unit_test(each_legal_matrix_instruction_has_a_rate),
+      cmocka_unit_test(an_instruction_goes_at_the_rate_of_its_unit),
       cmocka_unit_test(each_card_answers_to_its_name),
       cmocka_unit_test(names_are_read_as_people_and_drivers_write_them),
       cmocka_unit_test(tensor_rates_give_the_data_sheets_peaks),

@@ -42,7 +42,7 @@ function(_tilec_native_targets result)
   set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to a list with an item for each name in `text`. A product's name keeps its spaces.
+# Sets `result` to a list with an item for each name in `text`. A GPU's name keeps its spaces.
 function(_tilec_split_targets result text)
   string(TOLOWER "${text}" text)
   string(REGEX REPLACE "[]\"'\\[]|\\+ptx|-real|-virtual" "" text "${text}")
