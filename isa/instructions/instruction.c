@@ -32,7 +32,7 @@ static ObjectionKind why_lacking(const Target *target, const Target *first) {
 
 Objection instruction_objection(const Instruction *instruction, Platform platform) {
   if (instruction_is_legal(instruction, platform))
-    return (Objection){OBJECTION_NONE};
+    return (Objection){.kind = OBJECTION_NONE};
   if (target_has(platform.target, instruction->feature))
     return (Objection){OBJECTION_NEEDS_PTX_VERSION,
                        .number = {instruction->ptx_version, platform.ptx_version}};

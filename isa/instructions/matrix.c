@@ -69,7 +69,7 @@ static Objection storage_objection(const MatrixInstruction *row, const MatrixQue
     if (needed && !(needed & query->operands[operand].storages))
       return (Objection){OBJECTION_NEEDS_STORAGE, .storage = {operand, storage_set_first(needed)}};
   }
-  return (Objection){OBJECTION_NONE};
+  return (Objection){.kind = OBJECTION_NONE};
 }
 
 Objection matrix_objection(const MatrixInstruction *row, const MatrixQuery *query) {

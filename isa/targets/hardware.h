@@ -86,12 +86,12 @@ typedef struct Card {
 } Card;
 
 // What a fully busy part of a GPU draws, as a fraction of what its fully busy tensor cores do.
-typedef struct PowerShares {
+typedef struct PowerFractions {
   double issue;
   double l2; // Serving the SMs, and filling from DRAM.
-} PowerShares;
+} PowerFractions;
 
-extern const PowerShares power_shares;
+extern const PowerFractions power_fractions;
 
 extern const Card cards[];
 extern const int card_count;

@@ -74,20 +74,18 @@ typedef struct Piece {
   int length;
 } Piece;
 
-typedef struct Pieces {
-  Piece items[LONGEST_NAME];
-  int count;
-} Pieces;
+// At the end of the text, its length is 0.
+static Piece first_piece(const char *text) {
+  while (*text && !is_in_word(*text))
+    text++;
+  int length = 0;
+  while (is_in_word(text[length]) && is_digit(text[length]) == is_digit(text[0]))
+    length++;
+  return (Piece){text, length};
+}
 
-static void split_into_pieces(const char *name, Pieces *pieces) {
-  pieces->count = 0;
-  for (const char *at = name; *at; at++) {
-    if (!is_in_word(*at))
-      continue;
-    if (is_start_of_word(name, at) || is_digit(*at) != is_digit(at[-1]))
-      pieces->items[pieces->count++] = (Piece){.text = at};
-    pieces->items[pieces->count - 1].length++;
-  }
+static Piece next_piece(Piece piece) {
+  return first_piece(piece.text + piece.length);
 }
 
 static bool starts_with_piece(const char *key, Piece piece) {
@@ -97,15 +95,14 @@ static bool starts_with_piece(const char *key, Piece piece) {
   return true;
 }
 
-// `spent` has a bit for each piece that has been taken, or passed over for good.
-static bool is_made_of_rest(const char *key, const Pieces *pieces, Match match, uint64_t spent) {
-  for (int i = 0; i < pieces->count; i++) {
-    Piece piece = pieces->items[i];
-    uint64_t bit = UINT64_C(1) << i;
+// `spent` has a bit for each piece that has been taken or passed over, by its place in the name.
+static bool is_made_of_rest(const char *key, const char *name, Match match, uint64_t spent) {
+  for (Piece piece = first_piece(name); piece.length; piece = next_piece(piece)) {
+    uint64_t bit = UINT64_C(1) << (piece.text - name);
     if (spent & bit)
       continue;
     if (starts_with_piece(key, piece) &&
-        is_made_of_rest(key + piece.length, pieces, match, spent | bit))
+        is_made_of_rest(key + piece.length, name, match, spent | bit))
       return true;
     if (match == MATCH_ALL)
       return false;
@@ -116,9 +113,7 @@ static bool is_made_of_rest(const char *key, const Pieces *pieces, Match match, 
 }
 
 bool key_is_made_of(const char *key, const char *name, Match match) {
-  Pieces pieces;
-  split_into_pieces(name, &pieces);
-  return is_made_of_rest(key, &pieces, match, 0);
+  return is_made_of_rest(key, name, match, 0);
 }
 
 const char *spelling_find_profile(const char *spelling) {

@@ -68,7 +68,7 @@ function(_tilec_split_targets result text)
 endfunction()
 
 # Sets `result` to the targets that the other arguments spell, or else the project's. A spelling
-# that is none of these, such as a product's name, is left for tilec to judge.
+# that is none of these, such as a GPU's name, is left for tilec to judge.
 function(_tilec_resolve_targets result)
   set(words "${ARGN}")
   if(words STREQUAL "" AND DEFINED CMAKE_CUDA_ARCHITECTURES)

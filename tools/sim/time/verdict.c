@@ -38,8 +38,8 @@ static double clock_for_load(const Run *run, double megahertz) {
   double sm_cycles = cycles * run->listing->launch->multiprocessors;
   double issue_slots = sm_cycles * run->chip->schedulers * run->chip->issue_rate;
   double load = run->quantities[QUANTITY_MATRIX_PEAK] / sm_cycles +
-                power_shares.issue * run->quantities[QUANTITY_INSTRUCTIONS] / issue_slots +
-                power_shares.l2 * l2_bytes / card->l2_bytes_per_cycle / cycles;
+                power_fractions.issue * run->quantities[QUANTITY_INSTRUCTIONS] / issue_slots +
+                power_fractions.l2 * l2_bytes / card->l2_bytes_per_cycle / cycles;
   return fmin(card->megahertz, card->loaded_megahertz / cbrt(load));
 }
 
