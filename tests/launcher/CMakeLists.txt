@@ -15,7 +15,8 @@ set_tests_properties(unit/host PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may
 add_executable(verify_launcher verify_launcher.c)
 target_include_directories(verify_launcher SYSTEM PRIVATE ${TILEC_FFI_INCLUDE})
 target_link_libraries(verify_launcher PRIVATE tilec_cli)
-target_link_options(verify_launcher PRIVATE LINKER:--wrap=device_launch,--wrap=simulator_private_path)
+target_link_options(verify_launcher PRIVATE
+  LINKER:--wrap=device_launch,--wrap=simulator_private_path)
 
 foreach(name source selection dependence call examples library)
   tilec_python_test(launcher/${name} ${name}_test.py)
