@@ -4,7 +4,7 @@
 static void remark_rejection(Lowering *lowering, const Op *dot, const MatrixInstruction *row,
                              const char *spelling, Reason reason) {
   REMARK_DETAIL(lowering, REMARK_REJECTED, dot->location,
-                {SUBJECT_MATRIX, .instruction = {row, spelling}}, reason);
+                {SUBJECT_MATRIX, .instruction = {.row = row, .spelling = spelling}}, reason);
 }
 
 // As the row would have been spelt for this query.
