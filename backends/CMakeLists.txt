@@ -31,6 +31,9 @@ add_library(tilec_backends STATIC
   layout/accumulators.c
   layout/assign.c
   layout/coalesce.c
+  layout/convert.c
+  layout/reductions.c
+  layout/spread.c
   layout/totals.c
   llvm/arithmetic.c
   llvm/assembly.c
@@ -50,6 +53,7 @@ add_library(tilec_backends STATIC
   llvm/legacy.c
   llvm/lines.c
   llvm/listing.c
+  llvm/matrix_access.c
   llvm/module.c
   llvm/ops.c
   llvm/products.c

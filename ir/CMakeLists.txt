@@ -12,6 +12,7 @@ add_library(tilec_ir STATIC
   layout.c
   loops.c
   lowered.c
+  pad.c
   print.c
   ring_counts.c
   simplify.c

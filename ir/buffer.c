@@ -84,41 +84,58 @@ LinearMap buffer_view(const Buffer *buffer, bool is_transposed) {
   return view;
 }
 
-// Reduces `banks` by the vectors of `span`, which are indexed by their highest bit.
-static uint32_t beyond_span(const uint32_t *span, uint32_t banks) {
-  while (banks && span[bits_log2(bits_highest(banks))])
-    banks ^= span[bits_log2(bits_highest(banks))];
-  return banks;
+// The lanes that one cycle of an access serves together, and the banks that they reach so far.
+typedef struct BankUse {
+  int lane_bits;
+  uint32_t bank_bits; // Of an offset: those that tell the access's pieces apart within a line.
+  LinearSpan reached;
+} BankUse;
+
+static BankUse start_bank_use(int access_bytes) {
+  int piece_bytes = larger(access_bytes, BANK_BYTES);
+  return (BankUse){.lane_bits = LANE_BITS - bits_log2(piece_bytes / BANK_BYTES),
+                   .bank_bits = (uint32_t)(ALL_BANKS - piece_bytes)};
 }
 
-// The lanes that access memory together must differ in their banks. Where a lane bit only leads to
-// banks that the others reach, on another 128-byte line, it also flips one of `free_banks`.
-static void spread_lanes(LinearMap *offsets, const Layout *layout, int access_bytes,
-                         uint32_t free_banks) {
-  int unit = larger(access_bytes, BANK_BYTES), lanes = LANE_BITS - bits_log2(unit / BANK_BYTES);
-  uint32_t span[8] = {0}, bank_bits = (ALL_BANKS - 1) & -(uint32_t)unit;
-  for (int pass = 0; pass < 2; pass++)
-    for (int i = 0; i < lanes; i++) {
-      Coordinate bit = layout->threads.images[i];
-      uint32_t offset = linear_apply(offsets, bit), added = 0;
-      if (!offset || (offset >= ALL_BANKS) != pass) // Those within a line first: they cannot move.
-        continue;
-      for (uint32_t left = free_banks;
-           pass && left && !beyond_span(span, (offset ^ added) & bank_bits); left &= left - 1)
-        added = bits_lowest(left);
-      offsets->images[bits_log2(bit)] ^= added;
-      uint32_t banks = beyond_span(span, (offset ^ added) & bank_bits);
-      if (banks)
-        span[bits_log2(bits_highest(banks))] = banks;
-    }
+// The first of `free_bits` that takes an offset to banks not yet reached; 0 if it is there already.
+static uint32_t flip_to_new_banks(const BankUse *use, uint32_t offset, uint32_t free_bits) {
+  uint32_t flip = 0;
+  while (free_bits && linear_span_contains(&use->reached, (offset ^ flip) & use->bank_bits)) {
+    flip = bits_lowest(free_bits);
+    free_bits -= flip;
+  }
+  return flip;
+}
+
+// The lanes that access memory together must differ in their banks. A lane bit that stays within a
+// 128-byte line cannot be helped. One that leads to another line can also flip one of `free_bits`,
+// which only reorders that line.
+static void spread_lanes_over_banks(LinearMap *offsets, const Layout *layout, int access_bytes,
+                                    uint32_t free_bits) {
+  BankUse use = start_bank_use(access_bytes);
+  const Coordinate *lanes = layout->threads.images;
+  for (int lane = 0; lane < use.lane_bits; lane++) {
+    uint32_t offset = linear_apply(offsets, lanes[lane]);
+    if (offset < ALL_BANKS)
+      linear_span_add(&use.reached, offset & use.bank_bits);
+  }
+  for (int lane = 0; lane < use.lane_bits; lane++) {
+    uint32_t offset = linear_apply(offsets, lanes[lane]);
+    if (offset < ALL_BANKS || bits_count(lanes[lane]) > 1)
+      continue;
+    offset ^= flip_to_new_banks(&use, offset, free_bits);
+    offsets->images[bits_log2(lanes[lane])] = offset;
+    linear_span_add(&use.reached, offset & use.bank_bits);
+  }
 }
 
 void buffer_suit_writer(Buffer *buffer, const Layout *layout) {
   if (buffer->panels.is_fixed)
     return;
   int bytes = element_info[buffer->type.element].bytes;
-  spread_lanes(&buffer->offsets, layout,
-               bytes << buffer_vector(&buffer->offsets, layout, bytes).count, ALL_BANKS - PIECE);
+  spread_lanes_over_banks(&buffer->offsets, layout,
+                          bytes << buffer_vector(&buffer->offsets, layout, bytes).count,
+                          ALL_BANKS - PIECE);
 }
 
 // Rounds cost least along bits that both sides hold in registers: no thread then sits one out.
@@ -135,7 +152,8 @@ void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to
   int bytes = element_info[buffer->type.element].bytes;
   buffer->rounds = choose_rounds(from, to, type_bits(buffer->type), round_bits);
   Coordinate bits = type_bits(buffer->type) & ~buffer->rounds;
-  Coordinate along = coordinate_axis(from->registers & COLUMN(1) || !(from->registers & ROW(1)));
+  bool runs_down_columns = from->registers & ROW(1) && !(from->registers & COLUMN(1));
+  Coordinate along = runs_down_columns ? ALL_ROWS : ALL_COLUMNS;
   LinearMap *offsets = &buffer->offsets;
   *offsets = (LinearMap){.count = COUNT_OF(offsets->images)};
   uint32_t offset = (uint32_t)bytes;
@@ -145,6 +163,6 @@ void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to
   int written = bytes << buffer_vector(offsets, from, bytes).count;
   int read = bytes << buffer_vector(offsets, to, bytes).count;
   uint32_t banks = (ALL_BANKS - 1) & -(uint32_t)larger(larger(written, read), BANK_BYTES);
-  spread_lanes(offsets, from, written, banks);
-  spread_lanes(offsets, to, read, banks);
+  spread_lanes_over_banks(offsets, from, written, banks);
+  spread_lanes_over_banks(offsets, to, read, banks);
 }

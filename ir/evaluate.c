@@ -3,6 +3,7 @@
 #include "ir/evaluate.h"
 
 #include "ir/observe.h"
+#include "support/linear.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ typedef struct Machine {
   Observer observer;
   double **arrays;      // By value.
   const Op **last_user; // By value: the last op of its own block that uses it or holds a user.
-  ArrayList spare[32];  // By the logarithm of their size.
+  ArrayList spare[32];  // By the logarithm of their size, which is a power of two.
 } Machine;
 
 // With the observer's shadow.
@@ -28,7 +29,7 @@ static double *array_of(const Machine *machine, const Value *value) {
 }
 
 static ArrayList *spare_for(Machine *machine, const Value *value) {
-  return &machine->spare[__builtin_ctz((unsigned)evaluate_size(value->type))];
+  return &machine->spare[bits_log2(bits_ceiling(evaluate_size(value->type)))];
 }
 
 static void place(Machine *machine, ValueList values) {
@@ -37,7 +38,7 @@ static void place(Machine *machine, ValueList values) {
     ArrayList *spare = spare_for(machine, value);
     machine->arrays[value->id] =
         spare->count ? spare->items[--spare->count]
-                     : ARENA_ARRAY(machine->arena, double, length_of(machine, value));
+                     : ARENA_ARRAY(machine->arena, double, bits_ceiling(length_of(machine, value)));
   }
 }
 

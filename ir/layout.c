@@ -4,10 +4,68 @@ Coordinate type_bits(Type type) {
   return type_is_tile(type) ? ROW(type.rows - 1) | COLUMN(type.columns - 1) : 0;
 }
 
+Layout layout_across_blocks(LinearMap blocks, LinearMap threads, Type type) {
+  Layout layout = layout_of(threads, type);
+  layout.blocks = linear_mask(&blocks, type_bits(type));
+  layout.registers &= ~linear_reach(&layout.blocks);
+  return layout;
+}
+
 Layout layout_of(LinearMap threads, Type type) {
   Layout layout = {.threads = linear_mask(&threads, type_bits(type))};
   layout.registers = type_bits(type) & ~linear_reach(&layout.threads);
   return layout;
+}
+
+Coordinate layout_element(const Layout *layout, RegisterPlace place) {
+  return linear_apply(&layout->blocks, (uint32_t)place.block) ^
+         linear_apply(&layout->threads, (uint32_t)place.thread) ^
+         layout_coordinate(layout, place.register_index);
+}
+
+// From a thread's number within its cluster.
+static LinearMap holders_of(const Layout *layout) {
+  LinearMap holders = layout->threads;
+  for (int i = 0; i < layout->blocks.count; i++)
+    linear_append(&holders, layout->blocks.images[i]);
+  return holders;
+}
+
+RegisterPlace layout_locate(const Layout *layout, Coordinate at) {
+  LinearMap holders = holders_of(layout), inverse = linear_inverse(&holders);
+  int holder = (int)linear_apply(&inverse, at & ~layout->registers);
+  int threads = 1 << layout->threads.count;
+  return (RegisterPlace){holder / threads, holder % threads, layout_register(layout, at)};
+}
+
+bool layout_covers(const Layout *layout, Type type) {
+  Coordinate chosen = linear_reach(&layout->threads) | linear_reach(&layout->blocks);
+  if (chosen & layout->registers || (chosen | layout->registers) != type_bits(type))
+    return false;
+  LinearMap holders = holders_of(layout);
+  return linear_rank(&holders) == bits_count(chosen);
+}
+
+bool layout_is_skewed(const Layout *layout) {
+  int flips = 0;
+  for (int i = 0; i < layout->threads.count; i++) {
+    if (bits_count(layout->threads.images[i]) > 1)
+      return true;
+    flips += layout->threads.images[i] != 0;
+  }
+  return flips != bits_count(linear_reach(&layout->threads));
+}
+
+Layout layout_unskew(const Layout *layout) {
+  Layout plain = *layout;
+  uint32_t copy_bits = layout_copy_bits(layout);
+  Coordinate left = linear_reach(&layout->threads);
+  for (int i = 0; i < plain.threads.count; i++) {
+    Coordinate own = layout->threads.images[i] & left;
+    plain.threads.images[i] = copy_bits >> i & 1 ? 0 : bits_lowest(own ? own : left);
+    left &= ~plain.threads.images[i];
+  }
+  return plain;
 }
 
 Layout layout_blocked(Type type, int width, int warps) {
@@ -23,15 +81,22 @@ Layout layout_blocked(Type type, int width, int warps) {
   return layout_of(threads, type);
 }
 
+static void transpose_images(LinearMap *map) {
+  for (int i = 0; i < map->count; i++)
+    map->images[i] = coordinate_transpose(map->images[i]);
+}
+
 Layout layout_transpose(const Layout *layout) {
-  Layout transposed = {.registers = coordinate_transpose(layout->registers)};
-  for (int i = 0; i < layout->threads.count; i++)
-    linear_append(&transposed.threads, coordinate_transpose(layout->threads.images[i]));
+  Layout transposed = *layout;
+  transpose_images(&transposed.blocks);
+  transpose_images(&transposed.threads);
+  transposed.registers = coordinate_transpose(layout->registers);
   return transposed;
 }
 
 bool layout_equal(const Layout *a, const Layout *b) {
-  return a->registers == b->registers && linear_equal(&a->threads, &b->threads);
+  return a->registers == b->registers && linear_equal(&a->threads, &b->threads) &&
+         linear_equal(&a->blocks, &b->blocks);
 }
 
 bool value_same_layout(const Value *a, const Value *b) {
@@ -42,16 +107,23 @@ Coordinate layout_source(const Op *op, Coordinate at) {
   if (op->code != OP_PICK)
     return op->code == OP_TRANSPOSE ? coordinate_transpose(at) : at;
   int group = op->pick.group_columns;
-  int share = op_operand(op, 0)->type.columns / (op_result(op)->type.columns / group);
-  return (at & ALL_ROWS) | COLUMN(coordinate_column(at) / group * share);
+  int operand_group = op_operand(op, 0)->type.columns / (op_result(op)->type.columns / group);
+  return (at & ALL_ROWS) | COLUMN(coordinate_column(at) / group * operand_group);
+}
+
+static Coordinate reach_of_bits(const LinearMap *map, int first, int end) {
+  Coordinate reach = 0;
+  for (int i = first; i < end; i++)
+    reach |= map->images[i];
+  return reach;
 }
 
 Coordinate layout_lane_bits(const Layout *layout) {
-  return linear_apply(&layout->threads, (1 << LANE_BITS) - 1);
+  return reach_of_bits(&layout->threads, 0, LANE_BITS);
 }
 
 Coordinate layout_warp_bits(const Layout *layout) {
-  return linear_reach(&layout->threads) & ~layout_lane_bits(layout);
+  return reach_of_bits(&layout->threads, LANE_BITS, layout->threads.count);
 }
 
 int layout_run(const Layout *layout, int most) {
@@ -64,26 +136,32 @@ int layout_run(const Layout *layout, int most) {
 bool layout_is_shuffle(const Layout *from, const Layout *to) {
   for (int i = 0; i < from->threads.count; i++) {
     Coordinate old = from->threads.images[i], new = to->threads.images[i];
-    if (old != new && !(i < LANE_BITS && old & to->registers && new & from->registers))
+    bool trades = i < LANE_BITS && old & to->registers && new & from->registers;
+    if (old != new && !trades)
       return false;
   }
-  return true;
+  return !layout_is_skewed(from) && !layout_is_skewed(to) &&
+         linear_equal(&from->blocks, &to->blocks);
 }
 
-static void print_bit(Text *out, Coordinate bit) {
-  if (!bit)
-    text_append(out, " -");
-  else if (bit & ALL_ROWS)
-    text_format(out, " r%d", coordinate_row(bit));
-  else
-    text_format(out, " c%d", coordinate_column(bit));
+// As in " r1c4", or " -" for a bit that flips nothing.
+static void print_image(Text *out, Coordinate image) {
+  text_append(out, image ? " " : " -");
+  if (image & ALL_ROWS)
+    text_format(out, "r%d", coordinate_row(image));
+  if (image & ALL_COLUMNS)
+    text_format(out, "c%d", coordinate_column(image));
 }
 
 void layout_print(Text *out, const Layout *layout) {
   text_append(out, "{lanes");
   for (int i = 0; i < layout->threads.count; i++) {
     text_append(out, i == LANE_BITS ? ", warps" : "");
-    print_bit(out, layout->threads.images[i]);
+    print_image(out, layout->threads.images[i]);
+  }
+  for (int i = 0; i < layout->blocks.count; i++) {
+    text_append(out, i == 0 ? ", blocks" : "");
+    print_image(out, layout->blocks.images[i]);
   }
   text_append(out, "}");
 }

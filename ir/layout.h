@@ -1,8 +1,20 @@
 // Where a tile's elements are in registers.
 //
-// Each bit of a thread's number either selects one bit of the coordinate or is ignored, in which
-// case threads hold copies. A thread's registers count through the remaining bits in ascending
-// order. Code finds a register by its coordinate, so reordering registers is never a conversion.
+// A layout is a linear map (support/linear.h) from a block of the cluster, a thread and a register
+// to an element. Each bit of the block's or the thread's number flips any set of the coordinate's
+// bits, and the registers count through the bits that none of those touch. For a tile of 4 x 4:
+//
+//     thread bit 0 -> COLUMN(2)                     0 0 1 1      The thread that holds
+//     thread bit 1 -> ROW(1) ^ COLUMN(2)            3 3 2 2      each element, in
+//     registers:      COLUMN(1), ROW(2)             0 0 1 1      a pair of registers
+//                                                   3 3 2 2      for each row
+//
+// Thread 3 starts at COLUMN(2) ^ ROW(1) ^ COLUMN(2), which is row 1 and column 0, and its register
+// 2 adds ROW(2). A bit that flips nothing new makes threads hold copies.
+//
+// The threads and the registers share no bit, for two reasons. An element's position is the
+// thread's plus a constant, which an instruction can hold. And code finds a register by its
+// coordinate, the same in all threads, so that reordering registers is never a conversion.
 #ifndef IR_LAYOUT_H
 #define IR_LAYOUT_H
 
@@ -12,16 +24,42 @@
 enum { LANE_BITS = 5 };
 
 typedef struct Layout {
-  LinearMap threads;    // The lane's bits, then the warp's.
-  Coordinate registers; // The bits that `threads` leaves.
+  LinearMap blocks;  // The bits of a block's rank in its cluster. With none, each has a whole tile.
+  LinearMap threads; // The lane's bits, then the warp's.
+  Coordinate registers; // The bits that those leave.
 } Layout;
+
+// A register of a thread of a block.
+typedef struct RegisterPlace {
+  int block, thread, register_index;
+} RegisterPlace;
 
 // All the bits of a type's coordinates.
 Coordinate type_bits(Type type);
 
-// `threads`, less what lies outside the type. This is also how a broadcast's operand, or a
+// These maps, less what lies outside the type. This is also how a broadcast's operand, or a
 // reduction's result, must be laid out.
-Layout layout_of(LinearMap threads, Type type);
+Layout layout_across_blocks(LinearMap blocks, LinearMap threads, Type type);
+Layout layout_of(LinearMap threads, Type type); // Within one block.
+
+Coordinate layout_element(const Layout *layout, RegisterPlace place);
+
+// The inverse: of the places that hold an element, the first.
+RegisterPlace layout_locate(const Layout *layout, Coordinate at);
+
+// Whether every element of the type has a place.
+bool layout_covers(const Layout *layout, Type type);
+
+// The bits of a thread's number that are 0 in just one of the threads that hold the same elements.
+static inline uint32_t layout_copy_bits(const Layout *layout) {
+  return linear_redundant(&layout->threads);
+}
+
+// A layout is skewed unless each thread bit flips at most one coordinate bit, which no other flips.
+bool layout_is_skewed(const Layout *layout);
+
+// One that is not skewed, and has the same registers.
+Layout layout_unskew(const Layout *layout);
 
 // The layout that reads memory best: runs of `width` along each row, then lanes, then warps.
 Layout layout_blocked(Type type, int width, int warps);

@@ -20,9 +20,10 @@ enum {
 // A stage that must know every op switches over Opcode with no `default`, so that a new op fails
 // the build there. These case labels stand for the groups of ops.def that it treats alike.
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): labels
 #define ELEMENTWISE_OPS OP_ADD ... OP_IOTA - 1
-#define OTHER_THAN_ELEMENTWISE_OPS OP_CONSTANT ... OP_ADD - 1: case OP_IOTA ... OPCODE_COUNT - 1
 #define LOWERED_OPS OP_BLOCK_INDEX ... OPCODE_COUNT - 1
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 // Of a leaf or an elementwise op.

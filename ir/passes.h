@@ -4,6 +4,13 @@
 
 #include "ir/build.h"
 
+// Rounds each extent of a tile up to a power of two, with no change to what the kernel computes.
+void ir_pad_extents(Kernel *kernel);
+
+static inline bool type_needs_padding(Type type) {
+  return type.rows & (type.rows - 1) || type.columns & (type.columns - 1);
+}
+
 // Folds constants and merges repeated work.
 void ir_simplify(Kernel *kernel);
 

@@ -2,6 +2,8 @@
 // lists of uses are true. verify_op.c has the rules of each kind.
 #include "ir/verify.h"
 
+#include "ir/layout.h"
+
 typedef struct Verifier {
   const Kernel *kernel;
   bool *is_defined; // By value, so far in the walk.
@@ -53,6 +55,8 @@ static const char *check_result(const Op *op, const Value *result) {
     return "a result names another op as its definition";
   if (value_is_shared(result) && !result->buffer)
     return "a result in shared memory has no buffer";
+  if (result->layout && !layout_covers(result->layout, result->type))
+    return "a result's layout leaves some element in no thread";
   return NULL;
 }
 

@@ -73,3 +73,55 @@ bool linear_equal(const LinearMap *a, const LinearMap *b) {
     equal = a->images[i] == b->images[i];
   return equal;
 }
+
+// What is left of a vector once the span has cancelled all that it can, from the top.
+static uint32_t beyond_span(const LinearSpan *span, uint32_t vector) {
+  while (vector && span->basis[bits_log2(bits_highest(vector))])
+    vector ^= span->basis[bits_log2(bits_highest(vector))];
+  return vector;
+}
+
+bool linear_span_contains(const LinearSpan *span, uint32_t vector) {
+  return !beyond_span(span, vector);
+}
+
+void linear_span_add(LinearSpan *span, uint32_t vector) {
+  uint32_t rest = beyond_span(span, vector);
+  if (rest)
+    span->basis[bits_log2(bits_highest(rest))] = rest;
+}
+
+uint32_t linear_redundant(const LinearMap *map) {
+  LinearSpan span = {0};
+  uint32_t redundant = 0;
+  for (int i = 0; i < map->count; i++) {
+    if (linear_span_contains(&span, map->images[i]))
+      redundant |= UINT32_C(1) << i;
+    linear_span_add(&span, map->images[i]);
+  }
+  return redundant;
+}
+
+int linear_rank(const LinearMap *map) {
+  return map->count - bits_count(linear_redundant(map));
+}
+
+// Gauss-Jordan elimination. Row p has an output in which bit p is the only pivot, and its input.
+LinearMap linear_inverse(const LinearMap *map) {
+  LinearMap outputs = {.count = 32}, inputs = {.count = 32};
+  for (int i = 0; i < map->count; i++) {
+    uint32_t output = map->images[i] ^ linear_apply(&outputs, map->images[i]);
+    uint32_t input = UINT32_C(1) << i ^ linear_apply(&inputs, map->images[i]);
+    if (!output)
+      continue;
+    uint32_t pivot = bits_lowest(output);
+    for (int row = 0; row < outputs.count; row++)
+      if (outputs.images[row] & pivot) {
+        outputs.images[row] ^= output;
+        inputs.images[row] ^= input;
+      }
+    outputs.images[bits_log2(pivot)] = output;
+    inputs.images[bits_log2(pivot)] = input;
+  }
+  return inputs;
+}

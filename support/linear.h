@@ -55,6 +55,11 @@ static inline uint32_t bits_highest(uint32_t bits) {
   return bits ? UINT32_C(1) << (31 - __builtin_clz(bits)) : 0;
 }
 
+// The least power of two that is at least `number`; 0 for 0.
+static inline int bits_ceiling(int number) {
+  return number > 1 ? 2 * (int)bits_highest((uint32_t)number - 1) : number;
+}
+
 static inline int smaller(int a, int b) {
   return a < b ? a : b;
 }
@@ -104,6 +109,24 @@ uint32_t linear_ignored(const LinearMap *map);
 // The input bit whose image is `image`, or -1.
 int linear_find(const LinearMap *map, uint32_t image);
 
+// The input bits whose images the earlier bits' already span. Each leads a vector of the kernel, so
+// of the inputs that have one image, just one has none of these bits.
+uint32_t linear_redundant(const LinearMap *map);
+
+// The number of independent images.
+int linear_rank(const LinearMap *map);
+
+// It takes each output of `map` to the least input that gives it.
+LinearMap linear_inverse(const LinearMap *map);
+
 bool linear_equal(const LinearMap *a, const LinearMap *b);
+
+// All the XORs of some vectors. Zeroed, it holds only 0.
+typedef struct LinearSpan {
+  uint32_t basis[32]; // By highest bit.
+} LinearSpan;
+
+bool linear_span_contains(const LinearSpan *span, uint32_t vector);
+void linear_span_add(LinearSpan *span, uint32_t vector);
 
 #endif

@@ -1,11 +1,12 @@
 // Makes each warp-wide access to global memory use whole sectors. Where a tile's layout does not,
 // the access gets one that does: by shuffles if they suffice, else through shared memory.
+#include "backends/layout/convert.h"
 #include "backends/layout/layout.h"
 
 enum { SECTOR_BYTES = 32 };
 
 // The neighbouring elements of a row that one instruction of a warp covers.
-static int covered(const Layout *layout, int width) {
+static int warp_run(const Layout *layout, int width) {
   int run = layout_run(layout, width);
   while (layout_lane_bits(layout) & COLUMN(run))
     run *= 2;
@@ -32,10 +33,10 @@ static Layout access_layout(const Lowering *lowering, const Op *access, const Va
   int enough = smaller(SECTOR_BYTES / bytes, tile->type.columns);
   bool is_small = tile->type.rows == 1 || layout_size(layout) == 1;
   if (!access->slice.extents[access->slice.rank - 1] || is_small ||
-      covered(layout, width) >= enough)
+      warp_run(layout, width) >= enough)
     return *layout;
-  Layout gathered = gather_pieces(layout, tile->type, width);
-  if (covered(&gathered, width) >= enough)
+  Layout unskewed = layout_unskew(layout), gathered = gather_pieces(&unskewed, tile->type, width);
+  if (warp_run(&gathered, width) >= enough)
     return gathered;
   return layout_blocked(tile->type, width, lowering_role(lowering, access)->warps);
 }

@@ -10,7 +10,4 @@ void defer_totals(Lowering *lowering);
 void coalesce_accesses(Lowering *lowering);
 void move_accumulators(Lowering *lowering);
 
-// A conversion at the builder, or `value` itself if it has that layout already.
-Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout);
-
 #endif

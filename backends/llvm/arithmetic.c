@@ -10,7 +10,9 @@ Ref emit_add(Emitter *emitter, Ref a, int64_t number) {
 }
 
 Ref emit_both(Emitter *emitter, Ref a, Ref b) {
-  return a && b ? LLVMBuildAnd(emitter->builder, a, b, "") : a ? a : b;
+  if (a && b)
+    return LLVMBuildAnd(emitter->builder, a, b, "");
+  return a ? a : b;
 }
 
 Ref emit_bits_equal(Emitter *emitter, Ref bits, uint32_t mask, uint32_t wanted) {
@@ -21,7 +23,7 @@ Ref emit_bits_equal(Emitter *emitter, Ref bits, uint32_t mask, uint32_t wanted) 
 }
 
 Ref emit_is_owner(Emitter *emitter, const Holder *holder) {
-  return emit_bits_equal(emitter, holder->thread, linear_ignored(&holder->layout.threads), 0);
+  return emit_bits_equal(emitter, holder->thread, layout_copy_bits(&holder->layout), 0);
 }
 
 // All the input bits that move by the same distance move together, by one mask and one shift.

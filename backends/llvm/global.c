@@ -13,10 +13,11 @@ typedef struct Window {
   int bytes;
 } Window;
 
-typedef struct Spot {
+// Where one instruction reads or writes.
+typedef struct PieceAddress {
   Ref address, is_in_range;
   int offset;
-} Spot;
+} PieceAddress;
 
 // Position x is in range if, taken as unsigned, it is below this.
 static Ref bound_of(Emitter *emitter, const Op *op, int axis) {
@@ -45,64 +46,81 @@ static Ref travel(Emitter *emitter, const Op *op, int axis, Ref stride) {
   return LLVMBuildMul(builder, LLVMBuildSub(builder, index, first, ""), step, "");
 }
 
-static Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
+// In bytes.
+static Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes) {
+  Ref bytes = LLVMConstInt(emitter->i64, element_bytes, false);
+  if (axis == slice->rank - 1)
+    return bytes;
+  Ref elements = entry_argument(emitter, LAUNCHER_ARGUMENT_STRIDE, slice->parameter, axis);
+  return LLVMBuildMul(emitter->builder, elements, bytes, "");
+}
+
+// The row (side 0) or the column (side 1) of the thread's first element, within the tile.
+static Ref thread_position(Emitter *emitter, const Holder *holder, int side) {
+  LinearMap threads = holder->layout.threads;
+  for (int i = 0; i < threads.count; i++)
+    threads.images[i] =
+        side ? coordinate_column(threads.images[i]) : coordinate_row(threads.images[i]);
+  return emit_linear(emitter, &threads, holder->thread);
+}
+
+// Adds one of the tensor's axes to the window, and its start to `*corner`. The thread's part is the
+// same in every iteration, so it is summed apart from the slice's.
+static void add_axis(Emitter *emitter, const Op *op, const Holder *holder, int axis, Window *window,
+                     Ref *corner) {
   LLVMBuilderRef builder = emitter->builder;
+  const Slice *slice = &op->slice;
+  Ref stride = stride_of(emitter, slice, axis, window->bytes);
+  Ref start = scalar_of(emitter, slice_start(op, axis)), bound = bound_of(emitter, op, axis);
+  *corner = advance(emitter, *corner, start, stride);
+  if (slice->steps[axis]) { // A steady state stays in range.
+    *corner = LLVMBuildAdd(builder, *corner, travel(emitter, op, axis, stride), "");
+    bound = NULL;
+  }
+  if (!slice->extents[axis]) {
+    Ref is_in_range = bound ? LLVMBuildICmp(builder, LLVMIntULT, start, bound, "") : NULL;
+    window->guard = emit_both(emitter, window->guard, is_in_range);
+    return;
+  }
+  int side = axis == slice_axis(slice, 1);
+  Ref own = thread_position(emitter, holder, side);
+  window->address = advance(emitter, window->address, own, stride);
+  window->position[side] = LLVMBuildAdd(builder, start, own, "");
+  window->bound[side] = bound;
+  window->stride[side] = axis == slice->rank - 1 ? NULL : stride;
+}
+
+static Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   const Slice *slice = &op->slice;
   Window window = {.address =
                        entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, slice->parameter, 0),
                    .guard = slice->is_guarded ? scalar_of(emitter, read_guard(op)) : NULL,
                    .bytes = element_info[lowering_tensor(emitter->lowering, op)->element].bytes};
-  // The thread's part is the same in every iteration, so it is summed apart from the slice's.
-  Ref bytes = LLVMConstInt(emitter->i64, window.bytes, false), corner = LLVMConstNull(emitter->i64);
-  for (int axis = 0; axis < slice->rank; axis++) {
-    bool is_last = axis == slice->rank - 1, is_inside = slice->steps[axis];
-    Ref stride = is_last ? bytes
-                         : LLVMBuildMul(builder,
-                                        entry_argument(emitter, LAUNCHER_ARGUMENT_STRIDE,
-                                                       slice->parameter, axis),
-                                        bytes, "");
-    Ref start = scalar_of(emitter, slice_start(op, axis)), bound = bound_of(emitter, op, axis);
-    corner = advance(emitter, corner, start, stride);
-    if (is_inside)
-      corner = LLVMBuildAdd(builder, corner, travel(emitter, op, axis, stride), "");
-    if (!slice->extents[axis]) {
-      if (!is_inside)
-        window.guard =
-            emit_both(emitter, window.guard, LLVMBuildICmp(builder, LLVMIntULT, start, bound, ""));
-      continue;
-    }
-    int side = axis == slice_axis(slice, 1);
-    LinearMap threads = linear_mask(&holder->layout.threads, coordinate_axis(side));
-    for (int i = 0; !side && i < threads.count; i++)
-      threads.images[i] = coordinate_transpose(threads.images[i]);
-    Ref own = emit_linear(emitter, &threads, holder->thread);
-    window.address = advance(emitter, window.address, own, stride);
-    window.position[side] = LLVMBuildAdd(builder, start, own, "");
-    window.bound[side] = is_inside ? NULL : bound;
-    window.stride[side] = is_last ? NULL : stride;
-  }
-  window.address = LLVMBuildAdd(builder, window.address, corner, "");
+  Ref corner = LLVMConstNull(emitter->i64);
+  for (int axis = 0; axis < slice->rank; axis++)
+    add_axis(emitter, op, holder, axis, &window, &corner);
+  window.address = LLVMBuildAdd(emitter->builder, window.address, corner, "");
   return window;
 }
 
-static Spot spot_at(Emitter *emitter, const Window *window, Coordinate at) {
-  Spot spot = {window->address, window->guard, 0};
+static PieceAddress address_piece(Emitter *emitter, const Window *window, Coordinate at) {
+  PieceAddress piece = {window->address, window->guard, 0};
   for (int side = 1; side >= 0; side--) {
     int distance = side ? coordinate_column(at) : coordinate_row(at);
     if (!window->position[side])
       continue;
     Ref position = emit_add(emitter, window->position[side], distance);
     if (window->bound[side])
-      spot.is_in_range =
-          emit_both(emitter, spot.is_in_range,
+      piece.is_in_range =
+          emit_both(emitter, piece.is_in_range,
                     LLVMBuildICmp(emitter->builder, LLVMIntULT, position, window->bound[side], ""));
     if (!window->stride[side])
-      spot.offset = distance * window->bytes;
+      piece.offset = distance * window->bytes;
     else if (distance)
-      spot.address =
-          advance(emitter, spot.address, emit_int(emitter, distance), window->stride[side]);
+      piece.address =
+          advance(emitter, piece.address, emit_int(emitter, distance), window->stride[side]);
   }
-  return spot;
+  return piece;
 }
 
 static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref *values) {
@@ -114,10 +132,11 @@ static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref 
                       can_use(emitter, PTX_LOAD_READ_ONLY);
   Ref zero = LLVMConstNull(format.word), zeros[4] = {zero, zero, zero, zero}, words[4];
   for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
-    Spot spot = spot_at(emitter, &window, layout_coordinate(&holder->layout, i));
+    PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder->layout, i));
     Assembly assembly = assembly_begin(emitter, format.word, format.word_count, zeros);
-    assembly_add(&assembly, spot.is_in_range, is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL,
-                 "%s %o, [%v+%d];", format.suffix, 0, format.word_count, spot.address, spot.offset);
+    assembly_add(&assembly, piece.is_in_range, is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL,
+                 "%s %o, [%v+%d];", format.suffix, 0, format.word_count, piece.address,
+                 piece.offset);
     assembly_finish(&assembly, words);
     words_unpack(emitter, &format, words, values + i);
   }
@@ -139,14 +158,15 @@ void emit_store(Emitter *emitter, const Op *op) {
   window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &holder));
   WordFormat format = word_format(emitter, tile->type.element, op->slice.width);
   for (int i = 0; i < value_size(tile); i += format.count) {
-    Spot spot = spot_at(emitter, &window, layout_coordinate(&holder.layout, i));
+    PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
     Ref words[4];
     words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
     if (adds)
-      emit_atomic_add(emitter, format.element, spot.is_in_range, spot.address, spot.offset, *words);
+      emit_atomic_add(emitter, format.element, piece.is_in_range, piece.address, piece.offset,
+                      *words);
     else
-      emit_instruction(emitter, spot.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
-                       format.suffix, spot.address, spot.offset, words, format.word_count);
+      emit_instruction(emitter, piece.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
+                       format.suffix, piece.address, piece.offset, words, format.word_count);
   }
 }
 
@@ -158,14 +178,14 @@ static void copy_async(Emitter *emitter, const Op *op, const SharedTile *tile,
   int bytes = op->slice.width * window.bytes;
   for (int i = 0; i < layout_size(&holder->layout); i += op->slice.width) {
     Coordinate at = layout_coordinate(&holder->layout, i);
-    Spot spot = spot_at(emitter, &window, at);
+    PieceAddress piece = address_piece(emitter, &window, at);
     SharedAddress to = shared_address(emitter, tile, holder, at);
     // LLVM would turn a select on a conjunction into a chain of selects.
-    Ref length = !spot.is_in_range ? emit_int(emitter, bytes)
-                                   : emit_pure(emitter, emitter->i32, PTX_SELECT, "%d, 0, %v;",
-                                               bytes, spot.is_in_range);
+    Ref length = !piece.is_in_range ? emit_int(emitter, bytes)
+                                    : emit_pure(emitter, emitter->i32, PTX_SELECT, "%d, 0, %v;",
+                                                bytes, piece.is_in_range);
     emit_instruction(emitter, is_owner, bytes == WIDEST_ACCESS ? PTX_COPY_ASYNC_16 : PTX_COPY_ASYNC,
-                     " [%v+%d], [%v+%d], %d, %v;", to.base, to.offset, spot.address, spot.offset,
+                     " [%v+%d], [%v+%d], %d, %v;", to.base, to.offset, piece.address, piece.offset,
                      bytes, length);
   }
 }

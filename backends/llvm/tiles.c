@@ -99,25 +99,25 @@ static void convert_by_shuffles(Emitter *emitter, const Value *from, const Value
 }
 
 // One side of one round of a conversion through shared memory.
-typedef struct Share {
+typedef struct RoundPart {
   Holder holder; // Of the registers that take part.
   Ref guard;     // Whether this thread does.
   int *indices;  // Of those registers in the whole tile.
-} Share;
+} RoundPart;
 
-static Share share_of_round(Emitter *emitter, const Value *tile, Coordinate rounds,
-                            Coordinate round) {
-  Share share = {.holder = holder_of(emitter, tile)};
-  Layout *part = &share.holder.layout;
-  Coordinate by_thread = rounds & ~part->registers;
-  part->registers &= ~rounds;
+static RoundPart part_in_round(Emitter *emitter, const Value *tile, Coordinate rounds,
+                               Coordinate round) {
+  RoundPart part = {.holder = holder_of(emitter, tile)};
+  Layout *layout = &part.holder.layout;
+  Coordinate by_thread = rounds & ~layout->registers;
+  layout->registers &= ~rounds;
   if (by_thread)
-    share.guard = emit_bits_equal(emitter, emit_linear(emitter, &part->threads, emitter->thread),
-                                  by_thread, round);
-  share.indices = ARENA_ARRAY(emitter->arena, int, layout_size(part));
-  for (int i = 0; i < layout_size(part); i++)
-    share.indices[i] = layout_register(tile->layout, layout_coordinate(part, i) | round);
-  return share;
+    part.guard = emit_bits_equal(emitter, emit_linear(emitter, &layout->threads, emitter->thread),
+                                 by_thread, round);
+  part.indices = ARENA_ARRAY(emitter->arena, int, layout_size(layout));
+  for (int i = 0; i < layout_size(layout); i++)
+    part.indices[i] = layout_register(tile->layout, layout_coordinate(layout, i) | round);
+  return part;
 }
 
 static void convert_through_shared(Emitter *emitter, const Value *from, const Value *to,
@@ -130,12 +130,12 @@ static void convert_through_shared(Emitter *emitter, const Value *from, const Va
     Coordinate round = bits_spread((uint32_t)number, buffer->rounds);
     if (number)
       emit_barrier(emitter);
-    Share written = share_of_round(emitter, from, buffer->rounds, round);
+    RoundPart written = part_in_round(emitter, from, buffer->rounds, round);
     for (int i = 0; i < layout_size(&written.holder.layout); i++)
       part[i] = registers_of(emitter, from)[written.indices[i]];
     shared_write(emitter, &scratch, &written.holder, written.guard, part);
     emit_barrier(emitter);
-    Share read = share_of_round(emitter, to, buffer->rounds, round);
+    RoundPart read = part_in_round(emitter, to, buffer->rounds, round);
     shared_read(emitter, &scratch, &read.holder, 0, part);
     for (int i = 0; i < layout_size(&read.holder.layout); i++) {
       Ref *value = &converted[read.indices[i]];

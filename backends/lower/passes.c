@@ -6,6 +6,10 @@
 #include "backends/schedule/schedule.h"
 #include "backends/select/select.h"
 
+static void pad_extents(Lowering *lowering) {
+  ir_pad_extents(lowering->kernel);
+}
+
 static void normalise_loops(Lowering *lowering) {
   ir_normalise_loops(lowering->kernel);
 }
@@ -21,8 +25,10 @@ static void fuse_multiplies(Lowering *lowering) {
 // clang-format off
 static const Pass passes[] = {
     // Put the kernel in a normal form.
+    {"pad", pad_extents,
+     .gives = HAS_POWERS_OF_TWO},
     {"loops", normalise_loops,
-     .gives = HAS_NORMAL_LOOPS},
+     .needs = HAS_POWERS_OF_TWO, .gives = HAS_NORMAL_LOOPS},
     {"simplify", simplify,
      .needs = HAS_NORMAL_LOOPS, .gives = HAS_NO_REPEATS},
     {"packed", unpack_types,

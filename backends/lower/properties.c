@@ -8,6 +8,13 @@ static bool is_not_started(const Op *op) {
   return !op_is(op, STARTED_DOT);
 }
 
+static bool has_powers_of_two(const Op *op) {
+  for (int i = 0; i < op->results.count; i++)
+    if (type_needs_padding(op->results.items[i]->type))
+      return false;
+  return true;
+}
+
 static bool has_product(const Op *op) {
   return !op_is(op, ANY_DOT) || op_product(op);
 }
@@ -33,6 +40,8 @@ static bool has_layouts(const Op *op) {
     const Value *result = op->results.items[i];
     if (type_is_tile(result->type) && result->storage == STORAGE_REGISTERS && !result->layout)
       return false;
+    if (result->layout && linear_reach(&result->layout->blocks))
+      return false;
   }
   return true;
 }
@@ -52,6 +61,7 @@ static const PropertyInfo property_info[] = {
     {HAS_ONE_COPY, "no schedule has repeated a loop's ops yet", NULL},
     {HAS_WHOLE_DOTS, "no dot is split into its start and its wait yet", is_not_started},
     {HAS_UNPLACED_BUFFERS, "buffers may still be added", NULL},
+    {HAS_POWERS_OF_TWO, "each tile's extents are powers of two", has_powers_of_two},
     {HAS_NORMAL_LOOPS, "a variable with a fixed step is a function of its loop's index", NULL},
     {HAS_NO_REPEATS, "constants are folded, and equal work is merged", NULL},
     {HAS_BYTES, "packed types count in bytes", NULL},
@@ -66,7 +76,7 @@ static const PropertyInfo property_info[] = {
     {HAS_CLUSTER, "the cluster's size is chosen", NULL},
     {HAS_BLOCKS, "the grid is mapped to blocks", is_not_grid},
     {HAS_ROLES, "each role has a region of its own", NULL},
-    {HAS_LAYOUTS, "each tile in registers has a layout", has_layouts},
+    {HAS_LAYOUTS, "each tile in registers has a layout within its block", has_layouts},
     {HAS_TENSOR_STORES, "the stores that TMA will make are chosen", NULL},
     {HAS_COALESCED_ACCESSES, "the threads' accesses use whole sectors", NULL},
     {HAS_ACCUMULATORS, "each accumulator is where its instruction keeps it", NULL},

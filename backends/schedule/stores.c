@@ -35,7 +35,7 @@ static bool is_worth_a_box(const Op *store, Type box) {
 
 // No two threads hold the same element, and a warp's lanes all lie in one box.
 static bool falls_into_boxes(const Layout *layout, Type box) {
-  return !linear_ignored(&layout->threads) && !(layout_lane_bits(layout) & ~type_bits(box));
+  return !layout_copy_bits(layout) && !(layout_lane_bits(layout) & ~type_bits(box));
 }
 
 static int box_side(const Slice *slice, Type box, int axis) {

@@ -206,42 +206,44 @@ static double margin_of_float(const Op *op, const Rounding *rounding, const Esti
   Estimate a = operands[0], b = operands[1];
   if (isinf(a.margin + b.margin))
     return INFINITY;
-  switch (op->code) {
-  case OP_ADD: return margin_of_sum(rounding, a, b, result);
-  case OP_SUBTRACT: return margin_of_sum(rounding, a, negated(b), result);
-  case OP_MULTIPLY: return margin_of_multiplication(rounding, a, b, result);
-  case OP_MAXIMUM: return margin_of_maximum(a, b);
-  case OP_MINIMUM: return margin_of_maximum(negated(a), negated(b));
-  case OP_NEGATE:
-  case OP_ABSOLUTE: return a.margin;
-  case OP_DIVIDE:
-  case OP_MULTIPLY_ADD:
-  case OP_EXP:
-  case OP_EXP2:
-  case OP_LOG:
-  case OP_LOG2:
-  case OP_SQRT:
-  case OP_RSQRT:
-  case OP_TANH:
-  case OP_ERF: return margin_of_function(op, rounding, operands, result);
+  switch (opcode_scalar(op->code)) {
+  case SCALAR_ADD: return margin_of_sum(rounding, a, b, result);
+  case SCALAR_SUBTRACT: return margin_of_sum(rounding, a, negated(b), result);
+  case SCALAR_MULTIPLY: return margin_of_multiplication(rounding, a, b, result);
+  case SCALAR_MAXIMUM: return margin_of_maximum(a, b);
+  case SCALAR_MINIMUM: return margin_of_maximum(negated(a), negated(b));
+  case SCALAR_NEGATE:
+  case SCALAR_ABSOLUTE: return a.margin;
+  case SCALAR_DIVIDE:
+  case SCALAR_MULTIPLY_ADD:
+  case SCALAR_EXP:
+  case SCALAR_EXP2:
+  case SCALAR_LOG:
+  case SCALAR_LOG2:
+  case SCALAR_SQRT:
+  case SCALAR_RSQRT:
+  case SCALAR_TANH:
+  case SCALAR_ERF: return margin_of_function(op, rounding, operands, result);
   // These give no float, or margin_of_element has a rule for them.
-  case OP_REMAINDER:
-  case OP_CEIL_DIVIDE:
-  case OP_SHIFT_LEFT:
-  case OP_SHIFT_RIGHT:
-  case OP_AND:
-  case OP_OR:
-  case OP_XOR:
-  case OP_NOT:
-  case OP_EQUAL:
-  case OP_NOT_EQUAL:
-  case OP_LESS:
-  case OP_LESS_EQUAL:
-  case OP_GREATER:
-  case OP_GREATER_EQUAL:
-  case OP_SELECT:
-  case OP_CAST:
-  case OTHER_THAN_ELEMENTWISE_OPS: break;
+  case SCALAR_REMAINDER:
+  case SCALAR_CEIL_DIVIDE:
+  case SCALAR_SHIFT_LEFT:
+  case SCALAR_SHIFT_RIGHT:
+  case SCALAR_AND:
+  case SCALAR_OR:
+  case SCALAR_XOR:
+  case SCALAR_NOT:
+  case SCALAR_EQUAL:
+  case SCALAR_NOT_EQUAL:
+  case SCALAR_LESS:
+  case SCALAR_LESS_EQUAL:
+  case SCALAR_GREATER:
+  case SCALAR_GREATER_EQUAL:
+  case SCALAR_SELECT:
+  case SCALAR_CAST:
+  case SCALAR_CONSTANT:
+  case SCALAR_PARAMETER:
+  case SCALAR_DIMENSION: break;
   }
   return 0;
 }

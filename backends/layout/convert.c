@@ -1,0 +1,89 @@
+#include "backends/layout/convert.h"
+
+#include "backends/common/product.h"
+
+const Layout *layout_through(Lowering *lowering, const Op *op, const Layout *layout,
+                             const Value *to) {
+  if (!layout || op_is(op, ELEMENTWISE))
+    return layout;
+  LinearMap threads = layout->threads;
+  for (int i = 0; i < threads.count; i++)
+    threads.images[i] = layout_source(op, threads.images[i]);
+  return lowering_keep_layout(lowering, layout_of(threads, to->type));
+}
+
+const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
+  switch (op->code) {
+  case OP_DOT:
+  case OP_SPARSE_DOT: return lowering_keep_layout(lowering, product_layout(op_product(op), index));
+  case OP_FOR: return loop_carried(op, index - LOOP_FIRST_INITIAL).result->layout;
+  case OP_YIELD: return op->block->owner->results.items[index]->layout;
+  case ELEMENTWISE_OPS:
+  case OP_TRANSPOSE:
+  case OP_PICK:
+  case OP_BROADCAST:
+    return layout_through(lowering, op, op_result(op)->layout, op_operand(op, index));
+  case OP_REDUCE:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_SHARE:
+  case OP_PUT: return NULL;
+  // These have no tile in registers among their operands.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_IOTA:
+  case OP_EXPAND:
+  case OP_LOAD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_IF:
+  case OP_BLOCK_INDEX:
+  case OP_ROLES:
+    // These have none either, or are made once layouts are assigned.
+  case OP_DUPLICATE:
+  case OP_SHUFFLE:
+  case OP_EXCHANGE:
+  case OP_UNSHARE:
+  case OP_FETCH:
+  case OP_TO_ACCUMULATOR:
+  case OP_FROM_ACCUMULATOR:
+  case OP_TENSOR_STORE:
+  case OP_DOT_START:
+  case OP_SPARSE_DOT_START:
+  case OP_DOT_WAIT:
+  case OP_BARRIER:
+  case OP_TAKE_TURN:
+  case OP_PASS_TURN:
+  case OP_OPEN:
+  case OP_ACQUIRE:
+  case OP_COPY:
+  case OP_COMMIT:
+  case OP_WAIT:
+  case OP_RELEASE:
+  case OP_CLOSE:
+  case OP_DRAIN:
+  case OP_ADVANCE:
+  case OP_EMPTY_BARRIER: return NULL;
+  }
+  return NULL;
+}
+
+const Layout *default_layout(Lowering *lowering, const Op *user, Type type, int width) {
+  const Role *role = lowering_role(lowering, user);
+  int for_each_thread = larger(type.rows * type.columns / role_threads(role), 1);
+  width = smaller(smaller(width, for_each_thread), type.columns);
+  return lowering_keep_layout(lowering, layout_blocked(type, width, role->warps));
+}
+
+Value *build_conversion(Lowering *lowering, Builder *builder, Value *value, const Layout *layout) {
+  if (layout_equal(value->layout, layout))
+    return value;
+  bool shuffles = has_shuffles(lowering) && layout_is_shuffle(value->layout, layout);
+  Value *converted =
+      build(builder, shuffles ? OP_SHUFFLE : OP_EXCHANGE, value->type, value, NULL, NULL);
+  converted->layout = layout;
+  if (!shuffles)
+    converted->op->scratch = lowering_add_buffer(lowering, value->type);
+  return converted;
+}
