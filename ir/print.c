@@ -99,6 +99,14 @@ static void print_ring(Text *out, const Ring *ring) {
   if (ring_joins_roles(ring))
     text_format(out, " from @%s to @%s", ring->writer->name, ring->reader->name);
   text_format(out, ", completed by %s", completions[ring->completion]);
+  if (ring->lands_with_next_loop)
+    text_append(out, " with the next loop");
+  if (ring->is_released_late)
+    text_append(out, ", released late");
+  if (ring->spans_cluster)
+    text_append(out, ", across the cluster");
+  if (ring->empty_barriers)
+    text_format(out, ", mbarriers at %d and %d", ring->full_barriers, ring->empty_barriers);
 }
 
 // All but a slice and a dot's transpositions, which stand among the operands.

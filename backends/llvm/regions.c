@@ -3,7 +3,10 @@
 #include "backends/llvm/listing.h"
 
 // The registers of the values that cross an edge, with narrow elements packed.
-typedef LIST(Ref) Words;
+typedef struct Words {
+  Ref *items;
+  int count;
+} Words;
 
 // The register bits along which instructions pack a tile's narrow elements into a word: the first
 // of the axis along which the thread holds the longer run.
@@ -20,21 +23,46 @@ static LinearMap word_bits(const Value *value) {
   return bits;
 }
 
+// How a value's registers fall into words.
+typedef struct Packing {
+  Layout layout;
+  LinearMap bits; // Within a word.
+  Layout starts;  // Of the words' first elements.
+} Packing;
+
+static Packing packing_of(const Emitter *emitter, const Value *value) {
+  Packing packing = {.layout = holder_of(emitter, value).layout, .bits = word_bits(value)};
+  packing.starts = packing.layout;
+  packing.starts.registers &= ~linear_reach(&packing.bits);
+  return packing;
+}
+
+static Ref pack_word(Emitter *emitter, const Value *value, const Packing *packing, int index) {
+  Ref elements[4];
+  gather_fragment(&packing->layout, registers_of(emitter, value), &packing->bits,
+                  layout_coordinate(&packing->starts, index), elements);
+  if (!packing->bits.count)
+    return elements[0];
+  return word_pack(emitter, value->type.element, elements, 1 << packing->bits.count);
+}
+
+static void unpack_word(Emitter *emitter, const Value *value, const Packing *packing, int index,
+                        Ref word) {
+  Ref elements[4];
+  word_unpack(emitter, value->type.element, word, elements, 1 << packing->bits.count);
+  scatter_fragment(&packing->layout, registers_of(emitter, value), &packing->bits,
+                   layout_coordinate(&packing->starts, index), elements);
+}
+
 static Words pack_values(Emitter *emitter, Value *const *values, int count) {
-  Words words = {0};
+  int most = 0;
+  for (int i = 0; i < count; i++)
+    most += value_size(values[i]);
+  Words words = {.items = ARENA_ARRAY(emitter->arena, Ref, most)};
   for (int i = 0; i < count; i++) {
-    LinearMap bits = word_bits(values[i]);
-    Layout layout = holder_of(emitter, values[i]).layout;
-    for (int j = 0; j < layout_size(&layout); j++) {
-      Coordinate at = layout_coordinate(&layout, j);
-      if (at & linear_reach(&bits))
-        continue;
-      Ref elements[4];
-      gather_fragment(&layout, registers_of(emitter, values[i]), &bits, at, elements);
-      Ref word = bits.count ? word_pack(emitter, values[i]->type.element, elements, 1 << bits.count)
-                            : elements[0];
-      LIST_PUSH(emitter->arena, &words, word);
-    }
+    Packing packing = packing_of(emitter, values[i]);
+    for (int j = 0; j < layout_size(&packing.starts); j++)
+      words.items[words.count++] = pack_word(emitter, values[i], &packing, j);
   }
   return words;
 }
@@ -48,17 +76,10 @@ static Words pack_yielded(Emitter *emitter, const Block *region) {
 static void unpack_values(Emitter *emitter, Words words, Value *const *values, int count) {
   const Ref *word = words.items;
   for (int i = 0; i < count; i++) {
-    Ref *registers = define_registers(emitter, values[i]);
-    LinearMap bits = word_bits(values[i]);
-    Layout layout = holder_of(emitter, values[i]).layout;
-    for (int j = 0; j < layout_size(&layout); j++) {
-      Coordinate at = layout_coordinate(&layout, j);
-      if (at & linear_reach(&bits))
-        continue;
-      Ref elements[4];
-      word_unpack(emitter, values[i]->type.element, *word++, elements, 1 << bits.count);
-      scatter_fragment(&layout, registers, &bits, at, elements);
-    }
+    define_registers(emitter, values[i]);
+    Packing packing = packing_of(emitter, values[i]);
+    for (int j = 0; j < layout_size(&packing.starts); j++)
+      unpack_word(emitter, values[i], &packing, j, *word++);
   }
 }
 
@@ -113,14 +134,14 @@ static Side emit_side(Emitter *emitter, const Block *region, LLVMBasicBlockRef a
 }
 
 static Words merge_sides(Emitter *emitter, Side first, Side second) {
-  Words merged = {0};
+  Words merged = {ARENA_ARRAY(emitter->arena, Ref, first.words.count), first.words.count};
   for (int i = 0; i < first.words.count; i++) {
     Ref word = first.words.items[i];
     if (word != second.words.items[i]) {
       word = new_phi(emitter, word, first.end);
       LLVMAddIncoming(word, &second.words.items[i], &second.end, 1);
     }
-    LIST_PUSH(emitter->arena, &merged, word);
+    merged.items[i] = word;
   }
   return merged;
 }

@@ -145,7 +145,7 @@ static void leave_to_producer(Lowering *lowering, const Group *group) {
   }
   fill_in_place(lowering, loads, ring, group->first_user);
   REMARK(lowering, REMARK_APPLIED, loads->items[0]->location,
-         {SUBJECT_PRODUCER_RING, .ring = {loads->count, ring->slots}});
+         {SUBJECT_PRODUCER_RING, .ring = {loads->count, ring->slots, .passes_registers = false}});
 }
 
 static void run_ahead(Lowering *lowering, const Group *group) {
