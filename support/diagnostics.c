@@ -16,7 +16,7 @@ static bool is_repeat(const Diagnostics *diagnostics, const Diagnostic *candidat
   return false;
 }
 
-static void add(Diagnostics *diagnostics, Diagnostic added) {
+static void record(Diagnostics *diagnostics, Diagnostic added) {
   diagnostics->error_count += added.severity == SEVERITY_ERROR;
   if (diagnostics_are_full(diagnostics) || is_repeat(diagnostics, &added))
     return;
@@ -34,7 +34,7 @@ void diagnose(Diagnostics *diagnostics, Severity severity, Location location, co
   va_start(arguments, format);
   const char *message = arena_format_list(diagnostics->arena, format, arguments);
   va_end(arguments);
-  add(diagnostics, (Diagnostic){severity, location, message, message});
+  record(diagnostics, (Diagnostic){severity, location, message, message});
 }
 
 void diagnose_with_advice(Diagnostics *diagnostics, Severity severity, Location location,
@@ -45,7 +45,16 @@ void diagnose_with_advice(Diagnostics *diagnostics, Severity severity, Location 
   va_end(arguments);
   const char *message =
       advice ? arena_format(diagnostics->arena, "%s; %s", problem, advice) : problem;
-  add(diagnostics, (Diagnostic){severity, location, message, problem});
+  record(diagnostics, (Diagnostic){severity, location, message, problem});
+}
+
+void diagnostics_copy(Diagnostics *to, const Diagnostics *from) {
+  for (int i = 0; i < from->list.count; i++) {
+    Diagnostic copy = from->list.items[i];
+    copy.message = arena_format(to->arena, "%s", copy.message);
+    copy.problem = arena_format(to->arena, "%s", copy.problem);
+    record(to, copy);
+  }
 }
 
 enum { LONGEST_SIDE = 160 }; // Of an excerpt, before and after its caret.

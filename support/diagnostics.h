@@ -49,6 +49,9 @@ PRINTF_LIKE(5)
 void diagnose_with_advice(Diagnostics *diagnostics, Severity severity, Location location,
                           const char *advice, const char *format, ...);
 
+// Records all that `from` holds, in the arena of `to`.
+void diagnostics_copy(Diagnostics *to, const Diagnostics *from);
+
 // Appends each as `file:line:col: error: ...`, then its source line and a caret.
 void diagnostics_render(const Diagnostics *diagnostics, Text *out);
 

@@ -123,6 +123,7 @@ class Figures(FolderTest):
     def test_a_smaller_tile_has_its_reason(self):
         (kernel,) = document("matmul --target sm_13,sm_80 --assume-aligned")["kernels"]
         self.assertRegex(reasons(kernel, "sm_13"), r"not BM=\d+ BN=\d+ BK=\d+: .*shared memory")
+        self.assertNotIn("make the tiles smaller", reasons(kernel, "sm_13"))  # That is advice.
 
     def test_all_takes_one_target_of_each_generation(self):
         families = dict.fromkeys(

@@ -90,10 +90,7 @@ static void list_modules(Compilation *compilation, const Request *request) {
 static bool collect_diagnostics(Compilation *compilation) {
   for (int i = 0; i < compilation->modules.count; i++) {
     const Module *module = &compilation->modules.items[i];
-    for (int j = 0; j < module->diagnostics.list.count; j++) {
-      const Diagnostic *each = &module->diagnostics.list.items[j];
-      diagnose(&compilation->diagnostics, each->severity, each->location, "%s", each->message);
-    }
+    diagnostics_copy(&compilation->diagnostics, &module->diagnostics);
     compilation->is_out_of_memory = module->is_out_of_memory;
     if (!module->text)
       return false;
