@@ -5,8 +5,10 @@ add_library(tilec_backends STATIC
   common/lowering.c
   common/options.c
   common/product.c
+  common/relabel.c
   common/remark.c
   common/remark_text.c
+  common/tiling.c
   common/work.c
   families/families.c
   families/fma/arrange.c
@@ -15,8 +17,6 @@ add_library(tilec_backends STATIC
   families/mma/arrange.c
   families/mma/emit.c
   families/mma/family.c
-  families/relabel.c
-  families/tiling.c
   families/wgmma/arrange.c
   families/wgmma/descriptors.c
   families/wgmma/emit.c

@@ -8,6 +8,9 @@ const char *reason_text(Arena *arena, Reason reason) {
   switch (reason.kind) {
   case REASON_NONE: break;
   case REASON_OBJECTION: return objection_text(arena, reason.objection);
+  case REASON_AS_FAST:
+    return arena_format(arena, "is older and about as fast, at %d multiply-adds a clock against %d",
+                        reason.rates.own, reason.rates.chosen);
   case REASON_SLOWER:
     return arena_format(arena, "is slower, at %d multiply-adds a clock against %d",
                         reason.rates.own, reason.rates.chosen);

@@ -22,6 +22,8 @@ static Reason reason_against(const MatrixInstruction *row, const MatrixInstructi
   Objection objection = matrix_objection(row, query);
   if (objection.kind == OBJECTION_NONE && rate < chosen_rate)
     return (Reason){REASON_SLOWER, .rates = {rate, chosen_rate}};
+  if (objection.kind == OBJECTION_NONE && matrix_uses_tensor_cores(chosen))
+    return (Reason){REASON_AS_FAST, .rates = {rate, chosen_rate}};
   // Such as mad.f32 after fma.rn.f32: it only stands in for the chosen row on other targets.
   bool is_stand_in = !matrix_uses_tensor_cores(chosen) && rate == chosen_rate && row > chosen;
   if (objection.kind == OBJECTION_NONE || is_stand_in)

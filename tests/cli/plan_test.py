@@ -67,10 +67,10 @@ class Schema(FolderTest):
 
     def test_it_and_the_example_know_every_op_and_type(self):
         table = (ROOT / "ir/ops.def").read_text()
-        ops = re.findall(r'"(\w+)", +\d, (?:ELEMENTWISE|COMPARISON|FUNCTION)\)', table)
+        ops = re.findall(r'"(\w+)", +\d, (?:ELEMENTWISE|COMPARISON|FUNCTION),', table)
         self.assertCountEqual(SCHEMA["$defs"]["op"]["enum"], ops)
         self.assertCountEqual(scalars.OPS, ops)
-        types = re.findall(r'= \{"(\w+)",', (ROOT / "support/element.c").read_text())
+        types = re.findall(r'\{"(\w+)",', (ROOT / "support/number.c").read_text())
         self.assertCountEqual(SCHEMA["$defs"]["type"]["enum"], types)
         self.assertCountEqual([*scalars.INTEGERS, *scalars.FLOATS, "bool", "f64"], types)
 

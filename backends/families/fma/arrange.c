@@ -1,7 +1,7 @@
 // FMA has no fragments, so the layout is ours to choose: each thread gets as square a block of
 // the result as possible, placed so that its factors arrive by 128-bit loads.
+#include "backends/common/tiling.h"
 #include "backends/families/fma/family.h"
-#include "backends/families/tiling.h"
 
 enum {
   LONGEST_RUN = 4,

@@ -1,7 +1,7 @@
 // Each warp repeats mma.sync's fragment over its own part of the result.
+#include "backends/common/relabel.h"
+#include "backends/common/tiling.h"
 #include "backends/families/mma/family.h"
-#include "backends/families/relabel.h"
-#include "backends/families/tiling.h"
 
 // A thread that holds all of an instruction's k can read several steps of it at once.
 static int step_depth(const Product *product, DotOperand factor) {

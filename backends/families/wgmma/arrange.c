@@ -1,6 +1,6 @@
 // Warpgroups take rows first, and each instruction is as wide as the warpgroup's part.
-#include "backends/families/relabel.h"
-#include "backends/families/tiling.h"
+#include "backends/common/relabel.h"
+#include "backends/common/tiling.h"
 #include "backends/families/wgmma/family.h"
 
 // One instruction's accumulators cannot spill, and past two warpgroups each has fewer registers.

@@ -1,5 +1,5 @@
 // Each warp takes whole blocks of the result, and loads both factors from shared memory.
-#include "backends/families/tiling.h"
+#include "backends/common/tiling.h"
 #include "backends/families/wmma/family.h"
 
 void wmma_arrange(Product *product, const DotContext *context) {

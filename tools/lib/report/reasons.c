@@ -123,7 +123,7 @@ static const char *topic_title(const Remark *remark) {
 static void add_rejection(Reasons *reasons, const Column *column, const Remarks *remarks,
                           int index) {
   const Remark *remark = &remarks->items[index];
-  if (remark->reason.kind == REASON_SLOWER)
+  if (remark->reason.kind == REASON_SLOWER || remark->reason.kind == REASON_AS_FAST)
     return;
   Alternative alternative = describe_alternative(reasons, &remark->subject);
   if (is_out_of_reach(remark) && !alternative.is_used && !is_nearest(remarks, index))

@@ -110,7 +110,7 @@ function drawFlow(column) {
   const copier = (warps.producer ? "by the producer" : "by every warp") +
     (direct.length ? `\n${direct.join(" ")}: straight to registers` : "") +
     (rings.some((ring) => ring.multicast) ? `\nmulticast to ${column.cluster} blocks` : "");
-  const isDescribed = products.some((product) => product.family === "wgmma");
+  const isDescribed = column.ptx.includes("wgmma.mma_async");
   const reads = unique(column.ptx.match(/\b(ldmatrix|wmma\.load|ld\.shared)\b/g) ?? []);
   return make("div.flow", global,
     arrow("global", unique(rings.map((ring) => ring.method)).join("\n"), copier),

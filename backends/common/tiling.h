@@ -1,6 +1,6 @@
 // Steps that the families' arrangements have in common.
-#ifndef BACKENDS_FAMILIES_TILING_H
-#define BACKENDS_FAMILIES_TILING_H
+#ifndef BACKENDS_COMMON_TILING_H
+#define BACKENDS_COMMON_TILING_H
 
 #include "backends/common/product.h"
 

@@ -1,5 +1,5 @@
 // Relabels the bits of k, or of the result's columns, in a product's own copy of its instruction.
-#include "backends/families/relabel.h"
+#include "backends/common/relabel.h"
 
 // Four lanes hold each row of a fragment between them, so two lane bits select columns.
 enum { QUAD_BITS = 2 };

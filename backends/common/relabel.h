@@ -4,8 +4,8 @@
 //
 // Each takes an arranged product, and returns whether it changed the instruction. If so, the
 // product must be arranged anew.
-#ifndef BACKENDS_FAMILIES_RELABEL_H
-#define BACKENDS_FAMILIES_RELABEL_H
+#ifndef BACKENDS_COMMON_RELABEL_H
+#define BACKENDS_COMMON_RELABEL_H
 
 #include "backends/common/product.h"
 

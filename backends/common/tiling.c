@@ -1,5 +1,5 @@
 // Repeats an instruction's fragments over a whole product.
-#include "backends/families/tiling.h"
+#include "backends/common/tiling.h"
 
 void product_tile(Product *product, bool keeps_rows, int least_columns) {
   const MatrixInstruction *instruction = product->instruction;
