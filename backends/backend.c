@@ -3,12 +3,12 @@
 #include "backends/llvm/listing.h"
 #include "backends/llvm/module.h"
 #include "backends/llvm/release.h"
+#include "backends/lower/dump.h"
 #include "backends/lower/lower.h"
 #include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
 #include "backends/plan/overrides.h"
 #include "backends/plan/search.h"
-#include "ir/print.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -116,29 +116,11 @@ static bool check_entry_names(Lowering *const *lowerings, int count, Diagnostics
   return diagnostics->error_count == errors;
 }
 
-// The same plan again, as far as the pass that the user wants to see.
-static const Lowering *lower_to_shown_pass(Arena *arena, const Kernel *checked,
-                                           const Lowering *finished) {
-  const BackendOptions *options = finished->options;
-  Lowering *partial = lowering_new(kernel_copy(arena, checked), options, finished->choices, NULL);
-  run_passes(partial, passes_through(options->shown_pass));
-  return partial;
-}
-
-static void print_entry(Text *out, const Kernel *checked, const Lowering *lowering) {
-  text_format(out, "%s# entry %s\n", out->length ? "\n" : "", lowering->entry.name);
-  if (lowering->options->shown_pass)
-    lowering = lower_to_shown_pass(out->arena, checked, lowering);
-  for (int i = 0; i < lowering->buffers.count; i++)
-    ir_print_buffer(out, lowering->buffers.items[i]);
-  ir_print(out, lowering->kernel);
-}
-
 static const char *print_lowered(Arena *arena, PlannedKernel *const *kernels, int count) {
   Text text = {.arena = arena};
   for (int i = 0; i < count; i++)
     for (int j = 0; j < kernels[i]->lowerings.count; j++)
-      print_entry(&text, kernels[i]->launch.kernel, kernels[i]->lowerings.items[j]);
+      dump_entry(&text, kernels[i]->launch.kernel, kernels[i]->lowerings.items[j]);
   return text_string(&text);
 }
 

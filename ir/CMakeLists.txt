@@ -14,6 +14,7 @@ add_library(tilec_ir STATIC
   lowered.c
   pad.c
   print.c
+  print_declarations.c
   ring_counts.c
   simplify.c
   slope.c

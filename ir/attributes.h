@@ -94,6 +94,8 @@ typedef struct DotWait {
 
 typedef LIST(struct Role *) Roles;
 
+enum { NO_BARRIER = -1 }; // In place of a named barrier's id, until one is given out.
+
 typedef struct RolesAttributes {
   Roles list;  // One for each region.
   int barrier; // The id of the barrier at which the whole block waits for the rings to be set up.

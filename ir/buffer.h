@@ -22,7 +22,8 @@ typedef struct Buffer {
   bool is_multicast; // The blocks of a cluster fetch a part each, for all.
   bool feeds_async;  // An asynchronous product reads it.
   struct Ring *ring;
-  int address; // Of the first slot.
+  bool has_address; // One that no op uses never gets one.
+  int address;      // Of the first slot.
 } Buffer;
 
 // From now on the tile lives in this buffer.

@@ -1,3 +1,9 @@
+// Prints a kernel, an op to a line: its results, its name, its operands and then its attributes.
+//
+//     %sum.9: f32[64, 1]{lanes c1 c2 r1 r2 r4, warps r8 r16} = reduce %x.7 by add, axis 1
+//
+// A constant stands where it is used. The braces hold a layout: the rows and columns that each bit
+// of a thread's number flips.
 #include "ir/print.h"
 
 #include "ir/lowered.h"
@@ -21,7 +27,7 @@ static void print_definitions(Text *out, const ValueList *values) {
     text_append(out, i ? ", " : "");
     print_value(out, value);
     text_format(out, ": %s", ir_type_name(out->arena, value->type));
-    if (value_is_shared(value))
+    if (value->buffer)
       text_format(out, " in buffer%d", value->buffer->id);
     else if (value->storage != STORAGE_REGISTERS)
       text_format(out, " in %s", storage_name(value->storage));
@@ -77,36 +83,9 @@ static void print_loop(Text *out, const LoopAttributes *loop) {
     text_format(out, " about %g trips", loop->trips);
 }
 
-static void print_role(Text *out, const Role *role) {
-  text_format(out, " @%s (warps %d .. %d", role->name, role->first_warp,
-              role->first_warp + role->warps);
-  if (role->is_one_thread)
-    text_append(out, ", one thread");
-  if (role->registers)
-    text_format(out, ", %d registers", role->registers);
-  if (role->barrier)
-    text_format(out, ", barrier %d", role->barrier);
-  if (role->takes_turns)
-    text_format(out, ", turns from barrier %d", role->first_turn_barrier);
-  text_append(out, ")");
-}
-
-static void print_ring(Text *out, const Ring *ring) {
-  static const char *const completions[] = {[COMPLETION_STORES] = "stores",
-                                            [COMPLETION_COPY_GROUPS] = "copy groups",
-                                            [COMPLETION_BYTE_COUNT] = "byte count"};
-  text_format(out, ", %d slots in ring%d", ring->slots, ring->id);
-  if (ring_joins_roles(ring))
-    text_format(out, " from @%s to @%s", ring->writer->name, ring->reader->name);
-  text_format(out, ", completed by %s", completions[ring->completion]);
-  if (ring->lands_with_next_loop)
-    text_append(out, " with the next loop");
-  if (ring->is_released_late)
-    text_append(out, ", released late");
-  if (ring->spans_cluster)
-    text_append(out, ", across the cluster");
-  if (ring->empty_barriers)
-    text_format(out, ", mbarriers at %d and %d", ring->full_barriers, ring->empty_barriers);
+static void print_start_of_roles(Text *out, const RolesAttributes *roles) {
+  if (roles->barrier != NO_BARRIER)
+    text_format(out, " after barrier %d", roles->barrier);
 }
 
 // All but a slice and a dot's transpositions, which stand among the operands.
@@ -138,7 +117,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     break;
   case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
   case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
-  case ATTRIBUTE_ROLES: text_format(out, " after barrier %d", op->roles.barrier); break;
+  case ATTRIBUTE_ROLES: print_start_of_roles(out, &op->roles); break;
   case ATTRIBUTE_PICK:
     text_format(out, " column %d for each %d", op->pick.column, op->pick.group_columns);
     break;
@@ -187,7 +166,7 @@ static void print_op(Text *out, const Kernel *kernel, const Op *op, int depth) {
     text_format(out, " @%s", op->role->name);
   FOR_EACH_REGION (region, op) {
     if (op->code == OP_ROLES)
-      print_role(out, block_role(region));
+      text_format(out, " @%s", block_role(region)->name);
     print_block(out, kernel, region, depth);
   }
   text_append(out, "\n");
@@ -225,19 +204,5 @@ void ir_print(Text *out, const Kernel *kernel) {
   }
   text_append(out, ")");
   print_block(out, kernel, kernel->top, 0);
-  text_append(out, "\n");
-}
-
-void ir_print_buffer(Text *out, const Buffer *buffer) {
-  text_format(out, "buffer%d: %s at %d", buffer->id, ir_type_name(out->arena, buffer->type),
-              buffer->address);
-  if (buffer->panels.is_swizzled)
-    text_format(out, ", swizzled over %d bytes", buffer->panels.row_bytes);
-  else if (buffer->panels.row_bytes)
-    text_format(out, ", in panels of %d bytes", buffer->panels.row_bytes);
-  if (buffer->rounds)
-    text_format(out, ", in %d rounds", 1 << bits_count(buffer->rounds));
-  if (buffer->ring)
-    print_ring(out, buffer->ring);
   text_append(out, "\n");
 }

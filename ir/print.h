@@ -6,6 +6,9 @@
 
 void ir_print(Text *out, const Kernel *kernel);
 
+// A line that declares one of the things that a lowered kernel's ops name.
+void ir_print_role(Text *out, const struct Role *role);
+void ir_print_ring(Text *out, const struct Ring *ring);
 void ir_print_buffer(Text *out, const struct Buffer *buffer);
 
 // As in "f16[128, 64]".

@@ -40,7 +40,8 @@ bool lowering_has(const Lowering *lowering, Opcode code) {
 
 Role *lowering_add_role(Lowering *lowering, const char *name, int warps) {
   Role *role = ARENA_NEW(lowering->arena, Role);
-  *role = (Role){.name = name, .warps = warps, .region = lowering->kernel->top};
+  *role =
+      (Role){.name = name, .warps = warps, .region = lowering->kernel->top, .barrier = NO_BARRIER};
   LIST_PUSH(lowering->arena, &lowering->roles, role);
   return role;
 }

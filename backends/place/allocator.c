@@ -8,7 +8,6 @@ typedef struct Allocator {
   const Lowering *lowering;
   const Lifetime *lifetimes;
   Space space;
-  bool *is_placed;       // By buffer id.
   LIST(Buffer *) placed; // In order of address.
   int end;
 } Allocator;
@@ -35,7 +34,7 @@ static bool goes_before(const Allocator *allocator, const Buffer *a, const Buffe
 
 static bool needs_address(const Allocator *allocator, const Buffer *buffer) {
   return buffer->storage == allocator->space.storage && allocator->lifetimes[buffer->id].role &&
-         !allocator->is_placed[buffer->id];
+         !buffer->has_address;
 }
 
 // Null when all are placed.
@@ -76,7 +75,7 @@ static void insert_by_address(Allocator *allocator, Buffer *buffer) {
 
 static void place(Allocator *allocator, Buffer *buffer) {
   buffer->address = lowest_free_address(allocator, buffer);
-  allocator->is_placed[buffer->id] = true;
+  buffer->has_address = true;
   allocator->end = larger(allocator->end, buffer->address + buffer_bytes(buffer));
   insert_by_address(allocator, buffer);
 }
@@ -97,10 +96,7 @@ static void size_scratch(const Allocator *allocator, Buffer *buffer, const Op *e
 }
 
 int allocate_space(const Lowering *lowering, const Lifetime *lifetimes, Space space) {
-  Allocator allocator = {.lowering = lowering,
-                         .lifetimes = lifetimes,
-                         .space = space,
-                         .is_placed = ARENA_ARRAY(lowering->arena, bool, lowering->buffers.count)};
+  Allocator allocator = {.lowering = lowering, .lifetimes = lifetimes, .space = space};
   // Past this nothing fits anyway, and stopping keeps the sums within an int.
   int hopeless = 64 * space.capacity;
   while (allocator.end < hopeless) {

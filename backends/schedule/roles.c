@@ -88,7 +88,7 @@ void split_roles(Lowering *lowering) {
   Op *first = first_op_of_grid(kernel);
   Builder top = builder_at_end(kernel, kernel->top);
   Op *split = build_op(&top, OP_ROLES);
-  split->roles.list = *roles;
+  split->roles = (RolesAttributes){.list = *roles, .barrier = NO_BARRIER};
   for (int i = 0; i < roles->count; i++)
     roles->items[i]->region = op_add_region(kernel, split);
 
