@@ -1,13 +1,15 @@
-"""When each kind of entry lets the next kernel start."""
+"""When each kind of entry lets the next kernel start, and what that kernel then sees."""
 
+import ctypes as c
 import json
 import os
 import re
 import sys
 import unittest
 
+import client
 import numpy as np
-from client import IS_REAL, Device, integers
+from client import IS_REAL, Device, built_in, integers
 
 from harness import ROOT, SIMULATOR, main, tilec
 
@@ -15,6 +17,7 @@ sys.path.append(str(ROOT / "examples/python"))
 from launch import Driver, Launch, Module, Tensor
 
 SIGNAL = "griddepcontrol.launch_dependents;"
+DEPENDENT = 1  # TILEC_LAUNCH_DEPENDENT
 MATMUL = "matmul -D BM=64 -D BN=64 -D BK=32 --assume-aligned"
 STORES_IN_A_LOOP = """kernel k(x: f32[M, N], out y: f32[M, N]) grid (i < M) {
   for j in 0 .. cdiv(N, 128) { y[i, j*128 +: 128] = x[i, j*128 +: 128] } }"""
@@ -61,6 +64,21 @@ class Dependence(unittest.TestCase):
             is_stored = ~np.isnan(device.read(tensors["c"], out)).reshape(20, -1).any(axis=1)
         self.assertLess(launch.blocks, 10)
         self.assertEqual(list(is_stored), [True] * (20 - launch.blocks) + [False] * launch.blocks)
+
+    def test_each_launch_of_a_chain_sees_what_the_last_one_wrote(self):
+        """Each product moves the columns on by one, into the tensor that the last one read."""
+        rows, width, links = (20000, 512, 101) if IS_REAL else (130, 64, 3)
+        start, shift = integers(rows, width), np.roll(np.eye(width, dtype=np.float16), 1, axis=1)
+        for flags in ["", "--without persistent", "--copy async --mma mma"]:
+            matmul = built_in(f"{MATMUL} {flags} --target sm_90a --no-fallback")
+            with self.subTest(flags), Device("sm_90a") as device:
+                stream = c.c_void_p()
+                device.call("cuStreamCreate", c.byref(stream), 0)
+                source, target, factor = map(device.tensor, (start, start * np.nan, shift))
+                for _ in range(links):
+                    matmul(source, factor, target, launch=client.Launch(24, stream, DEPENDENT))
+                    source, target = target, source
+                np.testing.assert_array_equal(device.read(source, start), np.roll(start, links, 1))
 
 
 def reachable(entry):

@@ -5,11 +5,12 @@ import os
 import shlex
 import unittest
 
-from client import build, run
+from client import IS_REAL, build, run
 
 from harness import BACK_ENDS, ROOT, TILEC, main
 
 SOURCES = sorted(ROOT.glob("examples/**/*.tile")) + sorted(ROOT.glob("frontend/kernels/*.tile"))
+DEVICE = "gpu" if IS_REAL else "sim"
 
 
 class Examples(unittest.TestCase):
@@ -21,7 +22,7 @@ class Examples(unittest.TestCase):
                 words = f"{shlex.quote(str(source))} --target {targets}"
                 library = build(f"{words} --no-fallback", "-std=c99", "-Wall", "-Wextra", "-Werror")
                 program = TILEC.with_name("verify_launcher")
-                log = run(program, library, *shlex.split(words), "--quick")
+                log = run(program, library, *shlex.split(words), "--quick", "--device", DEVICE)
                 self.assertRegex(log, r"\A((ok|skip) .*\n)+\Z")
                 self.assertIn("ok ", log)
 

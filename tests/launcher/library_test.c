@@ -1,4 +1,5 @@
-// libtilec as its users see it: the shared library and tilec.h, on the simulator.
+// libtilec as its users see it: the shared library and tilec.h, on the simulator. With
+// TILEC_TEST_GPU=1 the driver is the machine's, whose GPU must be a Hopper.
 #include "tests/unit/unit.h"
 #include "tools/lib/tilec.h"
 
@@ -24,14 +25,17 @@ typedef int (*Shift)(const tilec_launch *, tilec_tensor, float, int8_t, double, 
                      tilec_tensor);
 
 static void *driver;
+static bool is_real;
 
 #define CALL(symbol, types, ...) (((int(*) types)dlsym(driver, #symbol))(__VA_ARGS__)) // NOLINT
 
-static int start_simulator(void **state) {
+static int start_driver(void **state) {
   (void)state;
   void *context = NULL;
   setenv("TILEC_SIM_TARGET", "sm_86", true);
-  driver = dlopen(SIMULATOR, RTLD_NOW);
+  const char *choice = getenv("TILEC_TEST_GPU");
+  is_real = choice && *choice;
+  driver = dlopen(is_real ? "libcuda.so.1" : SIMULATOR, RTLD_NOW);
   return !driver || CALL(cuInit, (unsigned), 0) ||
          CALL(cuDevicePrimaryCtxRetain, (void **, int), &context, 0) ||
          CALL(cuCtxSetCurrent, (void *), context);
@@ -44,6 +48,10 @@ static tilec_tensor counting(int64_t length) {
   for (int i = 0; i < LENGTH; i++)
     ((float *)tensor.data)[i] = (float)i;
   return tensor;
+}
+
+static float result_at(tilec_tensor tensor, int index) {
+  return CALL(cuCtxSynchronize, (void), ) ? -1 : ((float *)tensor.data)[index];
 }
 
 static int compile(const char *text, const char *targets, tilec_program **program) {
@@ -122,7 +130,7 @@ UNIT_TEST(errors_are_returned) {
   assert_int_equal(tilec_compile(options, NULL, NULL, 0, &program), TILEC_ERROR_ARGUMENT);
   // What failed has left the options as they were: with no target, so for the GPU at hand.
   assert_int_equal(tilec_compile(options, NULL, source, strlen(source), &program), TILEC_OK);
-  assert_string_equal(tilec_module_target(program, 0), "sm_86");
+  assert_string_equal(tilec_module_target(program, 0), is_real ? "sm_90a" : "sm_86");
   tilec_program_free(program);
   tilec_options_free(options);
   assert_null(tilec_builtin("matmull"));
@@ -147,18 +155,19 @@ UNIT_TEST(a_kernel_launches_and_is_a_function) {
   tilec_tensor x = counting(LENGTH), y = counting(LENGTH);
   tilec_kernel *fill = tilec_find_kernel(program, "fill");
   assert_int_equal(tilec_kernel_launch(fill, NULL, &(tilec_argument){y, 0}, 1), TILEC_OK);
-  assert_true(((float *)y.data)[LENGTH - 1] == 7);
+  assert_true(result_at(y, LENGTH - 1) == 7);
   assert_int_equal(tilec_kernel_launch(fill, NULL, &(tilec_argument){y, 0}, 2),
                    TILEC_ERROR_ARGUMENT);
 
   Shift shift = (Shift)tilec_kernel_function(tilec_find_kernel(program, NULL));
   assert_int_equal(shift(NULL, x, 0.5F, -3, 100, true, 2049, y), TILEC_OK);
   for (int i = 0; i < LENGTH; i++) // 2049 rounds to 2048 as an f16.
-    assert_true(((float *)y.data)[i] == 0.5F * (float)i - 3 + 100 + 1 + 2048);
+    assert_true(result_at(y, i) == 0.5F * (float)i - 3 + 100 + 1 + 2048);
   assert_int_equal(shift(NULL, counting(13), 0, 0, 0, 0, 0, counting(13)), TILEC_ERROR_ARGUMENT);
   assert_string_equal(tilec_error(), "the requirement `N != 13` does not hold with N = 13");
   assert_int_equal(tilec_kernel_unload(fill), TILEC_OK);
   assert_int_equal(shift(NULL, x, 1, 0, 0, false, 0, y), TILEC_OK);
+  assert_true(result_at(y, 9) == 9);
   assert_null(tilec_find_kernel(program, "other"));
   tilec_program_free(program);
 }
@@ -324,7 +333,7 @@ static void *work(void *context) {
                      strcmp(tilec_module_plan(own, 0), tilec_module_plan(job->shared, 0)) != 0;
     Shift shift = (Shift)tilec_kernel_function(tilec_find_kernel(i % 2 ? own : job->shared, NULL));
     job->mistakes += shift(NULL, job->x, 1, (int8_t)job->number, i, false, 0, job->y) != TILEC_OK ||
-                     ((float *)job->y.data)[9] != (float)(9 + job->number + i);
+                     result_at(job->y, 9) != (float)(9 + job->number + i);
     tilec_program_free(own);
   }
   return NULL;
@@ -364,6 +373,8 @@ static size_t bytes_in_use_after(int compiles) {
 // Under the sanitizers, these counts are 0 and LeakSanitizer judges. The least leak would be
 // 32 bytes a compile.
 UNIT_TEST(a_thousand_compiles_leak_nothing) {
+  if (is_real) // The driver's own memory would count.
+    skip();
   size_t settled = bytes_in_use_after(100);
   assert_in_range(bytes_in_use_after(1000), 0, settled + 4000);
 }
@@ -384,5 +395,5 @@ int main(void) {
       cmocka_unit_test(threads_share_a_program_and_make_their_own),
       cmocka_unit_test(a_thousand_compiles_leak_nothing),
   };
-  return cmocka_run_group_tests(tests, start_simulator, NULL);
+  return cmocka_run_group_tests(tests, start_driver, NULL);
 }

@@ -326,6 +326,22 @@ class Launches(unittest.TestCase):
         for no_answer in [None, lambda *_: 801]:
             self.assertEqual(blocks(8, cuOccupancyMaxActiveClusters=no_answer), 128)
 
+    @unittest.skipUnless(IS_REAL, "the simulator would take minutes")
+    def test_the_clusters_that_fit_compute_a_large_product(self):
+        def ask(real, count, *rest):
+            status = real(count, *rest)
+            answers.append(c.c_int.from_address(count).value)
+            return status
+
+        for size in (2, 4, 8):
+            words = f"matmul --target sm_90a --cluster {size} --assume-aligned --no-fallback"
+            answers, spy = [], Spy(self.device, words, cuOccupancyMaxActiveClusters=ask)
+            for m in (4096, 4200):  # Whole clusters of tiles, and then not.
+                check_matmul(self.device, spy, m=m, k=136, n=4096)
+            blocks = {each[1] & 0xFFFFFFFF for each in spy.arguments_of("cuLaunchKernel")}
+            self.assertEqual(blocks, {size * answer for answer in answers})
+            print(f"clusters of {size}: {blocks.pop()} blocks")
+
     def test_options(self):
         check_matmul(self.device, self.spy, m=1200, launch=Launch(0, None, 0, 3))
         self.assertEqual(self.spy.arguments_of("cuLaunchKernel")[0][1] & 0xFFFFFFFF, 2)
