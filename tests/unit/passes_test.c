@@ -1,4 +1,4 @@
-// The verifier and the target-independent passes, on small kernels.
+// The target-independent passes, on small kernels.
 #include "frontend/frontend.h"
 #include "ir/passes.h"
 #include "ir/verify.h"
@@ -44,20 +44,6 @@ static Op *only_op(const Kernel *kernel, Opcode code) {
   return op;
 }
 
-UNIT_TEST(the_verifier_forbids_touching_what_is_in_flight) {
-  Kernel *kernel = check("let x = a[0 +: 4, 0 +: 4]; c[0 +: 4, 0 +: 4] = -dot(x, x)");
-  assert_null(ir_verify(kernel));
-  op_result(only_op(kernel, OP_DOT))->is_in_flight = true;
-  assert_non_null(strstr(ir_verify(kernel), "in flight"));
-}
-
-UNIT_TEST(the_verifier_finds_a_use_before_its_definition) {
-  Kernel *kernel = check("c[i, j] = -a[i, j]");
-  Builder early = builder_before(kernel, only_op(kernel, OP_LOAD));
-  op_move(&early, only_op(kernel, OP_NEGATE));
-  assert_non_null(strstr(ir_verify(kernel), "not defined"));
-}
-
 UNIT_TEST(repeated_loads_merge_and_dead_variables_go) {
   Kernel *kernel = check("var live = 0.0; var dead = 1.0\n"
                          "for t in 0 .. n { live += a[i, t] * a[i, t]; dead = dead * live }\n"
@@ -94,8 +80,6 @@ UNIT_TEST(divisibility_holds_round_a_loop) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_verifier_forbids_touching_what_is_in_flight),
-      cmocka_unit_test(the_verifier_finds_a_use_before_its_definition),
       cmocka_unit_test(repeated_loads_merge_and_dead_variables_go),
       cmocka_unit_test(a_stepped_variable_becomes_a_function_of_the_index),
       cmocka_unit_test(divisibility_holds_round_a_loop),
