@@ -176,7 +176,8 @@ const Command command_compile = {
         "Compiles all kernels of SRC into one module for each target. SRC is a .tile file, - for\n"
         "standard input, or a built-in kernel's name. KIND follows the extension of FILE, or else\n"
         "is ptx. With several targets, -o k.ptx writes k.sm_80.ptx, k.sm_90a.ptx and so on.\n"
-        "-o k.c writes k.c and k.h, which hold all the targets and pick the best for the GPU.",
+        "-o k.c writes k.c and k.h, which hold all the targets and pick the best for the GPU.\n"
+        "--emit lowered:PASS shows the IR as one pass of the back end leaves it.",
     .example = "compile attention --target sm_90a -D CAUSAL=true -o attention.ptx",
     .groups = TAKES_SOURCE | TAKES_TARGET | TAKES_OUTPUT | TAKES_EMIT,
     .run = compile,

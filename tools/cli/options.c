@@ -24,7 +24,7 @@ static const Option table[] = {
     {"--target", "T", TAKES_TARGET, SETTING("target"),
      "sm_86, h100, \"RTX 3060\", \"8.0;9.0a\", native, all-major or all"},
     {"-o", "FILE", TAKES_OUTPUT, FIELD(output), "write FILE in place of standard output"},
-    {"--emit", "KIND", TAKES_EMIT, FIELD(emit), "ptx, json, c, cubin, ir, lowered[:PASS] or llvm"},
+    {"--emit", "KIND", TAKES_EMIT, FIELD(emit), "ptx, json, c, cubin, ir, lowered or llvm"},
     {"--prefix", "P", TAKES_EMIT, BOTH("prefix", prefix), "start the names of a C launcher with P"},
     {"--embed-cubins", NULL, TAKES_EMIT, BOTH("embed-cubins", wants_cubins),
      "put cubins from ptxas in it too"},
