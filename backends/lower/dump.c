@@ -28,9 +28,9 @@ static void print_choices(Text *out, const Choices *choices) {
 }
 
 static void print_grid(Text *out, const Lowering *lowering) {
-  text_format(out, "# grid: %s%.0f points", lowering->is_grid_fixed ? "" : "typically ",
+  text_format(out, "# grid: %s %.0f", lowering->is_grid_fixed ? "size" : "typical size",
               lowering->points);
-  print_flag(out, lowering->order.is_uneven, "of uneven lengths");
+  print_flag(out, lowering->order.is_uneven, "uneven points");
   print_flag(out, lowering->order.is_grouped, "in groups");
   for (uint32_t axes = lowering->order.reversed; axes; axes ^= bits_lowest(axes))
     text_format(out, ", axis %d reversed", bits_log2(bits_lowest(axes)));
@@ -43,7 +43,8 @@ static void print_grid(Text *out, const Lowering *lowering) {
 // ---- Products
 
 static void print_factor(Text *out, const char *side, const ProductFactor *factor) {
-  text_format(out, "#   %s: from %s", side, factor->is_shared ? "shared memory" : "registers");
+  text_format(out, "#   %s: %s", side,
+              factor->is_shared ? "in shared memory" : "may be in registers");
   print_flag(out, factor->is_shared && factor->is_swizzled, "swizzled");
   if (factor->panel_columns)
     text_format(out, ", in panels of %d columns", factor->panel_columns);
@@ -57,7 +58,7 @@ static void print_factor(Text *out, const char *side, const ProductFactor *facto
 static const char *describe_product(Arena *arena, const Op *dot) {
   const Product *product = op_product(dot);
   Text text = {.arena = arena};
-  text_format(&text, "# product on line %d: m %d, n %d, k %d, an instruction for each %d columns",
+  text_format(&text, "# product on line %d: m %d, n %d, k %d, n of an instruction %d",
               dot->location.line, product->m, product->n, product->k, product->instruction_n);
   print_flag(&text, product->depth_order.count > 0, "k relabelled");
   text_append(&text, "\n");

@@ -1,4 +1,4 @@
-"""The runner of the file tests fails on each kind of expectation that is not met."""
+"""The runners of the file tests fail on each kind of expectation that is not met."""
 
 import subprocess
 import sys
@@ -11,6 +11,12 @@ BAD = "kernel k(out y: f32[N]) grid (i < N) { y[i] = nothing }"
 
 
 class Runner(FolderTest):
+    def assertFails(self, runner, file, message):
+        command = [sys.executable, ROOT / "tests/files" / runner, file]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(message, done.stderr)
+
     def test_unmet_expectations(self):
         for text, message in [
             (f"{GOOD} # error: anything", "status 0, not 1"),
@@ -26,10 +32,20 @@ class Runner(FolderTest):
         ]:
             with self.subTest(text):
                 Path("k.tile").write_text(text)
-                command = [sys.executable, ROOT / "tests/files/check_file.py", "k.tile"]
-                done = subprocess.run(command, capture_output=True, text=True, check=False)
-                self.assertEqual(done.returncode, 1)
-                self.assertIn(message, done.stderr)
+                self.assertFails("check_file.py", "k.tile", message)
+
+    def test_unmet_expectations_of_a_pass(self):
+        after = "# after grid: --target sm_80"
+        for lines, message in [
+            ([after, "# has: store", "# has: block_index"], "not met: # has: block_index"),
+            ([after, "# has: store", "# lacks: block_index"], "not met: # lacks: block_index"),
+            ([after, "# has: store"], "already holds after"),
+            (["# unchanged by grid: --target sm_80"], "the pass changed this"),
+            ([], "it has no group"),
+        ]:
+            with self.subTest(lines):
+                Path("grid.tile").write_text("\n".join([GOOD, *lines]))
+                self.assertFails("check_passes.py", "grid.tile", message)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-# One test for each .tile file here and in examples/.
+# One test for each .tile file here and in examples/, but one for all those of passes/.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${CMAKE_CURRENT_SOURCE_DIR}/*.tile ${PROJECT_SOURCE_DIR}/examples/*.tile)
+list(FILTER files EXCLUDE REGEX "^tests/files/passes/")
 foreach(file IN LISTS files)
   string(REGEX REPLACE "^(tests/files/)?(.*)\\.tile$" "files/\\2" name ${file})
   tilec_python_test(${name} check_file.py ${PROJECT_SOURCE_DIR}/${file})
 endforeach()
+tilec_python_test(files/passes check_passes.py)

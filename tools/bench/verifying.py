@@ -14,7 +14,7 @@ from pathlib import Path
 from compiling import ROOT
 from device import loads
 
-FOLDERS = ["examples", "tools/bench/user_kernels", "tests/files/**"]
+FOLDERS = ["examples", "tools/bench/user_kernels", "tests/files/kernels"]
 BUILT_IN_RUNS = [
     *(f"matmul -D T={element}" for element in ("f16", "bf16", "f32")),
     *(f"linear -D ACT={activation}" for activation in range(4)),
@@ -34,10 +34,9 @@ def verify_runs() -> Iterator[str]:
     yield from BUILT_IN_RUNS
     for path in (path for folder in FOLDERS for path in sorted(ROOT.glob(f"{folder}/*.tile"))):
         text = path.read_text(errors="replace")
-        if not re.search(r"# error\b[ \d:]*:", text):
-            flags = re.findall(r"# flags: (.*)", text)
-            for extra in ["", *re.findall(r"# verify: (.*)", text)]:
-                yield " ".join([str(path.relative_to(ROOT)), *flags, extra]).strip()
+        flags = re.findall(r"# flags: (.*)", text)
+        for extra in ["", *re.findall(r"# verify: (.*)", text)]:
+            yield " ".join([str(path.relative_to(ROOT)), *flags, extra]).strip()
 
 
 def verify_one(options: argparse.Namespace, run: str) -> str:
