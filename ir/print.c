@@ -99,7 +99,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   case ATTRIBUTE_RING:
   case ATTRIBUTE_PUT:
   case ATTRIBUTE_SCRATCH:
-  case ATTRIBUTE_ACCUMULATOR_MOVE: break;
+  case ATTRIBUTE_ACCUMULATOR_MOVE:
   case ATTRIBUTE_NUMBER: break; // A constant is printed where it is used.
   case ATTRIBUTE_PARAMETER:
     text_format(out, " %s", kernel->parameters.items[op->parameter].name);
