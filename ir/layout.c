@@ -4,16 +4,16 @@ Coordinate type_bits(Type type) {
   return type_is_tile(type) ? ROW(type.rows - 1) | COLUMN(type.columns - 1) : 0;
 }
 
+Layout layout_of(LinearMap threads, Type type) {
+  Layout layout = {.threads = linear_mask(&threads, type_bits(type))};
+  layout.registers = type_bits(type) & ~linear_reach(&layout.threads);
+  return layout;
+}
+
 Layout layout_across_blocks(LinearMap blocks, LinearMap threads, Type type) {
   Layout layout = layout_of(threads, type);
   layout.blocks = linear_mask(&blocks, type_bits(type));
   layout.registers &= ~linear_reach(&layout.blocks);
-  return layout;
-}
-
-Layout layout_of(LinearMap threads, Type type) {
-  Layout layout = {.threads = linear_mask(&threads, type_bits(type))};
-  layout.registers = type_bits(type) & ~linear_reach(&layout.threads);
   return layout;
 }
 
@@ -42,28 +42,38 @@ bool layout_covers(const Layout *layout, Type type) {
   Coordinate chosen = linear_reach(&layout->threads) | linear_reach(&layout->blocks);
   if (chosen & layout->registers || (chosen | layout->registers) != type_bits(type))
     return false;
-  LinearMap holders = holders_of(layout);
+  LinearMap holders = holders_of(layout); // They must reach every combination of their bits.
   return linear_rank(&holders) == bits_count(chosen);
 }
 
-bool layout_is_skewed(const Layout *layout) {
-  int flips = 0;
-  for (int i = 0; i < layout->threads.count; i++) {
-    if (bits_count(layout->threads.images[i]) > 1)
-      return true;
-    flips += layout->threads.images[i] != 0;
+// Whether each input bit sets at most one output bit, which is not in `*taken` yet. It adds them.
+static bool takes_bits_of_its_own(const LinearMap *map, Coordinate *taken) {
+  for (int i = 0; i < map->count; i++) {
+    if (bits_count(map->images[i]) > 1 || map->images[i] & *taken)
+      return false;
+    *taken |= map->images[i];
   }
-  return flips != bits_count(linear_reach(&layout->threads));
+  return true;
 }
 
+bool layout_is_skewed(const Layout *layout) {
+  Coordinate taken = 0;
+  return !takes_bits_of_its_own(&layout->threads, &taken) ||
+         !takes_bits_of_its_own(&layout->blocks, &taken);
+}
+
+// Bits that made copies still do. Each other keeps one of its coordinate bits, if one is left.
 Layout layout_unskew(const Layout *layout) {
-  Layout plain = *layout;
-  uint32_t copy_bits = layout_copy_bits(layout);
-  Coordinate left = linear_reach(&layout->threads);
-  for (int i = 0; i < plain.threads.count; i++) {
-    Coordinate own = layout->threads.images[i] & left;
-    plain.threads.images[i] = copy_bits >> i & 1 ? 0 : bits_lowest(own ? own : left);
-    left &= ~plain.threads.images[i];
+  LinearMap holders = holders_of(layout);
+  uint32_t copy_bits = linear_redundant(&holders);
+  Coordinate left = linear_reach(&holders);
+  Layout plain = {.registers = layout->registers};
+  for (int i = 0; i < holders.count; i++) {
+    Coordinate own = holders.images[i] & left, taken = 0;
+    if (!(copy_bits >> i & 1))
+      taken = bits_lowest(own ? own : left);
+    linear_append(i < layout->threads.count ? &plain.threads : &plain.blocks, taken);
+    left &= ~taken;
   }
   return plain;
 }

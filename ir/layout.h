@@ -15,6 +15,8 @@
 // The threads and the registers share no bit, for two reasons. An element's position is the
 // thread's plus a constant, which an instruction can hold. And code finds a register by its
 // coordinate, the same in all threads, so that reordering registers is never a conversion.
+//
+// The emitter takes any layout within a block. Lowering refuses one that spans blocks.
 #ifndef IR_LAYOUT_H
 #define IR_LAYOUT_H
 
@@ -50,12 +52,13 @@ RegisterPlace layout_locate(const Layout *layout, Coordinate at);
 // Whether every element of the type has a place.
 bool layout_covers(const Layout *layout, Type type);
 
-// The bits of a thread's number that are 0 in just one of the threads that hold the same elements.
+// Of the threads that hold the same elements, just one has none of these bits in its number.
 static inline uint32_t layout_copy_bits(const Layout *layout) {
   return linear_redundant(&layout->threads);
 }
 
-// A layout is skewed unless each thread bit flips at most one coordinate bit, which no other flips.
+// A layout is skewed if a bit of the block or the thread flips several coordinate bits, or one that
+// another flips too. The example above is.
 bool layout_is_skewed(const Layout *layout);
 
 // One that is not skewed, and has the same registers.

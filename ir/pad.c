@@ -1,6 +1,6 @@
 // Layouts need extents that are powers of two, so this rounds the others up. The padding may then
-// hold anything, and is kept from the three places where it could be seen: an access stops at the
-// true extent, and a reduction and a dot get a neutral number in its place.
+// hold anything, and is kept from the places where it could be seen: an access stops at the true
+// extent, and a reduction, a dot and an expansion get a neutral number in its place.
 //
 // Splitting a tile of 96 into 64 and 32 would waste no work on padding. It would stand here too.
 #include "ir/build_tiles.h"
@@ -13,6 +13,19 @@ static Type padded(Type type) {
   return (Type){type.element, bits_ceiling(type.rows), bits_ceiling(type.columns)};
 }
 
+static bool is_power_of_two_or_zero(int extent) {
+  return bits_lowest((uint32_t)extent) == (uint32_t)extent;
+}
+
+bool op_needs_padding(const Op *op) {
+  for (int i = 0; i < op->results.count; i++) {
+    Type type = op->results.items[i]->type;
+    if (!is_power_of_two_or_zero(type.rows) || !is_power_of_two_or_zero(type.columns))
+      return true;
+  }
+  return false;
+}
+
 static int extent_along(Type type, int axis) {
   return axis ? type.columns : type.rows;
 }
@@ -20,22 +33,23 @@ static int extent_along(Type type, int axis) {
 static void limit_access(Kernel *kernel, Op *access) {
   for (int axis = 0; axis < access->slice.rank; axis++) {
     int extent = access->slice.extents[axis];
-    if (extent == bits_ceiling(extent))
+    if (is_power_of_two_or_zero(extent))
       continue;
     Builder before = builder_before(kernel, access);
+    // The end must not overflow. A start that is this large is beyond any tensor anyway.
     Value *start = build_with(&before, OP_MINIMUM, slice_start(access, axis), INT32_MAX - extent);
-    Value *end = build_with(&before, OP_ADD, start, extent); // Which now cannot overflow.
+    Value *end = build_with(&before, OP_ADD, start, extent);
     op_set_operand(access, access->slice.rank + axis,
                    build_binary(&before, OP_MINIMUM, slice_limit(access, axis), end));
     access->slice.extents[axis] = bits_ceiling(extent);
   }
 }
 
-// Whether a tile's padding is 0, as it is beyond a load's limit.
+// Whether a tile's padding is 0, as it is beyond a load's limit and in an expansion.
 static bool is_padded_with_zeros(const Value *tile) {
   while (value_is(tile, OP_TRANSPOSE))
     tile = op_operand(tile->op, 0);
-  return value_is(tile, OP_LOAD);
+  return value_is(tile, OP_LOAD) || value_is(tile, OP_EXPAND);
 }
 
 // Gives an op an operand whose padding along `axis` is `number`.
@@ -64,6 +78,14 @@ static double neutral_number(Opcode combine, Element element) {
   return element_round(element, combine == OP_MAXIMUM ? -INFINITY : INFINITY);
 }
 
+// Zero values under words of 0 expand to zeros. Filling the dense tile instead would stand between
+// it and its dot, which could then not take a sparse instruction.
+static void fill_compressed_operands(Kernel *kernel, Op *expansion) {
+  for (int operand = 0; operand < expansion->operands.count; operand++)
+    for (int axis = 0; axis < 2; axis++)
+      fill_padding(kernel, expansion, operand, axis, 0);
+}
+
 static void hide_padding(Kernel *kernel, Op *op) {
   if (op_is(op, ACCESS)) {
     limit_access(kernel, op);
@@ -73,6 +95,8 @@ static void hide_padding(Kernel *kernel, Op *op) {
   } else if (op->code == OP_DOT) { // Both, as 0 times an infinity is NaN.
     fill_padding(kernel, op, DOT_LEFT, 1, 0);
     fill_padding(kernel, op, DOT_RIGHT, 0, 0);
+  } else if (op->code == OP_EXPAND) {
+    fill_compressed_operands(kernel, op);
   }
 }
 
@@ -81,7 +105,17 @@ static void pad_values(const ValueList *values) {
     values->items[i]->type = padded(values->items[i]->type);
 }
 
+static bool has_extents_to_pad(const Kernel *kernel) {
+  WALK_OPS(op, kernel->top) {
+    if (op_needs_padding(op))
+      return true;
+  }
+  return false;
+}
+
 void ir_pad_extents(Kernel *kernel) {
+  if (!has_extents_to_pad(kernel))
+    return;
   WALK_OPS(op, kernel->top) {
     hide_padding(kernel, op);
   }

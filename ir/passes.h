@@ -7,9 +7,8 @@
 // Rounds each extent of a tile up to a power of two, with no change to what the kernel computes.
 void ir_pad_extents(Kernel *kernel);
 
-static inline bool type_needs_padding(Type type) {
-  return type.rows & (type.rows - 1) || type.columns & (type.columns - 1);
-}
+// Whether one of its results has another extent.
+bool op_needs_padding(const Op *op);
 
 // Folds constants and merges repeated work.
 void ir_simplify(Kernel *kernel);

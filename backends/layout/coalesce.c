@@ -7,8 +7,11 @@ enum { SECTOR_BYTES = 32 };
 
 // The neighbouring elements of a row that one instruction of a warp covers.
 static int warp_run(const Layout *layout, int width) {
+  LinearSpan lanes = {0};
+  for (int lane = 0; lane < LANE_BITS; lane++)
+    linear_span_add(&lanes, layout->threads.images[lane]);
   int run = layout_run(layout, width);
-  while (layout_lane_bits(layout) & COLUMN(run))
+  while (linear_span_contains(&lanes, COLUMN(run)))
     run *= 2;
   return run;
 }

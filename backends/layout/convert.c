@@ -2,14 +2,19 @@
 
 #include "backends/common/product.h"
 
+static LinearMap map_to_source(const Op *op, LinearMap map) {
+  for (int i = 0; i < map.count; i++)
+    map.images[i] = layout_source(op, map.images[i]);
+  return map;
+}
+
 const Layout *layout_through(Lowering *lowering, const Op *op, const Layout *layout,
                              const Value *to) {
   if (!layout || op_is(op, ELEMENTWISE))
     return layout;
-  LinearMap threads = layout->threads;
-  for (int i = 0; i < threads.count; i++)
-    threads.images[i] = layout_source(op, threads.images[i]);
-  return lowering_keep_layout(lowering, layout_of(threads, to->type));
+  LinearMap blocks = map_to_source(op, layout->blocks);
+  LinearMap threads = map_to_source(op, layout->threads);
+  return lowering_keep_layout(lowering, layout_across_blocks(blocks, threads, to->type));
 }
 
 const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
@@ -23,11 +28,12 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_PICK:
   case OP_BROADCAST:
     return layout_through(lowering, op, op_result(op)->layout, op_operand(op, index));
+  // These take any layout.
   case OP_REDUCE:
   case OP_STORE:
   case OP_ATOMIC_ADD:
   case OP_SHARE:
-  case OP_PUT: return NULL;
+  case OP_PUT:
   // These have no tile in registers among their operands.
   case OP_CONSTANT:
   case OP_PARAMETER:
@@ -40,7 +46,7 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_IF:
   case OP_BLOCK_INDEX:
   case OP_ROLES:
-    // These have none either, or are made once layouts are assigned.
+  // These have none either, or are made once layouts are assigned.
   case OP_DUPLICATE:
   case OP_SHUFFLE:
   case OP_EXCHANGE:

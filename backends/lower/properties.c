@@ -12,10 +12,7 @@ static bool is_not_started(const Op *op) {
 }
 
 static bool has_powers_of_two(const Op *op) {
-  for (int i = 0; i < op->results.count; i++)
-    if (type_needs_padding(op->results.items[i]->type))
-      return false;
-  return true;
+  return !op_needs_padding(op);
 }
 
 static bool has_product(const Op *op) {

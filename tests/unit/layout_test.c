@@ -1,10 +1,11 @@
 // Properties of the layout algebra, over every small shape and for random maps.
 #include "ir/lowered.h"
+#include "tests/unit/random_layout.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
 
-enum { LARGEST_SIDE = 128 };
+enum { LARGEST_SIDE = 128, THREAD_BITS = 7 };
 
 #define FOR_EACH_SHAPE(type, of)                                                                   \
   for (int shape = 0; shape < 64; shape++)                                                         \
@@ -23,26 +24,11 @@ UNIT_TEST(a_map_is_the_xor_of_its_bits_images) {
     assert_int_equal(linear_apply(&both, x), linear_apply(&lanes, x ^ x >> 1));
 }
 
-static uint32_t random_bits(void) {
-  static uint64_t state;
-  state = state * 6364136223846793005U + 1442695040888963407U;
-  return (uint32_t)(state >> 32);
-}
-
 static LinearMap random_map(void) {
   LinearMap map = {0};
   for (uint32_t count = random_bits() % 33; count; count--)
     linear_append(&map, random_bits() % 4 ? random_bits() : 0);
   return map;
-}
-
-// Each thread bit takes any free bit of the coordinate, or now and then none.
-static Layout random_layout(Type type, int thread_bits) {
-  LinearMap threads = {0};
-  for (Coordinate left = type_bits(type); threads.count < thread_bits;
-       left &= ~linear_reach(&threads))
-    linear_append(&threads, bits_spread(1U << random_bits() % (bits_count(left) + 1), left));
-  return layout_of(threads, type);
 }
 
 UNIT_TEST(random_maps_obey_the_algebra) {
@@ -63,17 +49,185 @@ UNIT_TEST(random_maps_obey_the_algebra) {
   }
 }
 
+UNIT_TEST(rank_and_inverse_agree_with_a_search) {
+  enum { OUTPUT_BITS = 6, NONE = -1 };
+  for (int trial = 0; trial < 2000; trial++) {
+    LinearMap scatter = random_plain_map(UINT32_MAX, OUTPUT_BITS), narrow = {0};
+    for (int count = random_below(9); count > 0; count--)
+      linear_append(&narrow, random_bits() & random_bits() % (1 << OUTPUT_BITS));
+    LinearMap map = linear_compose(&scatter, &narrow), inverse = linear_inverse(&map);
+    int least_input[1 << OUTPUT_BITS], outputs = 0;
+    memset(least_input, NONE, sizeof least_input);
+    for (int input = 0; input < 1 << map.count; input++) {
+      int *least = &least_input[linear_apply(&narrow, input)];
+      if (*least == NONE) {
+        *least = input;
+        outputs++;
+      }
+      assert_int_equal(linear_apply(&inverse, linear_apply(&map, input)), *least);
+      assert_int_equal(!(input & linear_redundant(&map)), input == *least);
+    }
+    assert_int_equal(1 << linear_rank(&map), outputs);
+  }
+}
+
+UNIT_TEST(the_example_in_the_header_is_true) {
+  static const int threads[4][4] = {{0, 0, 1, 1}, {3, 3, 2, 2}, {0, 0, 1, 1}, {3, 3, 2, 2}};
+  Layout layout =
+      layout_of((LinearMap)LINEAR_MAP(COLUMN(2), ROW(1) ^ COLUMN(2)), (Type){ELEMENT_F32, 4, 4});
+  assert_int_equal(layout.registers, COLUMN(1) | ROW(2));
+  for (int row = 0; row < 4; row++)
+    for (int column = 0; column < 4; column++)
+      assert_int_equal(layout_locate(&layout, ROW(row) | COLUMN(column)).thread,
+                       threads[row][column]);
+  assert_int_equal(layout_element(&layout, (RegisterPlace){.thread = 3}), ROW(1));
+  assert_int_equal(layout_element(&layout, (RegisterPlace){.thread = 3, .register_index = 2}),
+                   ROW(3));
+}
+
+// ---- Layouts of small tiles, against a visit to every place
+
+enum { SMALL_SIDE = 16, SMALL_TRIALS = 500 };
+
+static Type random_small_type(void) {
+  return (Type){ELEMENT_F32, SMALL_SIDE >> random_below(4), SMALL_SIDE >> random_below(4)};
+}
+
+static int count_places(const Layout *layout) {
+  return layout_size(layout) << (layout->blocks.count + layout->threads.count);
+}
+
+// In order of block, then thread, then register.
+static RegisterPlace place_at(const Layout *layout, int number) {
+  int registers = layout_size(layout), threads = 1 << layout->threads.count;
+  return (RegisterPlace){number / registers / threads, number / registers % threads,
+                         number % registers};
+}
+
+// What is known of one element.
+typedef struct Holders {
+  int count;
+  int owners;     // Those whose copy bits are 0.
+  unsigned warps; // A bit for each.
+  RegisterPlace first;
+} Holders;
+
+typedef struct Census {
+  Holders elements[SMALL_SIDE * SMALL_SIDE];
+  int held; // How many elements have a place.
+} Census;
+
+static Holders *holders_at(Census *census, Coordinate at) {
+  return &census->elements[coordinate_row(at) * SMALL_SIDE + coordinate_column(at)];
+}
+
+static Census take_census(const Layout *layout) {
+  Census census = {0};
+  for (int number = 0; number < count_places(layout); number++) {
+    RegisterPlace place = place_at(layout, number);
+    Holders *holders = holders_at(&census, layout_element(layout, place));
+    if (holders->count++ == 0) {
+      holders->first = place;
+      census.held++;
+    }
+    holders->owners += !(place.thread & layout_copy_bits(layout));
+    holders->warps |= 1U << (place.thread >> LANE_BITS);
+  }
+  return census;
+}
+
+UNIT_TEST(an_element_is_located_at_its_first_place) {
+  for (int trial = 0; trial < SMALL_TRIALS; trial++) {
+    Layout layout = random_layout(random_small_type(), 5, trial % 3);
+    Layout turned = layout_transpose(&layout), plain = layout_unskew(&layout);
+    assert_false(layout_is_skewed(&plain));
+    Census census = take_census(&layout);
+    for (int number = 0; number < count_places(&layout); number++) {
+      Coordinate at = layout_element(&layout, place_at(&layout, number));
+      RegisterPlace found = layout_locate(&layout, at);
+      assert_memory_equal(&found, &holders_at(&census, at)->first, sizeof found);
+      assert_int_equal(layout_element(&plain, layout_locate(&plain, at)), at);
+      RegisterPlace found_turned = layout_locate(&turned, coordinate_transpose(at));
+      assert_int_equal(found_turned.block, found.block);
+      assert_int_equal(found_turned.thread, found.thread);
+    }
+  }
+}
+
+UNIT_TEST(a_layout_covers_a_type_if_each_element_has_a_place) {
+  int covering = 0;
+  for (int trial = 0; trial < SMALL_TRIALS; trial++) {
+    Type type = random_small_type();
+    Layout layout = random_layout(type, 4, trial % 3);
+    layout.threads.images[random_below(4)] = random_bits() & type_bits(type) & ~layout.registers;
+    bool covers = take_census(&layout).held == type.rows * type.columns;
+    assert_int_equal(layout_covers(&layout, type), covers);
+    assert_false(layout_covers(&layout, (Type){type.element, 2 * type.rows, type.columns}));
+    covering += covers;
+    layout.registers |= bits_lowest(linear_reach(&layout.threads));
+    assert_true(!linear_reach(&layout.threads) || !layout_covers(&layout, type));
+  }
+  assert_in_range(covering, SMALL_TRIALS / 10, SMALL_TRIALS * 9 / 10);
+}
+
+static bool is_plain(const LinearMap *threads) {
+  Coordinate seen = 0;
+  for (int i = 0; i < threads->count; i++) {
+    if (bits_count(threads->images[i]) > 1 || seen & threads->images[i])
+      return false;
+    seen |= threads->images[i];
+  }
+  return true;
+}
+
+UNIT_TEST(each_element_has_one_owner_before_and_after_unskewing) {
+  for (int trial = 0; trial < SMALL_TRIALS; trial++) {
+    Type type = random_small_type();
+    Layout layout = random_layout(type, 6, 0), plain = layout_unskew(&layout);
+    assert_int_equal(layout_is_skewed(&layout), !is_plain(&layout.threads));
+    assert_int_equal(layout_equal(&layout, &plain), is_plain(&layout.threads));
+    assert_true(is_plain(&plain.threads));
+    assert_int_equal(plain.registers, layout.registers);
+    Census before = take_census(&layout), after = take_census(&plain);
+    for (int i = 0; i < type.rows * type.columns; i++) {
+      Coordinate at = bits_spread(i, type_bits(type));
+      assert_int_equal(holders_at(&before, at)->owners, 1);
+      assert_int_equal(holders_at(&after, at)->owners, 1);
+    }
+  }
+}
+
+// The second layout differs from the first in one thread bit.
+UNIT_TEST(a_shuffle_moves_no_element_to_another_warp) {
+  Type type = {ELEMENT_F32, SMALL_SIDE, SMALL_SIDE};
+  for (int trial = 0; trial < SMALL_TRIALS; trial++) {
+    Layout from = random_layout(type, 6, 0);
+    LinearMap threads = from.threads;
+    int bit = random_below(threads.count);
+    threads.images[bit] = random_plain_map(from.registers, 1).images[0];
+    Layout to = layout_of(threads, type);
+    bool trades_a_lane = bit < LANE_BITS && from.threads.images[bit] && is_plain(&from.threads);
+    assert_int_equal(layout_is_shuffle(&from, &to), trades_a_lane);
+    Census before = take_census(&from), after = take_census(&to);
+    for (int i = 0; trades_a_lane && i < COUNT_OF(before.elements); i++)
+      assert_int_equal(before.elements[i].warps, after.elements[i].warps);
+  }
+}
+
+// ---- Layouts and buffers of every shape
+
 UNIT_TEST(transposing_and_narrowing_keep_each_element_in_its_thread) {
   FOR_EACH_SHAPE(type, ELEMENT_F32) {
     for (int trial = 0; trial < 100; trial++) {
-      Layout layout = random_layout(type, 7), turned = layout_transpose(&layout);
+      Layout layout = random_layout(type, THREAD_BITS, 0), turned = layout_transpose(&layout);
       Layout row = layout_of(layout.threads, (Type){type.element, 1, type.columns});
       int thread = (int)(random_bits() % 128);
       Coordinate at = element_at(&layout, thread, (int)(random_bits() % layout_size(&layout)));
       Coordinate swapped = coordinate_transpose(at);
       assert_int_equal(element_at(&turned, thread, layout_register(&turned, swapped)), swapped);
       assert_int_equal(element_at(&row, thread, layout_register(&row, at)), at & ALL_COLUMNS);
-      assert_int_equal(layout_lane_bits(&layout) ^ layout_warp_bits(&layout) ^ layout.registers,
+      assert_true(layout_covers(&row, (Type){type.element, 1, type.columns}));
+      assert_int_equal((layout_lane_bits(&layout) | layout_warp_bits(&layout)) ^ layout.registers,
                        type_bits(type));
     }
   }
@@ -86,8 +240,7 @@ UNIT_TEST(a_blocked_layout_has_one_owner_for_each_element) {
       Layout layout = layout_blocked(type, smaller(8, type.columns), warps);
       memset(owners, 0, sizeof owners);
       for (int thread = 0; thread < 32 * warps; thread++)
-        for (int i = 0; !(thread & linear_ignored(&layout.threads)) && i < layout_size(&layout);
-             i++) {
+        for (int i = 0; !(thread & layout_copy_bits(&layout)) && i < layout_size(&layout); i++) {
           Coordinate at = element_at(&layout, thread, i);
           assert_int_equal(layout_register(&layout, at), i);
           owners[coordinate_row(at)][coordinate_column(at)]++;
@@ -151,7 +304,7 @@ UNIT_TEST(buffers_serve_random_layouts) {
   static const Element elements[] = {ELEMENT_I8, ELEMENT_F16, ELEMENT_F32};
   for (int trial = 0; trial < 30; trial++)
     FOR_EACH_SHAPE(type, elements[trial % COUNT_OF(elements)]) {
-      Layout from = random_layout(type, 7), to = random_layout(type, 7);
+      Layout from = random_layout(type, THREAD_BITS, 0), to = random_layout(type, THREAD_BITS, 0);
       Buffer staged = {.type = type}, scratch = {.type = type};
       buffer_arrange(&staged, true);
       buffer_suit_writer(&staged, &from);
@@ -199,6 +352,12 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_map_is_the_xor_of_its_bits_images),
       cmocka_unit_test(random_maps_obey_the_algebra),
+      cmocka_unit_test(rank_and_inverse_agree_with_a_search),
+      cmocka_unit_test(the_example_in_the_header_is_true),
+      cmocka_unit_test(an_element_is_located_at_its_first_place),
+      cmocka_unit_test(a_layout_covers_a_type_if_each_element_has_a_place),
+      cmocka_unit_test(each_element_has_one_owner_before_and_after_unskewing),
+      cmocka_unit_test(a_shuffle_moves_no_element_to_another_warp),
       cmocka_unit_test(transposing_and_narrowing_keep_each_element_in_its_thread),
       cmocka_unit_test(buffers_serve_random_layouts),
       cmocka_unit_test(a_blocked_layout_has_one_owner_for_each_element),

@@ -8,12 +8,12 @@
 // consumers.
 //
 // usage: lower_three_roles TARGET tma|async < three_roles.tile
-#include "backends/backend.h"
 #include "backends/host/json.h"
 #include "backends/lower/lower.h"
 #include "backends/schedule/fills.h"
 #include "frontend/frontend.h"
 #include "isa/targets/gpus.h"
+#include "tests/lowering/emit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,20 +98,6 @@ static void add_converter(Lowering *lowering) {
     replace_load_by_ring(lowering, find_load(lowering, TENSOR_A), converter);
 }
 
-static const char *emit_plan(const Kernel *checked, Lowering *lowering, Diagnostics *diagnostics) {
-  PlannedKernel *planned = ARENA_NEW(&arena, PlannedKernel);
-  planned->launch.kernel = checked;
-  lowering->entry.name = checked->name;
-  LIST_PUSH(&arena, &planned->lowerings, lowering);
-  LIST_PUSH(&arena, &planned->launch.entries, &lowering->entry);
-  ModulePlan module = {.target = lowering->platform.target};
-  LIST_PUSH(&arena, &module.kernels, &planned->launch);
-  module.ptx = backend_emit(&arena, &planned, 1, lowering->options, BACKEND_PTX,
-                            &module.ptx_version, diagnostics);
-  stop_at_errors(diagnostics);
-  return plan_to_json(&arena, &module);
-}
-
 int main(int count, char **words) {
   stop_at(count == 3 ? NULL : "usage: lower_three_roles TARGET tma|async < three_roles.tile");
   BackendOptions options = {.target = target_find(words[1]), .verifies_passes = true};
@@ -126,7 +112,9 @@ int main(int count, char **words) {
   stop_at(run_and_verify(lowering, passes_through("order")));
   add_converter(lowering);
   stop_at(run_and_verify(lowering, passes_after("order")));
-  fputs(emit_plan(checked, lowering, &diagnostics), stdout);
+  ModulePlan module = emit_module(checked, lowering, &diagnostics);
+  stop_at_errors(&diagnostics);
+  fputs(plan_to_json(&arena, &module), stdout);
   arena_free(&arena);
   return 0;
 }

@@ -1,5 +1,0 @@
-add_executable(lower_three_roles lower_three_roles.c)
-set_target_properties(lower_three_roles PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(lower_three_roles PRIVATE tilec_frontend tilec_backends tilec_host)
-tilec_python_test(roles roles_test.py)
