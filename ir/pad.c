@@ -36,9 +36,8 @@ static void limit_access(Kernel *kernel, Op *access) {
     if (is_power_of_two_or_zero(extent))
       continue;
     Builder before = builder_before(kernel, access);
-    // The end must not overflow. A start that is this large is beyond any tensor anyway.
-    Value *start = build_with(&before, OP_MINIMUM, slice_start(access, axis), INT32_MAX - extent);
-    Value *end = build_with(&before, OP_ADD, start, extent);
+    // If this wraps, the start is beyond any tensor, and no limit matters.
+    Value *end = build_with(&before, OP_ADD, slice_start(access, axis), extent);
     op_set_operand(access, access->slice.rank + axis,
                    build_binary(&before, OP_MINIMUM, slice_limit(access, axis), end));
     access->slice.extents[axis] = bits_ceiling(extent);

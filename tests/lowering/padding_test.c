@@ -154,6 +154,7 @@ UNIT_TEST(dots_of_computed_operands) {
   check(text, "T=i4", "sm_80", ALIGNED);
 }
 
+// Computed values have infinities in their padding, under valid indices.
 UNIT_TEST(a_sparse_dot_stays_sparse) {
   static const char text[] =
       "kernel sparse<COMPUTES = false>(values: f16[M, 2 * cdiv(K, 4)],\n"
@@ -163,7 +164,8 @@ UNIT_TEST(a_sparse_dot_stays_sparse) {
       "  for k in 0 .. cdiv(K, 96) {\n"
       "    let kept = values[i*48 +: 64, k*48 +: 64]\n"
       "    let words = indices[i*48 +: 64, k*6 +: 8]\n"
-      "    let dense = where(COMPUTES, expand(kept + 1, where(words == 0, 0x4444, words)),\n"
+      "    let computed = where(iota(64) < 48, kept + 1, inf)\n"
+      "    let dense = where(COMPUTES, expand(computed, where(words == 0, 0x4444, words)),\n"
       "                      expand(kept, words))\n"
       "    acc = dot(dense, b[k*96 +: 128, j*24 +: 32], acc)\n"
       "  }\n"
