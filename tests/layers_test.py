@@ -70,11 +70,12 @@ def objects():
             yield name, Path(entry["directory"], words[words.index("-o") + 1])
 
 
-def symbols(path):
-    """What an object file defines for others, and what it needs."""
-    listing = subprocess.check_output(["nm", "--extern-only", "--portability", path], text=True)
-    rows = [line.split() for line in listing.splitlines()]
-    return [row[0] for row in rows if row[1] != "U"], [row[0] for row in rows if row[1] == "U"]
+def symbols(selection):
+    """Each global symbol of that kind, with the source whose object file has it."""
+    source_of = {str(path): source for source, path in objects() if path.exists()}
+    command = ["nm", "--extern-only", "--portability", "--print-file-name", selection, *source_of]
+    rows = re.findall(r"^(.*): (\S+) ", subprocess.check_output(command, text=True), re.MULTILINE)
+    return [(name, source_of[path]) for path, name in rows]
 
 
 class Layers(unittest.TestCase):
@@ -91,13 +92,11 @@ class Layers(unittest.TestCase):
         self.assertEqual(upward, [])
 
     def test_calls_run_down(self):
-        tables = {source: symbols(path) for source, path in objects() if path.exists()}
-        homes = {name: source for source, (defined, _) in tables.items() for name in defined}
+        homes = dict(symbols("--defined-only"))
         self.assertEqual(homes["all_passes"], "backends/lower/passes.c")
         upward = [
             f"{source} needs {name} of {homes[name]}"
-            for source, (_, needed) in tables.items()
-            for name in needed
+            for name, source in symbols("--undefined-only")
             if name in homes and not may_use(source, homes[name])
         ]
         self.assertEqual(upward, [])
@@ -105,8 +104,9 @@ class Layers(unittest.TestCase):
     def test_only_a_family_knows_which_family_it_is(self):
         names = re.compile(r"MATRIX_(FMA|WMMA|MMA|WGMMA)|(fma|wmma|mma|wgmma)_family")
         knowing = {folder_of(path) for path in sources() if names.search((ROOT / path).read_text())}
+        self.assertIn("backends/families", knowing)
         outside = {folder for folder in knowing if not folder.startswith("backends/families")}
-        self.assertEqual(outside, {"isa/instructions"})
+        self.assertLessEqual(outside, {"isa/instructions"})
 
 
 main()
