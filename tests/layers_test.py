@@ -102,7 +102,7 @@ class Layers(unittest.TestCase):
         self.assertEqual(upward, [])
 
     def test_only_a_family_knows_which_family_it_is(self):
-        names = re.compile(r"MATRIX_(FMA|WMMA|MMA|WGMMA)|(fma|wmma|mma|wgmma)_family")
+        names = re.compile(r"\bMATRIX_(FMA|WMMA|MMA|WGMMA)\b|\b(fma|wmma|mma|wgmma)_family\b")
         knowing = {folder_of(path) for path in sources() if names.search((ROOT / path).read_text())}
         self.assertIn("backends/families", knowing)
         outside = {folder for folder in knowing if not folder.startswith("backends/families")}
