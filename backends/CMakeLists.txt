@@ -65,6 +65,7 @@ add_library(tilec_backends STATIC
   llvm/size.c
   llvm/tensor.c
   llvm/tiles.c
+  llvm/words.c
   lower/dump.c
   lower/lower.c
   lower/passes.c

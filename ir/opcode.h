@@ -17,7 +17,7 @@ enum {
   OPCODE_COUNT
 };
 
-// A stage that must know every op switches over Opcode with no `default`, so that a new op fails
+// A step that must know every op switches over Opcode with no `default`, so that a new op fails
 // the build there. These case labels stand for the groups of ops.def that it treats alike.
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): labels

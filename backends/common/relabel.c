@@ -59,13 +59,6 @@ static LinearMap move_quad(const Coordinate *wanted, const Coordinate *held, int
   return relabelling;
 }
 
-static LinearMap undo(const LinearMap *relabelling) {
-  LinearMap inverse = {0};
-  for (int bit = 0; bit < relabelling->count; bit++)
-    linear_append(&inverse, COLUMN(1 << linear_find(relabelling, COLUMN(1 << bit))));
-  return inverse;
-}
-
 bool product_follow_source(Product *product, const DotContext *context) {
   const MatrixInstruction *row = product->instruction;
   if (!context->left_source || !gains_from_relabelling(product) || matrix_is_sparse(row) ||
@@ -79,7 +72,8 @@ bool product_follow_source(Product *product, const DotContext *context) {
   MatrixInstruction *instruction = copy_instruction(context->arena, product);
   relabel(&instruction->left.fragment, relabel_column_bit, &relabelling);
   relabel(&instruction->right.fragment, relabel_row_bit, &relabelling);
-  product->depth_order = undo(&relabelling);
+  product->depth_order = linear_inverse(&relabelling);
+  product->depth_order.count = relabelling.count; // The higher bits stay where they are.
   return true;
 }
 

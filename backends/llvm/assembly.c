@@ -1,3 +1,4 @@
+// Gathers the text and the operands of inline assembly, and makes a call of LLVM's of them.
 #include "backends/llvm/assembly.h"
 
 #include <string.h>
@@ -16,11 +17,18 @@ static void append_input(Assembly *assembly, Ref value) {
   add_input(assembly, value);
 }
 
+static const char *separator_before(int index) {
+  enum { OPERANDS_PER_LINE = 12 };
+  if (index == 0)
+    return "";
+  return index % OPERANDS_PER_LINE ? ", " : ",\n\t\t";
+}
+
 // The inputs `values`, or else the results from `first` on.
 static void append_list(Assembly *assembly, const Ref *values, int first, int count) {
   text_append(&assembly->text, count > 1 ? "{" : "");
   for (int i = 0; i < count; i++) {
-    text_append(&assembly->text, !i ? "" : i % 12 ? ", " : ",\n\t\t");
+    text_append(&assembly->text, separator_before(i));
     if (values)
       append_input(assembly, values[i]);
     else
@@ -38,10 +46,12 @@ static void append_format(Assembly *assembly, const char *format, va_list argume
       text_append(&assembly->text, va_arg(arguments, const char *));
     } else if (mark[1] == 'v') {
       append_input(assembly, va_arg(arguments, Ref));
+    } else if (mark[1] == 'l') {
+      const Ref *values = va_arg(arguments, Ref *);
+      append_list(assembly, values, 0, va_arg(arguments, int));
     } else {
-      const Ref *values = mark[1] == 'l' ? va_arg(arguments, Ref *) : NULL;
-      int first = mark[1] == 'o' ? va_arg(arguments, int) : 0;
-      append_list(assembly, values, first, va_arg(arguments, int));
+      int first = va_arg(arguments, int);
+      append_list(assembly, NULL, first, va_arg(arguments, int));
     }
   }
   text_append(&assembly->text, format);
@@ -85,12 +95,18 @@ void assembly_add_matrix(Assembly *assembly, const Product *product, const char 
 }
 
 static const char *constraint_of(const Emitter *emitter, LLVMTypeRef type) {
-  return type == emitter->i1    ? "b"
-         : type == emitter->i16 ? "h"
-         : type == emitter->i32 ? "r"
-         : type == emitter->f32 ? "f"
-         : type == emitter->f64 ? "d"
-                                : "l";
+  const struct {
+    LLVMTypeRef type;
+    const char *letter;
+  } constraints[] = {{emitter->i1, "b"},
+                     {emitter->i16, "h"},
+                     {emitter->i32, "r"},
+                     {emitter->f32, "f"},
+                     {emitter->f64, "d"}};
+  for (int i = 0; i < COUNT_OF(constraints); i++)
+    if (constraints[i].type == type)
+      return constraints[i].letter;
+  return "l"; // An integer or an address of 64 bits.
 }
 
 static LLVMTypeRef result_type(const Assembly *assembly, int index) {
@@ -106,22 +122,31 @@ static Text constraints_of(const Assembly *assembly) {
     text_format(&text, "%s,", constraint_of(emitter, LLVMTypeOf(assembly->inputs.items[i])));
   for (int i = 0; assembly->initial && i < assembly->result_count; i++)
     text_format(&text, "%d,", i);
-  text.length -= text.length > 0;
+  if (text.length)
+    text.length--; // The last comma.
   return text;
 }
 
-static LLVMTypeRef signature_of(const Assembly *assembly) {
+// Several results come back as a struct.
+static LLVMTypeRef return_type(const Assembly *assembly) {
   const Emitter *emitter = assembly->emitter;
-  int results = assembly->result_count, inputs = assembly->inputs.count;
-  LLVMTypeRef *types = ARENA_ARRAY(emitter->arena, LLVMTypeRef, results + inputs + 1);
-  for (int i = 0; i < results + inputs; i++)
-    types[i] =
-        i < results ? result_type(assembly, i) : LLVMTypeOf(assembly->inputs.items[i - results]);
-  LLVMTypeRef result = results > 1
-                           ? LLVMStructTypeInContext(emitter->context, types, results, false)
-                       : results == 1 ? types[0]
-                                      : LLVMVoidTypeInContext(emitter->context);
-  return LLVMFunctionType(result, types + results, inputs, false);
+  int count = assembly->result_count;
+  if (count == 0)
+    return LLVMVoidTypeInContext(emitter->context);
+  if (count == 1)
+    return result_type(assembly, 0);
+  LLVMTypeRef *types = ARENA_ARRAY(emitter->arena, LLVMTypeRef, count);
+  for (int i = 0; i < count; i++)
+    types[i] = result_type(assembly, i);
+  return LLVMStructTypeInContext(emitter->context, types, count, false);
+}
+
+static LLVMTypeRef signature_of(const Assembly *assembly) {
+  int count = assembly->inputs.count;
+  LLVMTypeRef *types = ARENA_ARRAY(assembly->emitter->arena, LLVMTypeRef, count);
+  for (int i = 0; i < count; i++)
+    types[i] = LLVMTypeOf(assembly->inputs.items[i]);
+  return LLVMFunctionType(return_type(assembly), types, count, false);
 }
 
 static void add_attribute(const Emitter *emitter, Ref call, const char *name) {
@@ -167,24 +192,33 @@ Ref emit_pure(Emitter *emitter, LLVMTypeRef type, InstructionCode code, const ch
   return result;
 }
 
-Ref emit_shuffle(Emitter *emitter, InstructionCode code, Ref word, int lane) {
-  LLVMTypeRef type = LLVMTypeOf(word);
-  if (type == emitter->f64) {
-    Ref halves = LLVMBuildBitCast(emitter->builder, word, LLVMVectorType(emitter->i32, 2), "");
-    for (int i = 0; i < 2; i++) {
-      Ref half = LLVMBuildExtractElement(emitter->builder, halves, emit_int(emitter, i), "");
-      halves =
-          LLVMBuildInsertElement(emitter->builder, halves, emit_shuffle(emitter, code, half, lane),
-                                 emit_int(emitter, i), "");
-    }
-    return LLVMBuildBitCast(emitter->builder, halves, type, "");
-  }
-  bool is_narrow = type != emitter->f32 && type != emitter->i32;
-  word = is_narrow ? LLVMBuildZExt(emitter->builder, word, emitter->i32, "") : word;
+static Ref shuffle_32_bits(Emitter *emitter, InstructionCode code, Ref word, int lane) {
   Assembly assembly = assembly_begin(emitter, LLVMTypeOf(word), 1, NULL);
   assembly_add(&assembly, NULL, code, " %o, %v, %d, 31, 0xffffffff;", 0, 1, word, lane);
-  assembly_finish(&assembly, &word);
-  return is_narrow ? LLVMBuildTrunc(emitter->builder, word, type, "") : word;
+  Ref received = NULL;
+  assembly_finish(&assembly, &received);
+  return received;
+}
+
+static Ref shuffle_f64(Emitter *emitter, InstructionCode code, Ref value, int lane) {
+  LLVMBuilderRef builder = emitter->builder;
+  Ref halves = LLVMBuildBitCast(builder, value, LLVMVectorType(emitter->i32, 2), "");
+  for (int i = 0; i < 2; i++) {
+    Ref sent = LLVMBuildExtractElement(builder, halves, emit_int(emitter, i), "");
+    Ref received = shuffle_32_bits(emitter, code, sent, lane);
+    halves = LLVMBuildInsertElement(builder, halves, received, emit_int(emitter, i), "");
+  }
+  return LLVMBuildBitCast(builder, halves, emitter->f64, "");
+}
+
+Ref emit_shuffle(Emitter *emitter, InstructionCode code, Ref word, int lane) {
+  LLVMTypeRef type = LLVMTypeOf(word);
+  if (type == emitter->f64)
+    return shuffle_f64(emitter, code, word, lane);
+  if (type == emitter->f32 || type == emitter->i32)
+    return shuffle_32_bits(emitter, code, word, lane);
+  Ref widened = LLVMBuildZExt(emitter->builder, word, emitter->i32, "");
+  return LLVMBuildTrunc(emitter->builder, shuffle_32_bits(emitter, code, widened, lane), type, "");
 }
 
 void emit_comment(Emitter *emitter, const char *format, ...) {

@@ -1,13 +1,18 @@
 // Atomic adds into global memory: one instruction or, on targets before it, a loop that swaps the
 // sum in until no other thread has come between.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
+
+static InstructionCode add_instruction(Element element) {
+  if (element == ELEMENT_I32)
+    return PTX_ADD_GLOBAL_I32;
+  return element == ELEMENT_F32 ? PTX_ADD_GLOBAL_F32 : PTX_ADD_GLOBAL_F64;
+}
 
 void emit_atomic_add(Emitter *emitter, Element element, Ref guard, Ref address, int offset,
                      Ref value) {
   int bits = 8 * element_info[element].bytes;
-  InstructionCode code = element == ELEMENT_I32   ? PTX_ADD_GLOBAL_I32
-                         : element == ELEMENT_F32 ? PTX_ADD_GLOBAL_F32
-                                                  : PTX_ADD_GLOBAL_F64;
+  InstructionCode code = add_instruction(element);
   if (can_use(emitter, code)) {
     emit_instruction(emitter, guard, code, " [%v+%d], %v;", address, offset, value);
     return;

@@ -1,5 +1,7 @@
 // Named barriers: where all the threads of a role meet, and where its warpgroups take turns.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+#include "backends/llvm/ops.h"
 
 void emit_barrier(Emitter *emitter) {
   const Role *role = emitter->role;

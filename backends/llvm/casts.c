@@ -1,6 +1,7 @@
 // Casts. Floats meet in f32, by the target's instruction where it has one and else by arithmetic
 // on their bits.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/words.h"
 
 #include <math.h>
 
@@ -128,6 +129,16 @@ static Ref from_fp8_pair(Emitter *emitter, const Ref *pair, Element from) {
   return word;
 }
 
+// For targets with no instruction that converts to `to`. NaN is left to the caller.
+static Ref round_by_arithmetic(Emitter *emitter, Ref value, Element to) {
+  if (is_fp8(to))
+    return round_to_fp8(emitter, value, to);
+  if (to != ELEMENT_TF32)
+    return round_bits(emitter, value, to);
+  Ref raised = emit_add(emitter, bits_of(emitter, value), TF32_UNIT / 2);
+  return on_bits(emitter, OP_AND, raised, -TF32_UNIT);
+}
+
 static Ref narrow_float(Emitter *emitter, Ref value, Element to) {
   LLVMBuilderRef builder = emitter->builder;
   LLVMTypeRef type = element_type(emitter, to);
@@ -145,10 +156,7 @@ static Ref narrow_float(Emitter *emitter, Ref value, Element to) {
     return LLVMBuildTrunc(builder, to_fp8_pair(emitter, value, value, to), type, "");
   if (to == ELEMENT_TF32 && can_use(emitter, PTX_TO_TF32))
     return emit_pure(emitter, type, PTX_TO_TF32, "%v;", value);
-  Ref bits = to == ELEMENT_TF32
-                 ? on_bits(emitter, OP_AND,
-                           emit_add(emitter, bits_of(emitter, value), TF32_UNIT / 2), -TF32_UNIT)
-                 : (is_fp8(to) ? round_to_fp8 : round_bits)(emitter, value, to);
+  Ref bits = round_by_arithmetic(emitter, value, to);
   return LLVMBuildSelect(builder, is_nan(emitter, value), emit_number(emitter, to, NAN),
                          LLVMBuildTruncOrBitCast(builder, bits, type, ""), "");
 }
@@ -217,7 +225,7 @@ Ref emit_cast(Emitter *emitter, Ref value, Element from, Element to) {
     value = widen_float(emitter, value, from);
   if (!element_info[to].is_float)
     return float_to_integer(emitter, value, to);
-  return (from == ELEMENT_F64 ? narrow_f64 : narrow_float)(emitter, value, to);
+  return from == ELEMENT_F64 ? narrow_f64(emitter, value, to) : narrow_float(emitter, value, to);
 }
 
 // Casts two neighbours by one instruction, if the target has it.
@@ -239,9 +247,11 @@ static bool cast_pair(Emitter *emitter, Ref *pair, Element from, Element to) {
 }
 
 void emit_casts(Emitter *emitter, Ref *values, int count, Element from, Element to) {
-  for (int i = 0; i < count; i++)
-    if (count % 2 == 0 && i % 2 == 0 && cast_pair(emitter, values + i, from, to))
-      i++;
-    else
+  int group = count % 2 == 0 ? 2 : 1;
+  for (int first = 0; first < count; first += group) {
+    if (group == 2 && cast_pair(emitter, values + first, from, to))
+      continue;
+    for (int i = first; i < first + group; i++)
       values[i] = emit_cast(emitter, values[i], from, to);
+  }
 }

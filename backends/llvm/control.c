@@ -1,4 +1,6 @@
 // Branches and counted loops in LLVM IR.
+#include "backends/llvm/control.h"
+
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/listing.h"
 

@@ -4,6 +4,7 @@
 // kernel's blocks then take room on the SMs, only to wait. A block has signalled once any of its
 // threads has, so a producer never does, and the others do so when only their last store is left.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
 
 static const Op *last_access_or_region(const Block *block) {
   const Op *last = NULL;

@@ -1,5 +1,6 @@
 // Copies of registers that ptxas cannot see through, as it would through a move.
-#include "backends/llvm/emitter.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/words.h"
 
 enum { WARP_NUMBER_BITS = 5 };
 

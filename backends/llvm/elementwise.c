@@ -1,5 +1,6 @@
 // Elementwise ops, register by register. Narrow floats are computed in f32 and rounded back.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
 
 #include <string.h>
 

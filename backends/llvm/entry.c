@@ -1,6 +1,8 @@
 // One `.entry`: its parameters, its directives and the values that all its ops use.
 #include "backends/common/work.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/lines.h"
+#include "backends/llvm/ops.h"
 #include "backends/llvm/release.h"
 #include "backends/llvm/size.h"
 

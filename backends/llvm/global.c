@@ -1,6 +1,10 @@
 // Accesses to tensors by the threads themselves: loads, stores, atomic adds and copies into shared
 // memory. Each piece is predicated on being in range, so there is no branch and no edge case.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/shared.h"
+#include "backends/llvm/words.h"
 
 enum { MOST_UNROLLED_PIECES = 16, ROLLED_PIECES = 8 };
 

@@ -1,3 +1,4 @@
+// Rewrites lines of LLVM's PTX: each bfe and prmt becomes shifts and masks.
 #include "backends/llvm/legacy.h"
 
 #include <stdbool.h>
@@ -38,23 +39,36 @@ static void expand_permutation(Text *out, const Line *line) {
   text_format(out, "\tmov.b32 \t%s, word;\n\t}\n", line->operands[0]);
 }
 
+// False unless the text is an instruction with four operands.
+static bool read_line(const char *text, Line *line) {
+  return sscanf(text, " %31s %31[^,], %31[^,], %31[^,], %31[^;]", line->name, line->operands[0],
+                line->operands[1], line->operands[2], line->operands[3]) == 5;
+}
+
+static bool is_constant(const char *operand) {
+  return operand[0] != '%';
+}
+
+// LLVM gives these instructions constant positions. Any other form stays, for ptxas to refuse.
+static void expand_line(Text *out, const char *text) {
+  Line line;
+  bool ends_in_constant = read_line(text, &line) && is_constant(line.operands[3]);
+  if (ends_in_constant && !strncmp(line.name, "bfe.", strlen("bfe.")) &&
+      is_constant(line.operands[2]))
+    expand_extraction(out, &line);
+  else if (ends_in_constant && !strcmp(line.name, "prmt.b32"))
+    expand_permutation(out, &line);
+  else
+    text_append(out, text);
+}
+
 const char *legacy_expand_bit_fields(Arena *arena, const char *ptx) {
   Text out = {.arena = arena};
-  for (size_t length; *ptx; ptx += length) {
-    length = strcspn(ptx, "\n");
+  while (*ptx) {
+    size_t length = strcspn(ptx, "\n");
     length += ptx[length] == '\n';
-    Line line;
-    bool has_four = sscanf(arena_string(arena, ptx, length),
-                           " %31s %31[^,], %31[^,], %31[^,], %31[^;]", line.name, line.operands[0],
-                           line.operands[1], line.operands[2], line.operands[3]) == 5;
-    // LLVM gives these constant positions. Any other form stays, for ptxas to refuse.
-    has_four = has_four && line.operands[3][0] != '%';
-    if (has_four && !strncmp(line.name, "bfe.", strlen("bfe.")) && line.operands[2][0] != '%')
-      expand_extraction(&out, &line);
-    else if (has_four && !strcmp(line.name, "prmt.b32"))
-      expand_permutation(&out, &line);
-    else
-      text_append_bytes(&out, ptx, length);
+    expand_line(&out, arena_string(arena, ptx, length));
+    ptx += length;
   }
   return text_string(&out);
 }

@@ -1,5 +1,5 @@
 // Line information, from which LLVM prints `.loc`. Without `--line-info` only the location is kept.
-#include "backends/llvm/emitter.h"
+#include "backends/llvm/lines.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+// Puts our own header before LLVM's PTX, and tidies its body line by line.
 #include "backends/llvm/listing.h"
 
 #include "backends/host/conditions.h"
@@ -72,23 +73,43 @@ static bool is_for_dwarf(const char *line) {
          starts_with(line, ".section");
 }
 
-static void append_body(Text *out, const char *line, Lowering *const *lowerings) {
-  while (*line) {
-    if (starts_with(line, ".reqntid"))
-      append_cluster(out, &(*lowerings++)->entry);
-    size_t length = strcspn(line, "\n");
-    bool is_ours = starts_with(line, "// line ");
-    bool is_whole = is_ours || starts_with(line, ".file"); // A path may hold two slashes.
-    const char *comment = line;
-    while (comment < line + length && (is_whole || strncmp(comment, "//", 2) != 0))
-      comment++;
-    size_t kept = is_for_dwarf(line) ? 0 : (size_t)(comment - line);
-    while (kept && strchr(" \t", line[kept - 1]))
-      kept--;
-    text_append(out, is_ours || starts_with(line, ".visible") || starts_with(line, ".extern") ? "\n"
-                                                                                              : "");
+static bool is_our_comment(const char *line) {
+  return starts_with(line, "// line ");
+}
+
+// The length of a line without LLVM's comment and the blanks at its end.
+static size_t length_to_keep(const char *line, size_t length) {
+  if (is_for_dwarf(line))
+    return 0;
+  size_t kept = length;
+  bool is_path = starts_with(line, ".file"); // It may hold two slashes.
+  if (!is_our_comment(line) && !is_path) {
+    kept = 0;
+    while (kept < length && strncmp(line + kept, "//", 2) != 0)
+      kept++;
+  }
+  while (kept && strchr(" \t", line[kept - 1]))
+    kept--;
+  return kept;
+}
+
+static void append_line(Text *out, const char *line, size_t length) {
+  if (is_our_comment(line) || starts_with(line, ".visible") || starts_with(line, ".extern"))
+    text_append(out, "\n");
+  size_t kept = length_to_keep(line, length);
+  if (kept) {
     text_append_bytes(out, line, kept);
-    text_append(out, kept ? "\n" : "");
+    text_append(out, "\n");
+  }
+}
+
+static void append_body(Text *out, const char *line, Lowering *const *lowerings) {
+  int entry = 0;
+  while (*line) {
+    if (starts_with(line, ".reqntid")) // Each entry has one.
+      append_cluster(out, &lowerings[entry++]->entry);
+    size_t length = strcspn(line, "\n");
+    append_line(out, line, length);
     line += length + (line[length] == '\n');
   }
 }

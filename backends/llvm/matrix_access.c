@@ -7,6 +7,8 @@
 //     with .trans     choose the row                       run along a row
 #include "backends/llvm/matrix_access.h"
 
+#include "backends/llvm/shared.h"
+
 enum { SIDE_BITS = 3, HALF_BYTES = 2 };
 
 // The coordinate bit that moves by just so many bytes; 0 if there is none.

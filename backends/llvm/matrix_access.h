@@ -2,7 +2,7 @@
 #ifndef BACKENDS_LLVM_MATRIX_ACCESS_H
 #define BACKENDS_LLVM_MATRIX_ACCESS_H
 
-#include "backends/llvm/emitter.h"
+#include "backends/llvm/shared.h"
 
 // One instruction's part of a move.
 typedef struct SharedAccess {

@@ -3,6 +3,7 @@
 
 #include "backends/llvm/emitter.h"
 #include "backends/llvm/legacy.h"
+#include "backends/llvm/lines.h"
 #include "backends/llvm/release.h"
 
 #include <llvm-c/Analysis.h>
@@ -62,9 +63,9 @@ static const char *print_ptx(Emitter *emitter, const Target *target) {
     text = arena_string(emitter->arena, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   LLVMDisposeTargetMachine(machine);
-  return text && !target_has(target, FEATURE_BIT_FIELDS)
-             ? legacy_expand_bit_fields(emitter->arena, text)
-             : text;
+  if (text && !target_has(target, FEATURE_BIT_FIELDS))
+    return legacy_expand_bit_fields(emitter->arena, text);
+  return text;
 }
 
 static const char *print_module(Emitter *emitter, const Target *target, BackendOutput output) {

@@ -1,5 +1,8 @@
 // Walks the lowered IR, and hands each op to the code that emits it.
+#include "backends/llvm/ops.h"
+
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/lines.h"
 #include "backends/llvm/size.h"
 
 static void emit_product(Emitter *emitter, const Op *op) {

@@ -2,6 +2,11 @@
 // fragments, and repeat the instruction over the thread's part of the result.
 #include "backends/llvm/products.h"
 
+#include "backends/llvm/control.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/shared.h"
+#include "backends/llvm/words.h"
+
 enum {
   MOST_UNROLLED = 512, // Instructions. A longer body only costs instruction cache and compile time.
   MOST_UNROLLED_STEPS = 32,

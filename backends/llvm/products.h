@@ -2,7 +2,7 @@
 #ifndef BACKENDS_LLVM_PRODUCTS_H
 #define BACKENDS_LLVM_PRODUCTS_H
 
-#include "backends/llvm/emitter.h"
+#include "backends/llvm/words.h"
 
 // What one thread gives to one instruction, in the order of the instruction's fragments.
 typedef struct Fragments {
@@ -22,5 +22,12 @@ Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate rows, int k);
 static inline WordFormat fragment_format(Emitter *emitter, const MatrixOperand *operand) {
   return word_format(emitter, operand->element, 1 << operand->fragment.registers.count);
 }
+
+// Between a tile's registers and an instruction's list. Coordinates beyond a small tile's edge wrap
+// round, which pads it with copies.
+void gather_fragment(const Layout *layout, const Ref *values, const LinearMap *fragment,
+                     Coordinate origin, Ref *list);
+void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragment,
+                      Coordinate origin, const Ref *list);
 
 #endif

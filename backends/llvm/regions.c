@@ -1,6 +1,10 @@
 // The ops `for` and `if`. The values that cross the edges of their regions become phis.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
 #include "backends/llvm/listing.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 // The registers of the values that cross an edge, with narrow elements packed.
 typedef struct Words {

@@ -3,6 +3,8 @@
 // A ring between roles has two mbarriers for each slot. The writer arrives at "full", for which the
 // reader waits; the reader arrives at "empty", for which the writer waits.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/shared.h"
 
 typedef struct Position {
   Ref slot;

@@ -1,6 +1,8 @@
 // The `roles` op: sets up the rings between the roles, and then sends each warp to its role's
 // region.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+#include "backends/llvm/ops.h"
 
 // The blocks of a cluster work together if its size divides their axis of the grid.
 static void find_peers(Emitter *emitter) {

@@ -1,7 +1,12 @@
 // Moves tiles between registers and shared memory, by the widest instruction that the two layouts
 // allow.
+#include "backends/llvm/shared.h"
+
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/matrix_access.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 SharedTile shared_tile(const Buffer *buffer, Ref address, Element held) {
   return (SharedTile){address, buffer->offsets, buffer->type.element, held, NULL};

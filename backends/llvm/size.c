@@ -20,22 +20,28 @@ static _Noreturn void refuse(Emitter *emitter, const Op *op, const char *whole, 
   longjmp(emitter->size.on_excess, 1);
 }
 
-// False if the cursor has reached the builder.
-static bool advance(Emitter *emitter, CodeSize *size) {
-  Ref next = size->last ? LLVMGetNextInstruction(size->last) : LLVMGetFirstInstruction(size->block);
-  if (!next && size->block == LLVMGetInsertBlock(emitter->builder))
-    return false;
-  size->block = next ? size->block : LLVMGetNextBasicBlock(size->block);
-  size->last = next;
-  size->in_entry += next != NULL;
-  size->in_module += next != NULL;
-  return true;
+// Counts the instructions between the cursor and the builder, and leaves the cursor after them.
+static int count_new_instructions(Emitter *emitter) {
+  CodeSize *size = &emitter->size;
+  int count = 0;
+  for (;;) {
+    Ref next =
+        size->last ? LLVMGetNextInstruction(size->last) : LLVMGetFirstInstruction(size->block);
+    if (next)
+      count++;
+    else if (size->block == LLVMGetInsertBlock(emitter->builder))
+      return count;
+    else
+      size->block = LLVMGetNextBasicBlock(size->block);
+    size->last = next;
+  }
 }
 
 void size_count(Emitter *emitter, const Op *op) {
   CodeSize *size = &emitter->size;
-  while (advance(emitter, size))
-    continue;
+  int count = count_new_instructions(emitter);
+  size->in_entry += count;
+  size->in_module += count;
   if (size->in_entry > MOST_IN_ENTRY)
     refuse(emitter, op, "the kernel", MOST_IN_ENTRY,
            "make the tiles smaller, or use a `for` loop for what repeats");

@@ -1,5 +1,8 @@
 // Copies by TMA: loads into a ring, and stores from the boxes that each warp has room for.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/products.h"
+#include "backends/llvm/shared.h"
 
 // A box's position, innermost axis first, as TMA takes it.
 static void find_corner(Emitter *emitter, const Op *op, Ref row, Ref column, Ref corner[MAX_RANK]) {

@@ -1,5 +1,8 @@
 // Ops that move a tile's elements among registers and threads.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/ops.h"
+#include "backends/llvm/shared.h"
+#include "backends/llvm/words.h"
 
 #include <string.h>
 
@@ -52,8 +55,22 @@ void emit_reduce(Emitter *emitter, const Op *op) {
   emit_casts(emitter, values, value_size(result), working, result->type.element);
 }
 
+// The word of values[0] and, in a format of two, values[twin].
+static Ref pack_twins(Emitter *emitter, const WordFormat *format, const Ref *values, int twin) {
+  return word_pack(emitter, format->element, (Ref[]){values[0], values[twin]}, format->count);
+}
+
+static void unpack_twins(Emitter *emitter, const WordFormat *format, Ref word, Ref *values,
+                         int twin) {
+  Ref elements[2];
+  word_unpack(emitter, format->element, word, elements, format->count);
+  values[0] = elements[0];
+  if (format->count == 2)
+    values[twin] = elements[1];
+}
+
 // Trades a lane bit for a register bit: of each two words, a lane keeps one and swaps the other
-// with its partner. Elements that differ only in `paired` travel together, as one word.
+// with its partner. Twins, which differ only in `paired`, travel together as one word.
 static void trade(Emitter *emitter, Element element, Ref *values, const Layout *layout, int lane,
                   Coordinate bit, Coordinate paired) {
   LLVMBuilderRef builder = emitter->builder;
@@ -63,20 +80,14 @@ static void trade(Emitter *emitter, Element element, Ref *values, const Layout *
   for (int i = 0; i < layout_size(layout); i++) {
     if (i & (step | twin))
       continue;
-    Ref words[2];
-    for (int side = 0; side < 2; side++)
-      words_pack(emitter, &format, (Ref[]){values[i + side * step], values[i + side * step + twin]},
-                 &words[side]);
-    Ref sent = LLVMBuildSelect(builder, is_low, words[1], words[0], "");
+    Ref first = pack_twins(emitter, &format, values + i, twin);
+    Ref second = pack_twins(emitter, &format, values + i + step, twin);
+    Ref sent = LLVMBuildSelect(builder, is_low, second, first, "");
     Ref received = emit_shuffle(emitter, PTX_SHUFFLE_XOR, sent, 1 << lane);
-    for (int side = 0; side < 2; side++) {
-      Ref word = LLVMBuildSelect(builder, is_low, side ? received : words[0],
-                                 side ? words[1] : received, "");
-      Ref elements[2];
-      words_unpack(emitter, &format, &word, elements);
-      values[i + side * step + twin] = elements[format.count - 1];
-      values[i + side * step] = elements[0];
-    }
+    first = LLVMBuildSelect(builder, is_low, first, received, "");
+    unpack_twins(emitter, &format, first, values + i, twin);
+    second = LLVMBuildSelect(builder, is_low, received, second, "");
+    unpack_twins(emitter, &format, second, values + i + step, twin);
   }
 }
 
@@ -139,8 +150,10 @@ static void convert_through_shared(Emitter *emitter, const Value *from, const Va
     shared_read(emitter, &scratch, &read.holder, 0, part);
     for (int i = 0; i < layout_size(&read.holder.layout); i++) {
       Ref *value = &converted[read.indices[i]];
-      *value =
-          *value ? LLVMBuildSelect(emitter->builder, read.guard, part[i], *value, "") : part[i];
+      if (*value) // An earlier round had this register too, for other threads.
+        *value = LLVMBuildSelect(emitter->builder, read.guard, part[i], *value, "");
+      else
+        *value = part[i];
     }
   }
 }

@@ -30,17 +30,18 @@ typedef struct Checker {
   Verdict verdict;
 } Checker;
 
-static bool is_empty(Span span) {
-  return span.first > span.last;
+static bool is_empty(VersionRange range) {
+  return range.first > range.last;
 }
 
-static bool contains(Span span, int version) {
-  return span.first <= version && version <= span.last;
+static bool contains(VersionRange range, int version) {
+  return range.first <= version && version <= range.last;
 }
 
-// Those of a span's versions that can name the target.
-static Span naming(const Target *target, Span span) {
-  return (Span){span.first > target->ptx_version ? span.first : target->ptx_version, span.last};
+// Those of a range's versions that can name the target.
+static VersionRange naming(const Target *target, VersionRange range) {
+  return (VersionRange){range.first > target->ptx_version ? range.first : target->ptx_version,
+                        range.last};
 }
 
 static RuleUse *use_rule(Checker *checker, const Rule *rule) {
@@ -126,10 +127,10 @@ static const char *describe_need(Checker *checker, const Rules *found) {
   }
   if (checker->refuser && is_empty(legality_on(&legality, checker->refuser)))
     target = checker->refuser;
-  Span span = legality_on(&legality, target);
-  if (!is_empty(span))
+  VersionRange range = legality_on(&legality, target);
+  if (!is_empty(range))
     return arena_format(arena, "needs PTX %s or later on %s, not %s; raise .version",
-                        version_text(arena, span.first), target->name,
+                        version_text(arena, range.first), target->name,
                         version_text(arena, version));
   const Target *first = first_target(&legality);
   int needed = first ? naming(first, legality_on(&legality, first)).first : 0;

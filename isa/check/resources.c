@@ -146,9 +146,9 @@ static int64_t bytes_in(const PtxVariables *variables, PtxSpace space) {
 static void weigh_parameters(Weighing *weighing, const PtxFunction *kernel) {
   int64_t bytes = weighing->parameter_bytes = bytes_in(&kernel->parameters, PTX_SPACE_PARAM);
   for (int i = 0; i < TARGET_COUNT; i++) {
-    Span *span = &weighing->legality->on[i];
-    if (bytes > targets[i].parameter_bytes && span->first < LARGE_PARAMETER_VERSION)
-      span->first = LARGE_PARAMETER_VERSION;
+    VersionRange *range = &weighing->legality->on[i];
+    if (bytes > targets[i].parameter_bytes && range->first < LARGE_PARAMETER_VERSION)
+      range->first = LARGE_PARAMETER_VERSION;
   }
   if (demand(weighing, kernel->location, PARAMETERS, bytes) &&
       bytes > weighing->gpu->parameter_bytes && weighing->module->version < LARGE_PARAMETER_VERSION)

@@ -34,7 +34,7 @@ const int rule_count = COUNT_OF(rules);
 Legality legality_everywhere(void) {
   Legality legality;
   for (int i = 0; i < TARGET_COUNT; i++)
-    legality.on[i] = (Span){0, INT_MAX};
+    legality.on[i] = (VersionRange){0, INT_MAX};
   return legality;
 }
 
@@ -74,20 +74,20 @@ Legality legality_of_rule(const Rule *rule) {
     needs = read_choice(needs, first);
   Legality legality;
   for (int i = 0; i < TARGET_COUNT; i++)
-    legality.on[i] =
-        rule->kind == RULE_REMOVED ? (Span){0, first[i] - 1} : (Span){first[i], INT_MAX - 1};
+    legality.on[i] = rule->kind == RULE_REMOVED ? (VersionRange){0, first[i] - 1}
+                                                : (VersionRange){first[i], INT_MAX - 1};
   return legality;
 }
 
 void legality_narrow(Legality *legality, const Legality *other) {
   for (int i = 0; i < TARGET_COUNT; i++) {
-    Span *span = &legality->on[i];
-    span->first = span->first > other->on[i].first ? span->first : other->on[i].first;
-    span->last = span->last < other->on[i].last ? span->last : other->on[i].last;
+    VersionRange *range = &legality->on[i];
+    range->first = range->first > other->on[i].first ? range->first : other->on[i].first;
+    range->last = range->last < other->on[i].last ? range->last : other->on[i].last;
   }
 }
 
-Span legality_on(const Legality *legality, const Target *target) {
+VersionRange legality_on(const Legality *legality, const Target *target) {
   if (target->lacks_tensor_cores)
     target = target_of_capability(target->major, target->minor);
   return legality->on[target - targets];

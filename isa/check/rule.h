@@ -40,12 +40,12 @@ extern const Rule rules[];
 extern const int rule_count;
 
 // For each of `targets`, the first and last `.version` that serve. None does if first > last.
-typedef struct Span {
+typedef struct VersionRange {
   int first, last;
-} Span;
+} VersionRange;
 
 typedef struct Legality {
-  Span on[TARGET_COUNT];
+  VersionRange on[TARGET_COUNT];
 } Legality;
 
 Legality legality_everywhere(void);
@@ -53,7 +53,7 @@ Legality legality_of_rule(const Rule *rule);
 void legality_narrow(Legality *legality, const Legality *other);
 
 // A GTX 16 card counts as sm_75.
-Span legality_on(const Legality *legality, const Target *target);
+VersionRange legality_on(const Legality *legality, const Target *target);
 
 // Or name, or phrase.
 bool rule_has_opcode(const Rule *rule, const char *opcode);

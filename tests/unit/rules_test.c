@@ -47,10 +47,10 @@ static int disagreements(Arena *arena, const Instruction *row, const char *spell
     const Target *target = i < TARGET_COUNT ? &targets[i] : &target_without_tensor_cores;
     bool is_slow, is_offered = instruction_is_legal(row, (Platform){target, 0});
     Verdict verdict = judge(arena, spelling, target, &is_slow);
-    Span span = legality_on(&verdict.legality, target);
-    bool is_native = !verdict.unknown_count && span.first <= span.last && !is_slow;
+    VersionRange range = legality_on(&verdict.legality, target);
+    bool is_native = !verdict.unknown_count && range.first <= range.last && !is_slow;
     int version = row->ptx_version > target->ptx_version ? row->ptx_version : target->ptx_version;
-    if (is_offered ? !is_native || version < span.first || version > span.last
+    if (is_offered ? !is_native || version < range.first || version > range.last
                    : is_exact && is_native) {
       print_error("%s on %s: the row and the rules differ\n", spelling, target->name);
       count++;

@@ -1,6 +1,6 @@
 """Prints the PTX of FlashAttention's forward kernel, in its own configuration, with no GPU.
 
-usage: flash_peer.py TARGET HEAD_SIZE true|false      The last says whether it is causal.
+usage: flash_peer.py TARGET SM_COUNT HEAD_SIZE true|false      The last says whether it is causal.
 """
 
 import os
@@ -11,8 +11,8 @@ import warnings
 from pathlib import Path
 
 
-def compile_ahead(target: str, size: int, is_causal: bool, folder: str) -> str:
-    os.environ.update(FLASH_ATTENTION_ARCH=target, FLASH_ATTENTION_NUM_SMS="132")
+def compile_ahead(target: str, sm_count: int, size: int, is_causal: bool, folder: str) -> str:
+    os.environ.update(FLASH_ATTENTION_ARCH=target, FLASH_ATTENTION_NUM_SMS=str(sm_count))
     os.environ.update(CUTE_DSL_ARCH=target, CUTE_DSL_KEEP_PTX="1", CUTE_DSL_DUMP_DIR=folder)
     import torch  # These read the settings above as they load.
     from flash_attn.cute import flash_attn_func
@@ -29,5 +29,6 @@ def compile_ahead(target: str, size: int, is_causal: bool, folder: str) -> str:
 
 if __name__ == "__main__":
     warnings.showwarning = lambda *_, **__: None  # Its libraries turn their own warnings back on.
+    target, sm_count, size, causal = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
-        print(compile_ahead(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "true", scratch))
+        print(compile_ahead(target, int(sm_count), int(size), causal == "true", scratch))

@@ -134,8 +134,10 @@ def by_cutlass(peer: int, target: str) -> Compiled:
         return Compiled(Path(output.name).read_text(), done.milliseconds, done.mib)
 
 
-def by_flash_attention(problem: Problem) -> Compiled:
-    settings = [str(problem.triton["D"]), str(problem.triton["CAUSAL"]).lower()]
+def by_flash_attention(tilec: str, problem: Problem) -> Compiled:
+    command = [tilec, "targets", problem.target, "--format", "json"]
+    card = json.loads(subprocess.check_output(command))[0]["card"]
+    settings = [str(card["sms"]), str(problem.triton["D"]), str(problem.triton["CAUSAL"]).lower()]
     python = HERE.parents[1] / "build/flash-venv/bin/python"
     return run_timed([str(python), str(HERE / "flash_peer.py"), problem.target, *settings])
 
@@ -154,7 +156,7 @@ def code_table(options: argparse.Namespace, problems: list[Problem]) -> list[lis
         if problem.cutlass:
             makers["CUTLASS"] = functools.partial(by_cutlass, problem.cutlass, problem.target)
         if problem.source.startswith("attention"):
-            makers["FlashAttention"] = functools.partial(by_flash_attention, problem)
+            makers["FlashAttention"] = functools.partial(by_flash_attention, options.tilec, problem)
         for label in (each for each in makers if each in ["tilec", *options.peers.split(",")]):
             try:
                 code = sass.measure(makers[label]().ptx)

@@ -2,6 +2,7 @@
 #include "backends/families/fma/family.h"
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 // dp4a takes four steps of k at once, and fma.f16x2 two columns, with the left factor in both
 // halves.

@@ -2,6 +2,7 @@
 #include "backends/families/mma/family.h"
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 enum { MOST_WORDS = 8 };
 

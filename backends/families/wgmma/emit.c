@@ -4,6 +4,7 @@
 #include "backends/families/wgmma/family.h"
 #include "backends/families/wgmma/left.h"
 #include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 // A thread's sums in the order of the instructions' operand lists, one instruction after another.
 typedef struct SumOrder {

@@ -2,7 +2,9 @@
 // products.
 #include "backends/families/wgmma/left.h"
 
+#include "backends/llvm/ops.h"
 #include "backends/llvm/products.h"
+#include "backends/llvm/words.h"
 
 enum { HALF_ONES = 0x3C003C00, FRAGMENT_WORDS = 4 };
 

@@ -1,6 +1,7 @@
 // Waits for products that were started, and keeps both LLVM and ptxas from moving work across that.
 #include "backends/families/wgmma/family.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/words.h"
 
 // ptxas hoists a wait to the top of its basic block, above the very work that should overlap the
 // product. A loop that is never entered, though ptxas cannot know it, keeps the wait in its place.

@@ -4,6 +4,8 @@
 #include "backends/families/wmma/family.h"
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/products.h"
+#include "backends/llvm/shared.h"
+#include "backends/llvm/words.h"
 
 SharedAddress wmma_block_address(Emitter *emitter, const SharedTile *tile, Holder holder,
                                  Coordinate at) {

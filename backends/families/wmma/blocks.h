@@ -3,7 +3,7 @@
 #ifndef BACKENDS_FAMILIES_WMMA_BLOCKS_H
 #define BACKENDS_FAMILIES_WMMA_BLOCKS_H
 
-#include "backends/llvm/emitter.h"
+#include "backends/llvm/shared.h"
 
 enum { BLOCK_MOST_WORDS = 8, BLOCK_SUMS = 8 };
 

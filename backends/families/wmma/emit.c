@@ -3,6 +3,8 @@
 #include "backends/families/wmma/blocks.h"
 #include "backends/families/wmma/family.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/products.h"
+#include "backends/llvm/shared.h"
 
 #include <string.h>
 

@@ -24,8 +24,8 @@ static int compare_places(const void *left, const void *right) {
 }
 
 static bool serves(const Verdict *verdict, const Target *target) {
-  Span span = legality_on(&verdict->legality, target);
-  return span.first <= span.last;
+  VersionRange range = legality_on(&verdict->legality, target);
+  return range.first <= range.last;
 }
 
 static int first_version(const Verdict *verdict, const Target *target) {

@@ -101,7 +101,7 @@ const char *short_spelling(Arena *arena, const char *spelling);
 // The access that fills a ring's buffer.
 const Op *buffer_source(const Lowering *lowering, const Buffer *buffer);
 
-// The most stages that a ring has; 0 if there is no ring.
+// The most slots that a ring has; 0 if there is no ring.
 int deepest_ring(const Lowering *lowering);
 
 // As `--copy` spells it.

@@ -15,7 +15,7 @@ static const struct {
     [HAZARD_RACE] = {"shared-memory race", CUDA_ERROR_LAUNCH_FAILED},
     [HAZARD_GLOBAL_RACE] = {"global-memory race", CUDA_ERROR_LAUNCH_FAILED},
     [HAZARD_COPY_IN_FLIGHT] = {"copy in flight", CUDA_ERROR_LAUNCH_FAILED},
-    [HAZARD_STAGE_IN_USE] = {"overwritten while being read", CUDA_ERROR_LAUNCH_FAILED},
+    [HAZARD_SLOT_IN_USE] = {"overwritten while being read", CUDA_ERROR_LAUNCH_FAILED},
     [HAZARD_PROXY_FENCE] = {"missing proxy fence", CUDA_ERROR_LAUNCH_FAILED},
     [HAZARD_WGMMA_IN_FLIGHT] = {"wgmma in flight", CUDA_ERROR_LAUNCH_FAILED},
     [HAZARD_WGMMA_FENCE] = {"missing wgmma.fence", CUDA_ERROR_LAUNCH_FAILED},

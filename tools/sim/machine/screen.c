@@ -16,18 +16,18 @@ enum {
   USER_MEETING = 1 << 17 // From here up, the count of meetings. A wrap can only fail the screen.
 };
 
-typedef struct Span {
+typedef struct MemorySpan {
   uint64_t address;
-  struct Span **slot;
+  struct MemorySpan **slot;
   Usage usages[SPAN_BYTES / GRANULE_BYTES];
   User users[SPAN_BYTES]; // Meaningful only for the bytes that have a usage.
-} Span;
+} MemorySpan;
 
 static inline uint64_t span_of(uint64_t address) {
   return address / SPAN_BYTES * SPAN_BYTES;
 }
 
-static inline Span **find_slot(const SpanSet *set, uint64_t address) {
+static inline MemorySpan **find_slot(const SpanSet *set, uint64_t address) {
   size_t index = table_home(address, set->capacity);
   while (set->slots[index] && set->slots[index]->address != address)
     index = (index + 1) & (set->capacity - 1);
@@ -37,24 +37,24 @@ static inline Span **find_slot(const SpanSet *set, uint64_t address) {
 // Makes room for all the spans that a batch can add.
 static void reserve(Arena *arena, SpanSet *set) {
   while (set->spans.count < set->used + MAX_PIECES)
-    LIST_PUSH(arena, &set->spans, ARENA_NEW(arena, Span));
+    LIST_PUSH(arena, &set->spans, ARENA_NEW(arena, MemorySpan));
   if ((size_t)set->spans.count * SLOTS_PER_SPAN <= set->capacity)
     return;
   set->capacity = set->capacity ? 2 * set->capacity : FIRST_CAPACITY;
-  set->slots = ARENA_ARRAY(arena, Span *, set->capacity);
+  set->slots = ARENA_ARRAY(arena, MemorySpan *, set->capacity);
   for (int i = 0; i < set->used; i++) {
-    Span *span = set->spans.items[i];
+    MemorySpan *span = set->spans.items[i];
     span->slot = find_slot(set, span->address);
     *span->slot = span;
   }
 }
 
 // `span` is that of the piece before, or null.
-static inline Span *find_span(SpanSet *set, Span *span, uint64_t start) {
+static inline MemorySpan *find_span(SpanSet *set, MemorySpan *span, uint64_t start) {
   uint64_t address = span_of(start);
   if (span && span->address == address)
     return span;
-  Span **slot = find_slot(set, address);
+  MemorySpan **slot = find_slot(set, address);
   if (*slot)
     return *slot;
   span = set->spans.items[set->used++];
@@ -64,7 +64,7 @@ static inline Span *find_span(SpanSet *set, Span *span, uint64_t start) {
   return *slot = span;
 }
 
-static inline Usage *usage_in(Span *span, uint64_t address) {
+static inline Usage *usage_in(MemorySpan *span, uint64_t address) {
   return &span->usages[address % SPAN_BYTES / GRANULE_BYTES];
 }
 
@@ -89,7 +89,7 @@ __attribute__((always_inline)) static inline bool passes_with_size(SpanSet *set,
                                                                    User common, int size) {
   Usage own = usage_of(usage_kind(batch->traits), size), any = usage_of(USAGE_ANY, size);
   Usage rivals = usage_of(usage_rivals(batch->traits), size);
-  Span *span = NULL;
+  MemorySpan *span = NULL;
   for (int piece = 0; piece < batch->pattern->count; piece++) {
     uint64_t address = piece_start(batch, piece);
     span = find_span(set, span, address);
@@ -133,7 +133,7 @@ static bool passes_lasting(SpanSet *set, const Batch *batch, bool is_lasting) {
   Usage polled = batch->traits & TRAIT_STRONG ? 0 : USAGE_STRONGLY_READ;
   Usage rivals = usage_of(usage_rivals(batch->traits) | polled, batch->size);
   Usage own = is_lasting ? usage_of(usage_kind(batch->traits), batch->size) : 0;
-  Span *span = NULL;
+  MemorySpan *span = NULL;
   for (int piece = 0; piece < batch->pattern->count; piece++) {
     uint64_t address = piece_start(batch, piece);
     if (!is_lasting && !*find_slot(set, span_of(address)))

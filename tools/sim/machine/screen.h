@@ -9,10 +9,10 @@
 
 // Aligned spans of memory by address, in a form that is quick to empty.
 typedef struct SpanSet {
-  LIST(struct Span *) spans;
-  int used;            // The spans after these are spare.
-  struct Span **slots; // A hash table of those in use.
-  size_t capacity;     // A power of two.
+  LIST(struct MemorySpan *) spans;
+  int used;                  // The spans after these are spare.
+  struct MemorySpan **slots; // A hash table of those in use.
+  size_t capacity;           // A power of two.
 } SpanSet;
 
 // A host thread uses one for all its clusters. A zeroed Screen is empty and ready.

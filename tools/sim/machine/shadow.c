@@ -76,7 +76,7 @@ static _Noreturn void report_conflict(const Check *check, const Access *earlier,
     hazard_error(HAZARD_MBARRIER, event, &other, "%s is %s as data, but holds a live mbarrier",
                  place, verb);
   case ACCESS_ASYNC_READ:
-    hazard_error(HAZARD_STAGE_IN_USE, event, &other, "%s is written, but %s", place,
+    hazard_error(HAZARD_SLOT_IN_USE, event, &other, "%s is written, but %s", place,
                  is_waited ? "nothing orders that after the wait for an asynchronous read of it"
                            : "an asynchronous read of it has not been committed and waited for");
   case ACCESS_COPY:
@@ -88,7 +88,7 @@ static _Noreturn void report_conflict(const Check *check, const Access *earlier,
                                 : "a copy into it has not been committed and waited for");
   default:
     hazard_error(check->access->kind > ACCESS_STRONG_WRITE && !is_write(earlier)
-                     ? HAZARD_STAGE_IN_USE
+                     ? HAZARD_SLOT_IN_USE
                      : HAZARD_RACE,
                  event, &other, "%s is %s, and nothing orders that after another thread's %s%s",
                  place, verb, is_write(earlier) ? "write" : "read",
@@ -98,7 +98,7 @@ static _Noreturn void report_conflict(const Check *check, const Access *earlier,
   }
 }
 
-// Triton feeds wgmma from cp.async with no fence, and CUTLASS lets TMA refill a stage that
+// Triton feeds wgmma from cp.async with no fence, and CUTLASS lets TMA refill a slot that
 // ldmatrix has read with none. GPUs run both daily, so those two are only warnings.
 static void report_missing_fence(const Check *check, const Access *earlier, LaneMask lanes) {
   const Cluster *cluster = check->warp->cluster;
@@ -129,13 +129,13 @@ static bool sibling_has_waited(const Check *check, const Access *earlier) {
   return true;
 }
 
-// CUTLASS frees a stage with one arrival for a whole warpgroup, which the manual does not allow.
+// CUTLASS frees a slot with one arrival for a whole warpgroup, which the manual does not allow.
 static void warn_of_sibling(const Check *check, const Access *earlier, LaneMask lanes) {
   const Cluster *cluster = check->warp->cluster;
-  if (hazard_has_warned(cluster, HAZARD_STAGE_IN_USE))
+  if (hazard_has_warned(cluster, HAZARD_SLOT_IN_USE))
     return;
   Event other = access_event(cluster, earlier, lanes);
-  hazard_warning(HAZARD_STAGE_IN_USE, event_now(check->warp, check->access->lanes), &other,
+  hazard_warning(HAZARD_SLOT_IN_USE, event_now(check->warp, check->access->lanes), &other,
                  "%s is written when only other threads of the reader's warpgroup are known to "
                  "have finished with it",
                  describe_place(check, earlier));

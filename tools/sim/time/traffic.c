@@ -1,4 +1,4 @@
-// Times accesses to memory. Each stage, from an SM's load-store unit to DRAM, serves requests in
+// Times accesses to memory. Each level, from an SM's load-store unit to DRAM, serves requests in
 // order at its own rate; a request is done when the slowest has served it and its latency is over.
 #include "tools/sim/time/run.h"
 

@@ -1,0 +1,12 @@
+// Line information. What is emitted belongs to the last location moved to.
+#ifndef BACKENDS_LLVM_LINES_H
+#define BACKENDS_LLVM_LINES_H
+
+#include "backends/llvm/emitter.h"
+
+void lines_begin_module(Emitter *emitter);
+void lines_begin_entry(Emitter *emitter);
+void lines_move_to(Emitter *emitter, Location location);
+void lines_end_module(Emitter *emitter);
+
+#endif

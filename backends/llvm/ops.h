@@ -1,0 +1,78 @@
+// What emits each op, and the steps that ops have in common, listed by the file that defines them.
+// emit_block chooses among them.
+#ifndef BACKENDS_LLVM_OPS_H
+#define BACKENDS_LLVM_OPS_H
+
+#include "backends/llvm/emitter.h"
+
+// elementwise.c, dpx.c
+void emit_elementwise(Emitter *emitter, const Op *op);
+bool emit_dpx(Emitter *emitter, const Op *op); // False if the op has no such form.
+
+// tiles.c
+void emit_reshape(Emitter *emitter, const Op *op);
+void emit_iota(Emitter *emitter, const Op *op);
+void emit_reduce(Emitter *emitter, const Op *op);
+void emit_convert(Emitter *emitter, const Op *op);
+
+// shared.c
+void emit_share(Emitter *emitter, const Op *op);
+void emit_unshare(Emitter *emitter, const Op *op);
+
+// global.c
+void emit_load(Emitter *emitter, const Op *op);
+void emit_store(Emitter *emitter, const Op *op);
+void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination);
+
+// atomics.c
+void emit_atomic_add(Emitter *emitter, Element element, Ref guard, Ref address, int offset,
+                     Ref value);
+
+// rings.c
+void emit_ring_setup(Emitter *emitter, const Ring *ring); // Of a ring between roles; by one thread.
+void emit_acquire(Emitter *emitter, const Op *op);
+void emit_copy(Emitter *emitter, const Op *op);
+void emit_put(Emitter *emitter, const Op *op);
+void emit_commit(Emitter *emitter, const Op *op);
+void emit_close(Emitter *emitter, const Op *op);
+void emit_drain(Emitter *emitter, const Op *op);
+void emit_wait(Emitter *emitter, const Op *op);
+void emit_release(Emitter *emitter, const Op *op);
+void emit_advance(Emitter *emitter, const Op *op);
+void emit_empty_barrier(Emitter *emitter, const Op *op);
+
+// roles.c
+void emit_roles(Emitter *emitter, const Op *op);
+
+// barriers.c: among the threads of the role in hand.
+void emit_barrier(Emitter *emitter);
+void emit_take_turn(Emitter *emitter);
+void emit_pass_turn(Emitter *emitter);
+void emit_first_turn(Emitter *emitter); // The last warpgroup passes it, before any takes one.
+
+// tensor.c
+void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barrier);
+void emit_tensor_store(Emitter *emitter, const Op *op);
+void emit_tensor_store_drain(Emitter *emitter); // Shared memory must outlast the stores' reads.
+
+// products.c
+void emit_fetch(Emitter *emitter, const Op *op);
+
+// duplicate.c
+void emit_duplicate(Emitter *emitter, const Op *op);
+// Zero, in a form that ptxas cannot fold or match with that of another `number`.
+Ref emit_hidden_zero(Emitter *emitter, int number);
+
+// regions.c
+void emit_for(Emitter *emitter, const Op *op);
+void emit_if(Emitter *emitter, const Op *op);
+
+// ops.c
+void emit_block(Emitter *emitter, const Block *block);
+
+// dependence.c
+const Op *find_last_store(const Lowering *lowering); // Null if it is in a loop or a branch.
+void emit_await_prior_grid(Emitter *emitter);
+void emit_allow_next_grid(Emitter *emitter); // Before the last store, or else at the entry's end.
+
+#endif

@@ -1,0 +1,27 @@
+// Reads and writes tiles in shared memory.
+#ifndef BACKENDS_LLVM_SHARED_H
+#define BACKENDS_LLVM_SHARED_H
+
+#include "backends/llvm/emitter.h"
+
+typedef struct SharedTile {
+  Ref address;
+  LinearMap offsets;
+  Element stored, held;   // Elements are cast on the way.
+  const LinearMap *order; // Register bits that should land side by side, or null.
+} SharedTile;
+
+typedef struct SharedAddress {
+  Ref base;
+  int offset;
+} SharedAddress;
+
+SharedTile shared_tile(const Buffer *buffer, Ref address, Element held);
+SharedAddress shared_address(Emitter *emitter, const SharedTile *tile, const Holder *holder,
+                             Coordinate at);
+void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder, Coordinate origin,
+                 Ref *values);
+void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder, Ref guard,
+                  const Ref *values);
+
+#endif
