@@ -94,9 +94,8 @@ static void run_elementwise(const Machine *machine, const Op *op, double *result
 }
 
 // A broadcast or a transposition: each step along an axis of the result is a step in the source.
-static void run_rearrangement(const Op *op, const double *source, double *result) {
+static void run_rearrangement(const Op *op, bool swaps, const double *source, double *result) {
   Type to = op_result(op)->type, from = op_operand(op, 0)->type;
-  bool swaps = op->code == OP_TRANSPOSE;
   int down = from.rows > 1 ? from.columns : 0, across = from.columns > 1 ? 1 : 0;
   int row_step = swaps ? across : down, column_step = swaps ? down : across;
   for (int row = 0; row < to.rows; row++)
@@ -113,10 +112,28 @@ static void run_expansion(const Op *op, const double *values, const double *word
 }
 
 void evaluate_movement(const Op *op, ValueArrays values, const double *source, double *result) {
-  if (op->code == OP_EXPAND)
-    run_expansion(op, source, values[op_operand(op, 1)->id], result);
-  else
-    run_rearrangement(op, source, result);
+  switch (op->code) {
+  case OP_BROADCAST: run_rearrangement(op, false, source, result); break;
+  case OP_TRANSPOSE: run_rearrangement(op, true, source, result); break;
+  case OP_EXPAND: run_expansion(op, source, values[op_operand(op, 1)->id], result); break;
+  // These are not movements.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case ELEMENTWISE_OPS:
+  case OP_IOTA:
+  case OP_REDUCE:
+  case OP_DOT:
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_FOR:
+  case OP_IF:
+  case OP_YIELD:
+  case LOWERED_OPS: break;
+  }
 }
 
 static void run_reduction(const Machine *machine, const Op *op, double *result) {

@@ -8,7 +8,8 @@ const OpcodeInfo opcode_info[OPCODE_COUNT] = {
 #undef OP
 };
 
-#define OP(...)
+#define OP(code, ...)                                                                              \
+  _Static_assert(OP_##code >= OP_IOTA, #code " must follow IOTA, where ELEMENTWISE_OPS ends");
 #define SCALAR_OP(code, ...)                                                                       \
   _Static_assert(OP_##code == (int)SCALAR_##code,                                                  \
                  "support/scalar.h lists " #code " at the same place");

@@ -113,12 +113,37 @@ bool value_same_layout(const Value *a, const Value *b) {
   return a->layout && b->layout ? layout_equal(a->layout, b->layout) : a->layout == b->layout;
 }
 
-Coordinate layout_source(const Op *op, Coordinate at) {
-  if (op->code != OP_PICK)
-    return op->code == OP_TRANSPOSE ? coordinate_transpose(at) : at;
+static Coordinate source_of_pick(const Op *op, Coordinate at) {
   int group = op->pick.group_columns;
   int operand_group = op_operand(op, 0)->type.columns / (op_result(op)->type.columns / group);
   return (at & ALL_ROWS) | COLUMN(coordinate_column(at) / group * operand_group);
+}
+
+Coordinate layout_source(const Op *op, Coordinate at) {
+  switch (op->code) {
+  case OP_TRANSPOSE: return coordinate_transpose(at);
+  case LOWERED_OPS: return op->code == OP_PICK ? source_of_pick(op, at) : at;
+  // These leave each element where it is.
+  case ELEMENTWISE_OPS:
+  case OP_BROADCAST:
+  case OP_REDUCE:
+  // No layout passes through these.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_IOTA:
+  case OP_EXPAND:
+  case OP_DOT:
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case OP_FOR:
+  case OP_IF:
+  case OP_YIELD: break;
+  }
+  return at;
 }
 
 static Coordinate reach_of_bits(const LinearMap *map, int first, int end) {

@@ -85,7 +85,8 @@ static inline int layout_register(const Layout *layout, Coordinate at) {
 }
 
 // Where a broadcast, a transposition or a pick finds the element `at` of its result, if that is
-// masked by the operand's bits. A pick then adds its `column`.
+// masked by the operand's bits. A pick then adds its `column`. It must be linear, since it is also
+// applied to each bit of a layout alone.
 Coordinate layout_source(const Op *op, Coordinate at);
 
 // The coordinate bits that differ among the lanes of a warp, and among warps.

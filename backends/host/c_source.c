@@ -5,11 +5,54 @@
 #include <ctype.h>
 #include <string.h>
 
+// Whether support/scalar.c computes it with SCALAR_MATH, which gives 0 in a launcher without math.
+static bool calls_math(ScalarOp op) {
+  switch (op) {
+  case SCALAR_MULTIPLY_ADD:
+  case SCALAR_EXP:
+  case SCALAR_EXP2:
+  case SCALAR_LOG:
+  case SCALAR_LOG2:
+  case SCALAR_SQRT:
+  case SCALAR_RSQRT:
+  case SCALAR_TANH:
+  case SCALAR_ERF: return true;
+  case SCALAR_CONSTANT:
+  case SCALAR_PARAMETER:
+  case SCALAR_DIMENSION:
+  case SCALAR_ADD:
+  case SCALAR_SUBTRACT:
+  case SCALAR_MULTIPLY:
+  case SCALAR_DIVIDE:
+  case SCALAR_REMAINDER:
+  case SCALAR_CEIL_DIVIDE:
+  case SCALAR_SHIFT_LEFT:
+  case SCALAR_SHIFT_RIGHT:
+  case SCALAR_AND:
+  case SCALAR_OR:
+  case SCALAR_XOR:
+  case SCALAR_NOT:
+  case SCALAR_MINIMUM:
+  case SCALAR_MAXIMUM:
+  case SCALAR_NEGATE:
+  case SCALAR_ABSOLUTE:
+  case SCALAR_EQUAL:
+  case SCALAR_NOT_EQUAL:
+  case SCALAR_LESS:
+  case SCALAR_LESS_EQUAL:
+  case SCALAR_GREATER:
+  case SCALAR_GREATER_EQUAL:
+  case SCALAR_SELECT:
+  case SCALAR_CAST: break;
+  }
+  return false;
+}
+
 static bool uses_math(const LauncherModule *modules, int count, int kernel_count) {
   for (int i = 0; i < count * kernel_count; i++) {
     const LauncherKernel *kernel = &modules[i / kernel_count].kernels[i % kernel_count];
     for (int j = 0; j < kernel->value_count; j++)
-      if ((opcode_info[kernel->values[j].op].traits & FUNCTION) == FUNCTION)
+      if (calls_math(kernel->values[j].op))
         return true;
   }
   return false;
