@@ -167,9 +167,9 @@ UNIT_TEST(the_simulators_report_is_returned_and_not_printed) {
   finish(call);
 }
 
-static void count_finding(void *count, const tilec_finding *finding) {
-  (void)finding;
-  ++*(int *)count;
+static void count_finding(void *count, const tilec_result *so_far) {
+  if (tilec_verify_finding_at(so_far, *(int *)count))
+    ++*(int *)count;
 }
 
 UNIT_TEST(findings_are_data_and_outlive_the_program) {
@@ -196,10 +196,17 @@ UNIT_TEST(findings_are_data_and_outlive_the_program) {
   finish(call);
 }
 
+static void look_for_race(void *has_heard, const tilec_result *so_far) {
+  if (strstr(tilec_result_messages(so_far), "global-memory race"))
+    *(bool *)has_heard = true;
+}
+
 UNIT_TEST(a_failed_case_is_a_finding_and_a_status) {
   Call call = start(racing_source, "sm_80");
-  assert_int_not_equal(tilec_verify(call.options, call.program, NULL, NULL, &call.result),
-                       TILEC_OK);
+  bool has_heard = false;
+  assert_int_not_equal(
+      tilec_verify(call.options, call.program, look_for_race, &has_heard, &call.result), TILEC_OK);
+  assert_true(has_heard);
   assert_non_null(strstr(tilec_error(), "race is wrong on sm_80"));
   assert_int_equal(tilec_verify_finding_at(call.result, 0)->verdict, TILEC_VERDICT_WRONG);
   finish(call);

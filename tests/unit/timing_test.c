@@ -24,11 +24,11 @@ static tilec_options *options_of(const char *const *words) {
 #define OPTIONS(...) options_of((const char *[]){__VA_ARGS__, NULL})
 
 // These two free the options, as a result must not need them.
-static tilec_result *bench(tilec_options *options, tilec_bench_callback *progress, void *context,
+static tilec_result *bench(tilec_options *options, tilec_callback *callback, void *context,
                            int status) {
   tilec_result *result = NULL;
   assert_int_equal(
-      tilec_bench(options, "twice.tile", source, strlen(source), progress, context, &result),
+      tilec_bench(options, "twice.tile", source, strlen(source), callback, context, &result),
       status);
   tilec_options_free(options);
   return result;

@@ -42,6 +42,14 @@ Status cli_report_result(int status, const tilec_result *result) {
   return status == TILEC_ERROR_MEMORY ? cli_status(status) : exit_status(status);
 }
 
+void cli_print_rest(FILE *stream, const char *text, size_t *printed) {
+  if (!text)
+    return;
+  fputs(text + *printed, stream);
+  fflush(stream);
+  *printed = strlen(text);
+}
+
 bool cli_write_files(const Options *options, const tilec_result *result,
                      const char *(*path_of)(const Options *options, const char *name)) {
   int count = 0;

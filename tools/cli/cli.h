@@ -32,6 +32,9 @@ Status cli_status(int status);
 // The same after one that has: it prints the result's messages.
 Status cli_report_result(int status, const tilec_result *result);
 
+// Prints what a growing text, which may be null, has gained since `*printed` bytes, and counts it.
+void cli_print_rest(FILE *stream, const char *text, size_t *printed);
+
 // Writes a result's files, all or none. `path_of` gives the place for a file's name; if it is null,
 // the name is the place.
 bool cli_write_files(const Options *options, const tilec_result *result,

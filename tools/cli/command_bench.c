@@ -1,27 +1,17 @@
 // tilec bench: times a kernel on the GPU, or predicts its time on the simulator.
 #include "tools/cli/cli.h"
 
-#include <string.h>
-
 // How much of a growing result has been printed.
 typedef struct Printer {
   bool wants_json;
   size_t messages_printed, text_printed;
 } Printer;
 
-static void print_rest(FILE *stream, const char *text, size_t *printed) {
-  if (!text)
-    return;
-  fputs(text + *printed, stream);
-  fflush(stream);
-  *printed = strlen(text);
-}
-
 static void print_news(void *context, const tilec_result *result) {
   Printer *printer = context;
-  print_rest(stderr, tilec_result_messages(result), &printer->messages_printed);
+  cli_print_rest(stderr, tilec_result_messages(result), &printer->messages_printed);
   if (!printer->wants_json)
-    print_rest(stdout, tilec_result_text(result), &printer->text_printed);
+    cli_print_rest(stdout, tilec_result_text(result), &printer->text_printed);
 }
 
 static Status bench(const Options *options) {

@@ -4,24 +4,38 @@
 #include <stdio.h>
 #include <string.h>
 
-static void print_finding(void *context, const tilec_finding *finding) {
+// How much of a growing result has been printed.
+typedef struct Printer {
+  size_t messages_printed;
+  int findings_printed;
+} Printer;
+
+static void print_finding(const tilec_finding *finding) {
   static const char *const labels[] = {[TILEC_VERDICT_SKIPPED] = "skip",
                                        [TILEC_VERDICT_NOTHING] = "ok",
                                        [TILEC_VERDICT_RIGHT] = "ok",
                                        [TILEC_VERDICT_UNSURE] = "unsure",
                                        [TILEC_VERDICT_WRONG] = "FAIL"};
-  (void)context;
   printf("%-4s %s %s: %s\n", labels[finding->verdict], finding->target,
          finding->entry ? finding->entry : finding->kernel, finding->text);
   fflush(stdout);
 }
 
+// The messages go first, as they say why a launch failed.
+static void print_news(void *context, const tilec_result *result) {
+  Printer *printer = context;
+  cli_print_rest(stderr, tilec_result_messages(result), &printer->messages_printed);
+  for (; tilec_verify_finding_at(result, printer->findings_printed); printer->findings_printed++)
+    print_finding(tilec_verify_finding_at(result, printer->findings_printed));
+}
+
 static Status verify_program(const Options *options, tilec_program *program) {
+  Printer printer = {0};
   tilec_result *result = NULL;
-  int status = tilec_verify(options->settings, program, print_finding, NULL, &result);
-  Status exit_status = cli_report_result(status, result);
+  int status = tilec_verify(options->settings, program, print_news, &printer, &result);
+  print_news(&printer, result);
   tilec_result_free(result);
-  return exit_status;
+  return cli_report_result(status, NULL); // Its messages have been printed.
 }
 
 static Status verify(const Options *options) {

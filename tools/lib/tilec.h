@@ -233,6 +233,11 @@ typedef struct {
 // The files that it made.
 const tilec_file *tilec_result_file_at(const tilec_result *result, int index);
 
+// Hears of a long call's work as it goes, on a thread of the library's. `so_far` may be read as a
+// result until the callback returns. Its text, messages and lists only ever grow. The callback must
+// not itself run, verify or time a kernel.
+typedef void tilec_callback(void *context, const tilec_result *so_far);
+
 // The files of `tilec compile`, of the kind that "emit" named when the program was compiled. Each
 // module gives one, named for its target; but the kind "c" gives a "source" and its "header" for
 // them all, and reads the options "prefix" and "embed-cubins".
@@ -319,15 +324,12 @@ typedef struct {
   int64_t stray_offset;
 } tilec_finding;
 
-// It is called on a thread of the library's, and must not itself run, verify or time a kernel.
-typedef void tilec_verify_callback(void *context, const tilec_finding *finding);
-
 // Checks each kernel of a program on each target against the reference evaluator, as `tilec verify`
 // does, by the options "bind", "device", "seed" and "quick". It gives TILEC_ERROR_FAILED if a case
-// is wrong, and warns of what it could not check. `on_finding` may be NULL, or hears of each case
-// as it ends, by a pointer that lasts for that call.
+// is wrong, and warns of what it could not check. Unless it is NULL, `callback` is called after
+// each finding.
 int tilec_verify(const tilec_options *options, const tilec_program *program,
-                 tilec_verify_callback *on_finding, void *context, tilec_result **result);
+                 tilec_callback *callback, void *context, tilec_result **result);
 
 const tilec_finding *tilec_verify_finding_at(const tilec_result *result, int index);
 
@@ -352,16 +354,11 @@ typedef struct {
   double seconds;
 } tilec_candidate;
 
-// Called on a thread of the library's after compiling, and after each timing. `so_far` may be read
-// as a result until the call returns. Its text and its messages only ever grow. The callback must
-// not itself run, verify or time a kernel.
-typedef void tilec_bench_callback(void *context, const tilec_result *so_far);
-
 // `tilec bench`: compiles a kernel, and times it on the GPU; or, if the "device" is "sim", predicts
 // its time. It also reads the options "bind", "seed", "gpu", "dependent-launch", "tune" and
-// "explain". `progress` may be NULL.
+// "explain". Unless it is NULL, `callback` is called after compiling, and after each timing.
 int tilec_bench(const tilec_options *options, const char *name, const char *source, size_t length,
-                tilec_bench_callback *progress, void *context, tilec_result **result);
+                tilec_callback *callback, void *context, tilec_result **result);
 
 // Once "tune" has ended, the timing is that of the fastest candidate. Each gives NULL if there is
 // none.

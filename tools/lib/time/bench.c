@@ -74,7 +74,7 @@ static bool choose_sizes(Bench *bench) {
 
 typedef struct BenchCall {
   Source source;
-  tilec_bench_callback *progress;
+  tilec_callback *callback;
   void *context;
 } BenchCall;
 
@@ -83,7 +83,7 @@ static bool run_bench(Task *task, void *context) {
   if (!call->source.text)
     return task_fail(task, TILEC_ERROR_ARGUMENT, "the source is NULL");
   Bench *bench = ARENA_NEW(task->arena, Bench);
-  *bench = (Bench){.task = task, .progress = call->progress, .progress_context = call->context};
+  *bench = (Bench){.task = task, .callback = call->callback, .callback_context = call->context};
   task->data = bench;
   bool predicts = chosen_device(task->options) == DEVICE_SIMULATOR;
   if (!check_options(task) || !compile_kernel(bench, &call->source))
@@ -101,8 +101,8 @@ static bool run_bench(Task *task, void *context) {
 }
 
 int tilec_bench(const tilec_options *options, const char *name, const char *source, size_t length,
-                tilec_bench_callback *progress, void *context, tilec_result **result) {
-  BenchCall call = {{name ? name : "<source>", source, length}, progress, context};
+                tilec_callback *callback, void *context, tilec_result **result) {
+  BenchCall call = {{name ? name : "<source>", source, length}, callback, context};
   return task_run(options, run_bench, &call, result);
 }
 

@@ -16,8 +16,8 @@ typedef struct Timing {
 
 typedef struct Bench {
   Task *task;
-  tilec_bench_callback *progress;
-  void *progress_context;
+  tilec_callback *callback; // May be null.
+  void *callback_context;
 
   // What is timed.
   Request request;
@@ -53,7 +53,7 @@ bool bench_predict(Bench *bench);
 // the `auto`s and overrides under which it is fastest.
 bool time_and_tune(Bench *bench, const Stopwatch *stopwatch);
 
-// bench_report.c: words the results so far as the task's text, and calls `progress`.
+// bench_report.c: words the results so far as the task's text, and calls `callback`.
 void bench_report_progress(const Bench *bench);
 void bench_report_json(const Bench *bench);
 

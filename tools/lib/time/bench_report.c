@@ -63,8 +63,8 @@ void bench_report_progress(const Bench *bench) {
     append_timing(&text, bench, &bench->tuned);
   }
   bench->task->text = text_string(&text);
-  if (bench->progress)
-    bench->progress(bench->progress_context, bench->task);
+  if (bench->callback)
+    bench->callback(bench->callback_context, bench->task);
 }
 
 // ---- JSON

@@ -18,8 +18,8 @@ void verification_report(const Verification *verification, tilec_finding draft) 
   if (finding.verdict == TILEC_VERDICT_WRONG)
     text_format(&task->errors, "%s is wrong on %s: %s\n", finding.kernel, finding.target,
                 finding.text);
-  if (findings->on_finding)
-    findings->on_finding(findings->context, &finding);
+  if (findings->callback)
+    findings->callback(findings->context, task);
 }
 
 bool verification_is_simulated(const Verification *verification) {

@@ -9,7 +9,7 @@
 // The findings of a whole call, and who hears of each.
 typedef struct Findings {
   LIST(tilec_finding) list;
-  tilec_verify_callback *on_finding; // May be null.
+  tilec_callback *callback; // May be null.
   void *context;
 } Findings;
 

@@ -71,8 +71,8 @@ static bool verify_program(Task *task, void *context) {
 }
 
 int tilec_verify(const tilec_options *options, const tilec_program *program,
-                 tilec_verify_callback *on_finding, void *context, tilec_result **result) {
-  VerifyCall call = {program, {.on_finding = on_finding, .context = context}};
+                 tilec_callback *callback, void *context, tilec_result **result) {
+  VerifyCall call = {program, {.callback = callback, .context = context}};
   return task_run(options, verify_program, &call, result);
 }
 
