@@ -99,6 +99,13 @@ void task_clear(Task *task) {
   *task = (Task){0};
 }
 
+const char *task_first_error(const Task *task) {
+  for (int i = 0; i < task->diagnostics.count; i++)
+    if (task->diagnostics.items[i].severity == TILEC_SEVERITY_ERROR)
+      return task->diagnostics.items[i].message;
+  return "out of memory"; // Which leaves no room to record an error.
+}
+
 typedef struct Call {
   Task *task;
   const tilec_options *options;

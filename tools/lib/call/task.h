@@ -45,10 +45,13 @@ struct tilec_result {
 // set. The work has a thread of its own, with a deep stack, the C locale and no CUDA context.
 int task_run(const tilec_options *options, TaskWork *work, void *context, tilec_result **result);
 
-// Does `work` on this thread, in a task apart, whose failure need not be the caller's. Read its
-// `status` and `errors`, and give it to task_clear.
+// Does `work` on this thread, in a task apart, whose failure need not be the caller's. Give it to
+// task_clear.
 bool task_attempt(Task *attempt, const tilec_options *options, TaskWork *work, void *context);
 void task_clear(Task *task);
+
+// The message of a failed task's first error.
+const char *task_first_error(const Task *task);
 
 // Records `tilec: error: ...` and returns false. The command line exits with 2 after
 // TILEC_ERROR_USAGE, and with 1 after any other status.

@@ -62,8 +62,8 @@ static const char *forecast_column(Task *task, const Columns *columns, Column *c
     column->forecast = &attempt->forecast;
     return NULL;
   }
-  const char *errors = text_string(&apart->errors);
-  return document_clean(arena, arena_string(arena, errors, strcspn(errors, "\n")));
+  const char *error = task_first_error(apart); // A driver's log may follow its first line.
+  return document_clean(arena, arena_string(arena, error, strcspn(error, "\n")));
 }
 
 // With the tensors that were given values, as times compare only if those are alike too.
