@@ -1,6 +1,6 @@
 // The simulator is in PREFIX/lib/tilec, the program in PREFIX/bin, and the library in PREFIX/lib,
 // PREFIX/lib64 or PREFIX/lib/ARCHITECTURE. A build folder is such a prefix too.
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dladdr1
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for dladdr1 and dlinfo
 
 #include "tools/lib/run/simulator.h"
 
@@ -13,13 +13,18 @@
 #include <string.h>
 #include <unistd.h>
 
-// The path by which libtilec.so was loaded; empty if this code is part of the program.
-static const char *own_library(void) {
+// The path of libtilec.so; null if this code is part of the program. It may have been loaded by a
+// relative path, from another working folder, so the loader is asked where that led.
+static const char *own_library(Arena *arena) {
   static const char landmark;
   Dl_info symbol;
   struct link_map *object = NULL;
   dladdr1(&landmark, &symbol, (void **)&object, RTLD_DL_LINKMAP);
-  return object ? object->l_name : "";
+  if (!object || !*object->l_name)
+    return NULL;
+  char folder[PATH_MAX] = "";
+  dlinfo(object, RTLD_DI_ORIGIN, folder);
+  return arena_format(arena, "%s/%s", folder, basename(arena_format(arena, "%s", object->l_name)));
 }
 
 static const char *folder_from_program(Task *task) {
@@ -45,8 +50,8 @@ static const char *folder_from_library(Task *task, const char *library) {
 }
 
 const char *simulator_folder(Task *task) {
-  const char *library = own_library();
-  return *library ? folder_from_library(task, library) : folder_from_program(task);
+  const char *library = own_library(task->arena);
+  return library ? folder_from_library(task, library) : folder_from_program(task);
 }
 
 const char *simulator_private_path(Task *task) {
