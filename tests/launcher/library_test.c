@@ -249,7 +249,7 @@ UNIT_TEST(outputs_get_their_shapes_with_no_target) {
   assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 5), TILEC_OK);
   const tilec_tensor y = {NULL, {3, 5, 4}, {20, 4, 1}};
   assert_memory_equal(&arguments[0].tensor, &y, sizeof y);
-  assert_int_equal(tilec_kernel_launch(kernel, NULL, arguments, 5), TILEC_ERROR_USAGE);
+  assert_int_equal(tilec_kernel_launch(kernel, NULL, arguments, 5), TILEC_ERROR_ARGUMENT);
   assert_int_equal(tilec_kernel_infer_shapes(kernel, arguments, 4), TILEC_ERROR_ARGUMENT);
 
   arguments[1].tensor.shape[1] = 13;

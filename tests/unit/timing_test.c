@@ -117,6 +117,13 @@ UNIT_TEST(a_comparison_has_its_columns_and_every_form) {
   tilec_result_free(result);
 }
 
+UNIT_TEST(only_what_makes_a_column_can_vary) {
+  tilec_options *options = tilec_options_new();
+  assert_int_equal(tilec_options_set(options, "vary", "target=t4,a100"), TILEC_ERROR_ARGUMENT);
+  assert_non_null(strstr(tilec_error(), "unknown option to vary 'target'"));
+  tilec_options_free(options);
+}
+
 UNIT_TEST(a_regression_is_a_finding_and_no_failure) {
   const char *path = "timing_test_baseline.json";
   tilec_result *before = compare(OPTIONS("target", "t4", "no-time", "true"), TILEC_OK);
@@ -202,6 +209,7 @@ int main(void) {
       cmocka_unit_test(tuning_reports_each_candidate_as_it_ends),
       cmocka_unit_test(a_failure_is_a_status_and_a_message),
       cmocka_unit_test(a_comparison_has_its_columns_and_every_form),
+      cmocka_unit_test(only_what_makes_a_column_can_vary),
       cmocka_unit_test(a_regression_is_a_finding_and_no_failure),
       cmocka_unit_test(threads_get_what_each_would_alone),
       cmocka_unit_test(running_out_of_memory_is_a_status_and_leaks_no_json),

@@ -14,12 +14,18 @@ static const char *set_binding(tilec_options *options, const char *value) {
 }
 
 static const char *set_list(tilec_options *options, const char *value) {
+  static const char *const variable[] = {"define", "mma",     "copy",       "warps",
+                                         "stages", "cluster", "ptx-version"};
   const char *equals = strchr(value, '=');
   if (!equals)
     return arena_format(options->arena, "expected OPTION=VALUE,VALUE, not '%s'", value);
   const char *name = arena_string(options->arena, value, (size_t)(equals - value));
-  LIST_PUSH(options->arena, &options->lists, (Define){name, equals + 1});
-  return NULL;
+  int index = 0;
+  const char *fault =
+      request_choose(options->arena, "option to vary", name, variable, COUNT_OF(variable), &index);
+  if (!fault)
+    LIST_PUSH(options->arena, &options->lists, (Define){name, equals + 1});
+  return fault;
 }
 
 static const char *set_device(tilec_options *options, const char *value) {

@@ -29,7 +29,7 @@ static int check_loadable(const tilec_kernel *kernel) {
   if (!kernel)
     return refuse_null();
   if (!kernel->program->launcher.module_count)
-    return launcher_fail(TILEC_ERROR_USAGE, "the option 'emit' has left the program with no PTX");
+    return launcher_fail(TILEC_ERROR_ARGUMENT, "the program was not compiled to PTX");
   return TILEC_OK;
 }
 
