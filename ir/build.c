@@ -117,6 +117,8 @@ void op_add_operand(Kernel *kernel, Op *op, Value *value) {
 }
 
 void op_set_operand(Op *op, int index, Value *value) {
+  if (op_operand(op, index) == value)
+    return;
   unlink_use(op->uses.items[index]);
   op->operands.items[index] = value;
   link_use(op->uses.items[index]);

@@ -3,11 +3,11 @@
 
 typedef struct Marker {
   bool *is_live;
-  bool has_changed;
+  bool has_changed; // A walk meets each user before its operands, so only a loop can need another.
 } Marker;
 
 static void mark(Marker *marker, const Value *value) {
-  marker->has_changed |= !marker->is_live[value->id];
+
   marker->is_live[value->id] = true;
 }
 
@@ -31,8 +31,10 @@ static bool is_live_operand(const Marker *marker, const Op *op, int index) {
 static void mark_carried(Marker *marker, const Op *loop) {
   for (int i = 0; i < loop_carried_count(loop); i++) {
     Carried carried = loop_carried(loop, i);
-    if (marker->is_live[carried.current->id])
+    if (marker->is_live[carried.current->id] && !marker->is_live[carried.result->id]) {
       mark(marker, carried.result);
+      marker->has_changed = true;
+    }
   }
 }
 

@@ -23,7 +23,7 @@ static Op *first_in_regions(const Op *op, int from) {
   return NULL;
 }
 
-Op *op_walk_next(const Op *op, const Block *root) {
+Op *op_walk_across(const Op *op, const Block *root) {
   Op *next = first_in_regions(op, 0);
   while (!next) {
     if (op->next || op->block == root)
@@ -110,6 +110,8 @@ bool op_uses(const Op *op, const Value *value) {
 }
 
 bool op_has_effect(const Op *op) {
+  if (!op_has_regions(op))
+    return op_is(op, EFFECT);
   for (const Op *inner = op; inner; inner = next_within(op, inner))
     if (op_is(inner, EFFECT))
       return true;

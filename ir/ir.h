@@ -147,7 +147,12 @@ typedef struct Kernel {
   for (Op *op = (block)->first; op; /* NOLINT(bugprone-macro-parentheses): a name */               \
        (op) = op_walk_next(op, block))
 
-Op *op_walk_next(const Op *op, const Block *root);
+// The step of that walk which enters or leaves a region.
+Op *op_walk_across(const Op *op, const Block *root);
+
+static inline Op *op_walk_next(const Op *op, const Block *root) {
+  return op->next && !op->regions.count ? op->next : op_walk_across(op, root);
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): names
 #define FOR_EACH_REGION(region, op)                                                                \

@@ -131,9 +131,8 @@ char *arena_format(Arena *arena, const char *format, ...) {
   return string;
 }
 
-void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t item_size) {
-  if (items && count < *capacity)
-    return items;
+void *arena_double(Arena *arena, const void *items, int count, int *capacity, size_t item_size) {
+
   *capacity = count ? 2 * count : 4;
   void *larger = arena_allocate(arena, (size_t)*capacity * item_size);
   return items ? memcpy(larger, items, (size_t)count * item_size) : larger;

@@ -73,8 +73,15 @@ char *arena_format_list(Arena *arena, const char *format, va_list arguments);
     (list)->items[(list)->count++] = pushed_item;                                                  \
   } while (0)
 
+// A copy of a full list's items, with room for as many again.
+__attribute__((returns_nonnull)) void *arena_double(Arena *arena, const void *items, int count,
+                                                    int *capacity, size_t item_size);
+
 // Returns `items`, or a larger copy, with room for one more than `count`.
-__attribute__((returns_nonnull)) void *arena_grow(Arena *arena, void *items, int count,
-                                                  int *capacity, size_t item_size);
+static inline void *arena_grow(Arena *arena, void *items, int count, int *capacity,
+                               size_t item_size) {
+  return items && count < *capacity ? items
+                                    : arena_double(arena, items, count, capacity, item_size);
+}
 
 #endif
