@@ -6,6 +6,7 @@ import locale
 import os
 import re
 import subprocess
+import sys
 import unittest
 import unittest.mock
 from pathlib import Path
@@ -34,6 +35,17 @@ class Neighbour(FolderTest):
         declared = re.findall(r"(?<!typedef void )\b(tilec_\w+)\(", HEADER.read_text())
         exported = re.findall(r"\S+$", run("nm", "-D", "--defined-only", LIBRARY), re.MULTILINE)
         self.assertEqual(sorted(exported), sorted(declared))
+
+    def test_it_finds_the_simulator_after_a_change_of_folder(self):
+        script = (
+            "import ctypes as c, os; tilec = c.CDLL('./libtilec.so'); os.chdir('/')\n"
+            "tilec.tilec_options_new.restype = c.c_void_p\n"
+            "options = c.c_void_p(tilec.tilec_options_new())\n"
+            "tilec.tilec_options_set(options, b'target', b'sm_80')\n"
+            "print(tilec.tilec_simulator_environment(options, c.byref(c.c_void_p())))"
+        )
+        Path("libtilec.so").symlink_to(LIBRARY)
+        self.assertEqual(run(sys.executable, "-c", script), "0\n")
 
     def test_in_a_program_that_writes_decimal_commas(self):
         Path("map").write_text("CHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n")
