@@ -23,6 +23,7 @@ target_sources(tilec_lib PRIVATE
   scalars.c
   search.c
   series.c
+  setup.c
   steer.c
   survey.c
   trial.c

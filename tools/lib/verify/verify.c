@@ -1,7 +1,7 @@
 // tilec_verify: every kernel of a program, on every target, against the reference evaluator.
 //
-// series.c orders a kernel's cases. For each, trial.c has search.c choose the sizes and inputs.c
-// the values, runs it on the device and through reference.c, and has judge.c compare the two.
+// series.c orders a kernel's cases. For each, setup.c has search.c choose the sizes and inputs.c
+// the values. trial.c runs it on the device and through reference.c, and judge.c compares the two.
 // coverage.c lists what the cases should make the source do. Where they did not, steer.c and
 // probing.c look for arguments that do, and gaps.c warns of the rest.
 #include "tools/lib/compile/program.h"
