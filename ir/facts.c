@@ -62,19 +62,23 @@ static int zero_bits_of(const Fact *facts, const Op *op) {
   }
 }
 
-static double typical_of(Analysis *analysis, const Op *op) {
+static double typical_result(const Fact *facts, const Op *elementwise) {
   double operands[3] = {0};
+  for (int i = 0; i < elementwise->operands.count; i++)
+    operands[i] = facts[op_operand(elementwise, i)->id].typical;
+  return evaluate_element(elementwise->code, op_result(elementwise)->type.element,
+                          op_last_operand(elementwise)->type.element, operands);
+}
+
+static double typical_of(Analysis *analysis, const Op *op) {
+  Element element = op_result(op)->type.element;
   switch (op->code) {
   case OP_CONSTANT: return op->number;
   case OP_DIMENSION: return TYPICAL_SIZE;
-  case OP_PARAMETER: return element_round(op_result(op)->type.element, TYPICAL_SCALAR);
   case OP_LOAD: // Each is larger than the last, so that two of them bound a range.
-    return element_round(op_result(op)->type.element, TYPICAL_LOADED * ++analysis->load_count);
-  default:
-    for (int i = 0; i < op->operands.count; i++)
-      operands[i] = analysis->facts[op_operand(op, i)->id].typical;
-    return evaluate_element(op->code, op_result(op)->type.element,
-                            op_last_operand(op)->type.element, operands);
+    return element_round(element, TYPICAL_LOADED * ++analysis->load_count);
+  case ELEMENTWISE_OPS: return typical_result(analysis->facts, op);
+  default: return element_round(element, TYPICAL_SCALAR);
   }
 }
 

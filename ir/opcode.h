@@ -44,7 +44,8 @@ typedef enum Trait {
   WHOLE_DOT = ANY_DOT | PURE,     // Its result is ready at once.
   STARTED_DOT = ANY_DOT | EFFECT, // Its result is in flight until a `dot_wait`.
   SPARSE = 1 << 8,
-  CURSOR = 1 << 9, // It only keeps track of a position in a ring.
+  CURSOR = 1 << 9,                           // It only keeps track of a position in a ring.
+  WRITES_TENSOR = 1 << 10 | ACCESS | EFFECT, // Its last operand goes into the slice.
 } Trait;
 
 // Which member of an op's union is in use.

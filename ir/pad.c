@@ -85,17 +85,37 @@ static void fill_compressed_operands(Kernel *kernel, Op *expansion) {
       fill_padding(kernel, expansion, operand, axis, 0);
 }
 
+static void hide_from_reduction(Kernel *kernel, Op *op) {
+  double neutral = neutral_number(op->reduction.combine, op_result(op)->type.element);
+  fill_padding(kernel, op, 0, op->reduction.axis, neutral);
+}
+
 static void hide_padding(Kernel *kernel, Op *op) {
-  if (op_is(op, ACCESS)) {
-    limit_access(kernel, op);
-  } else if (op->code == OP_REDUCE) {
-    double neutral = neutral_number(op->reduction.combine, op_result(op)->type.element);
-    fill_padding(kernel, op, 0, op->reduction.axis, neutral);
-  } else if (op->code == OP_DOT) { // Both, as 0 times an infinity is NaN.
+  switch (op->code) {
+  case OP_LOAD:
+  case OP_STORE:
+  case OP_ATOMIC_ADD: limit_access(kernel, op); break;
+  case OP_REDUCE: hide_from_reduction(kernel, op); break;
+  case OP_DOT: // Both factors, as 0 times an infinity is NaN.
     fill_padding(kernel, op, DOT_LEFT, 1, 0);
     fill_padding(kernel, op, DOT_RIGHT, 0, 0);
-  } else if (op->code == OP_EXPAND) {
-    fill_compressed_operands(kernel, op);
+    break;
+  case OP_EXPAND: fill_compressed_operands(kernel, op); break;
+  // Through these, padding leads only to padding.
+  case ELEMENTWISE_OPS:
+  case OP_BROADCAST:
+  case OP_TRANSPOSE:
+  case OP_FOR:
+  case OP_IF:
+  case OP_YIELD:
+  // These take no tile, or come after this pass.
+  case OP_CONSTANT:
+  case OP_PARAMETER:
+  case OP_DIMENSION:
+  case OP_IOTA:
+  case OP_REQUIRE:
+  case OP_GRID:
+  case LOWERED_OPS: break;
   }
 }
 

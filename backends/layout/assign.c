@@ -24,8 +24,14 @@ static bool is_recomputed(const Assigner *assigner, const Value *value) {
   return value->id < assigner->value_count && assigner->is_recomputed[value->id];
 }
 
+// Whether each element of the result comes from just one element of each operand.
+static bool maps_elements(const Op *op) {
+  return op_is(op, ELEMENTWISE) || op->code == OP_IOTA || op->code == OP_BROADCAST ||
+         op->code == OP_TRANSPOSE || op->code == OP_PICK;
+}
+
 static bool can_recompute(const Assigner *assigner, const Op *op) {
-  if (!op_is(op, PURE) || op_is(op, ANY_DOT) || op->code == OP_REDUCE)
+  if (!maps_elements(op))
     return false;
   for (int i = 0; i < op->operands.count; i++)
     if (type_is_tile(op_operand(op, i)->type) && !is_recomputed(assigner, op_operand(op, i)))

@@ -18,10 +18,7 @@ const Op *find_last_store(const Lowering *lowering) {
   const Op *last = last_access_or_region(lowering_main_role(lowering)->region);
   if (last && op_is_grid_loop(last))
     last = last_access_or_region(loop_body(last));
-  return last && (last->code == OP_STORE || last->code == OP_TENSOR_STORE ||
-                  last->code == OP_ATOMIC_ADD)
-             ? last
-             : NULL;
+  return last && op_is(last, WRITES_TENSOR) ? last : NULL;
 }
 
 void emit_await_prior_grid(Emitter *emitter) {

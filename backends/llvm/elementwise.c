@@ -18,10 +18,6 @@ Ref emit_multiply_add(Emitter *emitter, Ref a, Ref b, Ref c) {
 }
 
 static Ref float_binary(Emitter *emitter, Opcode code, Ref a, Ref b) {
-  static const LLVMRealPredicate predicates[OPCODE_COUNT] = {
-      [OP_EQUAL] = LLVMRealOEQ,   [OP_NOT_EQUAL] = LLVMRealUNE,
-      [OP_LESS] = LLVMRealOLT,    [OP_LESS_EQUAL] = LLVMRealOLE,
-      [OP_GREATER] = LLVMRealOGT, [OP_GREATER_EQUAL] = LLVMRealOGE};
   LLVMBuilderRef builder = emitter->builder;
   switch (code) {
   case OP_ADD: return LLVMBuildFAdd(builder, a, b, "");
@@ -30,7 +26,13 @@ static Ref float_binary(Emitter *emitter, Opcode code, Ref a, Ref b) {
   case OP_DIVIDE: return LLVMBuildFDiv(builder, a, b, "");
   case OP_MINIMUM: return float_intrinsic(emitter, "llvm.minnum", (Ref[]){a, b}, 2);
   case OP_MAXIMUM: return float_intrinsic(emitter, "llvm.maxnum", (Ref[]){a, b}, 2);
-  default: return LLVMBuildFCmp(builder, predicates[code], a, b, "");
+  case OP_EQUAL: return LLVMBuildFCmp(builder, LLVMRealOEQ, a, b, "");
+  case OP_NOT_EQUAL: return LLVMBuildFCmp(builder, LLVMRealUNE, a, b, "");
+  case OP_LESS: return LLVMBuildFCmp(builder, LLVMRealOLT, a, b, "");
+  case OP_LESS_EQUAL: return LLVMBuildFCmp(builder, LLVMRealOLE, a, b, "");
+  case OP_GREATER: return LLVMBuildFCmp(builder, LLVMRealOGT, a, b, "");
+  case OP_GREATER_EQUAL: return LLVMBuildFCmp(builder, LLVMRealOGE, a, b, "");
+  default: return NULL; // No other op takes two floats.
   }
 }
 

@@ -86,6 +86,12 @@ Ref emit_integer_binary(Emitter *emitter, Opcode code, Element element, Ref a, R
   case OP_SHIFT_RIGHT: return shift(emitter, code, is_signed, a, b);
   case OP_MINIMUM: return choose(emitter, compare(emitter, OP_LESS, is_signed, a, b), a, b);
   case OP_MAXIMUM: return choose(emitter, compare(emitter, OP_GREATER, is_signed, a, b), a, b);
-  default: return compare(emitter, code, is_signed, a, b);
+  case OP_EQUAL:
+  case OP_NOT_EQUAL:
+  case OP_LESS:
+  case OP_LESS_EQUAL:
+  case OP_GREATER:
+  case OP_GREATER_EQUAL: return compare(emitter, code, is_signed, a, b);
+  default: return NULL; // No other op takes two integers.
   }
 }

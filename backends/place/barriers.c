@@ -120,20 +120,20 @@ static void note_landing(Summary *summary, const Ring *ring) {
 static void note_buffer_writes(Summary *summary, const Op *op) {
   if (op->code == OP_SHARE)
     note(summary, read_area(op_result(op)->buffer), WRITE);
-  else if (op_attributes(op) == ATTRIBUTE_ACCUMULATOR_MOVE)
-    note(summary, read_area(op_buffer(op)), WRITE);
   else if (op->code == OP_EXCHANGE)
     note_exchange(summary, op);
   else if (op->code == OP_COPY || op->code == OP_PUT)
     note_fill(summary, op_buffer(op));
   else if (op->code == OP_WAIT || op->code == OP_CLOSE)
     note_landing(summary, op_ring(op));
+  else if (op_buffer(op) && op->code != OP_TENSOR_STORE) // There each warp keeps to its own part.
+    note(summary, read_area(op_buffer(op)), WRITE);
 }
 
 static Access tensor_access(const Op *op) {
   if (op->code == OP_ATOMIC_ADD)
     return MERGE;
-  return op->code == OP_STORE || op->code == OP_TENSOR_STORE ? WRITE : READ;
+  return op_is(op, WRITES_TENSOR) ? WRITE : READ;
 }
 
 static Summary summarise_single_op(const Placer *placer, const Op *op) {
