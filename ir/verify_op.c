@@ -119,6 +119,21 @@ static const char *check_write(const Kernel *kernel, const Op *store) {
   return check_moved_tile(kernel, store, stored_value(store));
 }
 
+// ---- Rings
+
+static const char *check_put(const Op *put) {
+  return require(put->operands.count && type_same_shape(operand_type(put), op_buffer(put)->type),
+                 "it has no tile of its buffer's shape");
+}
+
+static const char *check_wait(const Op *wait) {
+  const Ring *ring = op_ring(wait);
+  bool agrees = wait->results.count == ring->buffers.count;
+  for (int i = 0; agrees && i < ring->buffers.count; i++)
+    agrees = wait->results.items[i]->buffer == ring->buffers.items[i];
+  return require(agrees, "it does not give a tile in each of the ring's buffers");
+}
+
 // ---- Control
 
 static const char *check_loop(const Op *loop) {
@@ -190,6 +205,8 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_TO_ACCUMULATOR:
   case OP_FROM_ACCUMULATOR:
     return require(type_equal(operand_type(op), op_result(op)->type), "a move changes the type");
+  case OP_PUT: return check_put(op);
+  case OP_WAIT: return check_wait(op);
   // These have no rule of their own, or only the protocol of verify_rings.c.
   case OP_FETCH:
   case OP_BARRIER:
@@ -197,9 +214,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_PASS_TURN:
   case OP_OPEN:
   case OP_ACQUIRE:
-  case OP_PUT:
   case OP_COMMIT:
-  case OP_WAIT:
   case OP_RELEASE:
   case OP_CLOSE:
   case OP_DRAIN:

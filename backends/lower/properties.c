@@ -46,6 +46,12 @@ static bool has_layouts(const Op *op) {
   return true;
 }
 
+static bool has_accumulator_in_place(const Op *op) {
+  const Product *product = op_product(op);
+  return !product ||
+         op_result(op)->storage == storage_set_first(product->instruction->accumulator.storages);
+}
+
 static bool is_not_whole_async_dot(const Op *op) {
   return !is_async_dot(op);
 }
@@ -148,7 +154,7 @@ static const PropertyInfo property_info[] = {
      NULL},
     {HAS_NO_REPEATS, "constants are folded, and equal work is merged", NULL, NULL},
     {HAS_BYTES, "packed types count in bytes", NULL, NULL},
-    {HAS_FUSED_SUMS, "products are fused with their sums", NULL, NULL},
+    {HAS_FUSED_SUMS, "dots and multiplications are fused with their sums", NULL, NULL},
     {HAS_FACTS, "the scalars' facts are known", NULL, NULL},
     {HAS_PRODUCTS, "each dot has its instruction", .holds_for = has_product},
     {HAS_DENSE_TILES, "no `expand` is left", .holds_for = is_not_expansion},
@@ -162,7 +168,8 @@ static const PropertyInfo property_info[] = {
     {HAS_LAYOUTS, "each tile in registers has a layout within its block", .holds_for = has_layouts},
     {HAS_TENSOR_STORES, "the stores that TMA will make are chosen", NULL, NULL},
     {HAS_COALESCED_ACCESSES, "the threads' accesses use whole sectors", NULL, NULL},
-    {HAS_ACCUMULATORS, "each accumulator is where its instruction keeps it", NULL, NULL},
+    {HAS_ACCUMULATORS, "each accumulator is where its instruction keeps it",
+     .holds_for = has_accumulator_in_place},
     {HAS_STARTED_DOTS, "each asynchronous dot has a start and a wait",
      .holds_for = is_not_whole_async_dot},
     {HAS_RELEASES, "each slot that a role takes from another is released", NULL, NULL},
