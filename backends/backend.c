@@ -22,7 +22,7 @@ static void remark_on_resources(Lowering *lowering) {
   REMARK(
       lowering, REMARK_MEASURED, location,
       {SUBJECT_RESOURCES, .resources = {.warps = lowering->choices.warps,
-                                        .has_producer = lowering_is_specialised(lowering),
+                                        .has_producer = lowering_producer(lowering) != NULL,
                                         .shared_bytes = lowering->entry.shared_bytes,
                                         .shared_limit = lowering->platform.target->shared_per_block,
                                         .registers = lowering->estimate.registers,

@@ -3,8 +3,6 @@
 #include "backends/layout/convert.h"
 #include "backends/layout/layout.h"
 
-enum { SECTOR_BYTES = 32 };
-
 // The neighbouring elements of a row that one instruction of a warp covers.
 static int warp_run(const Layout *layout, int width) {
   LinearSpan lanes = {0};

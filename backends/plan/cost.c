@@ -14,8 +14,7 @@ enum {
   ISSUED_PER_CLOCK = 4,
   SHARED_BYTES_PER_CLOCK = 128,
   GLOBAL_BYTES_PER_CLOCK = 40,
-  LEAST_ROW_BYTES = 32, // A short row still takes a whole sector,
-  ROW_LOOKUP_BYTES = 8, // and the lookup of its cache line takes as long as this many bytes.
+  ROW_LOOKUP_BYTES = 8, // The lookup of a row's cache line takes as long as this many bytes.
   MEMORY_LATENCY = 600,
   SYNCHRONISATION_LATENCY = 40,
   FUNCTION_INSTRUCTIONS = 4,
@@ -127,7 +126,7 @@ static void add_access(Clocks *clocks, const Lowering *lowering, const Op *acces
   const Buffer *buffer = op_buffer(access);
 
   double own_portion = buffer && buffer->is_multicast ? 1.0 / lowering->entry.cluster : 1;
-  double traffic = fmax(bytes, rows * LEAST_ROW_BYTES) + rows * ROW_LOOKUP_BYTES;
+  double traffic = fmax(bytes, rows * SECTOR_BYTES) + rows * ROW_LOOKUP_BYTES;
   add_global_traffic(clocks, times * own_portion * traffic);
   if (buffer)
     add_shared_traffic(clocks, times * buffer_slot_bytes(buffer));

@@ -2,9 +2,10 @@
 #include "backends/plan/overrides.h"
 
 #include "backends/common/product.h"
+#include "backends/schedule/schedule.h"
 #include "isa/targets/releases.h"
 
-enum { MOST_STAGES = 16, LARGEST_CLUSTER = 8, LEAST_MULTICAST_ROWS = 8 };
+enum { MOST_STAGES = 16, PORTABLE_CLUSTER = 8 };
 
 // ---- Against the target
 
@@ -94,8 +95,8 @@ static void check_cluster(const Target *target, int blocks, Diagnostics *diagnos
   if (blocks > 1 && !target_has(target, FEATURE_CLUSTERS))
     REFUSE("--cluster %d needs %s or later, not %s; use --cluster 1", blocks,
            target_first_with(FEATURE_CLUSTERS)->name, target->name);
-  else if (blocks > LARGEST_CLUSTER || !is_zero_or_power_of_two(blocks))
-    REFUSE("--cluster %d: a cluster has 1, 2, 4 or %d blocks", blocks, LARGEST_CLUSTER);
+  else if (blocks > PORTABLE_CLUSTER || !is_zero_or_power_of_two(blocks))
+    REFUSE("--cluster %d: a cluster has 1, 2, 4 or %d blocks", blocks, PORTABLE_CLUSTER);
 }
 
 bool check_options(const BackendOptions *options, Diagnostics *diagnostics) {
@@ -200,7 +201,7 @@ bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
         diagnostics, SEVERITY_ERROR, lowering->kernel->location, "use --cluster 1",
         "--cluster %d needs a persistent grid, and a tile of at least %d rows that TMA loads "
         "in a loop and neighbouring grid points share",
-        options->cluster, LEAST_MULTICAST_ROWS * options->cluster);
+        options->cluster, LEAST_BOX_ROWS * options->cluster);
   else
     return true;
   return false;

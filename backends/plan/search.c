@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { MOST_STAGES = 4, LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
+enum { MOST_USEFUL_STAGES = 4, LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
 
 // Costs fall into bands, so that a plan that can be used always beats one that cannot.
 static const double most_clocks = 1e40; // Loops within loops have no end of clocks.
@@ -73,7 +73,7 @@ static CopyMethod best_copy_method(const BackendOptions *options) {
 // All that the target and the options allow, before shared memory and registers have their say.
 static Choices most_ambitious_choices(const BackendOptions *options, bool is_aligned, int warps) {
   CopyMethod copy = best_copy_method(options);
-  int useful_stages = copy > COPY_SYNC ? MOST_STAGES : 2;
+  int useful_stages = copy > COPY_SYNC ? MOST_USEFUL_STAGES : 2;
   return (Choices){.warps = warps,
                    .stages = options->stages ? options->stages : useful_stages,
                    .copy = copy,

@@ -6,7 +6,7 @@
 // has each block fetch every part for itself, so no block ever idles.
 #include "backends/schedule/schedule.h"
 
-enum { DEFAULT_SIZE = 2, LEAST_PART_ROWS = 8 };
+enum { DEFAULT_SIZE = 2 };
 
 static int fastest_axis(const Lowering *lowering) {
   int last = grid_rank(kernel_grid(lowering->kernel)) - 1;
@@ -46,7 +46,7 @@ static bool can_multicast(const Lowering *lowering, const Op *copy, int size) {
   if (op_ring(copy)->completion != COMPLETION_BYTE_COUNT || copy->block->owner->code != OP_FOR)
     return false;
   return !is_in_branch(copy) && !depends_on_axis(lowering, copy, fastest_axis(lowering)) &&
-         op_buffer(copy)->type.rows >= size * LEAST_PART_ROWS;
+         op_buffer(copy)->type.rows >= size * LEAST_BOX_ROWS;
 }
 
 static void multicast(const Op *copy, int size) {

@@ -2,8 +2,7 @@
 #include "backends/schedule/copies.h"
 
 #include "backends/common/product.h"
-
-enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32 };
+#include "backends/schedule/schedule.h"
 
 // The producer repeats the kernel's scalar work on its own, so it cannot see what consumers write.
 static bool reads_written_scalars(const Lowering *lowering) {

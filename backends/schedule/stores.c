@@ -2,7 +2,7 @@
 // point while the stores drain. Each warp has room for a few boxes of its own and needs no barrier.
 #include "backends/schedule/schedule.h"
 
-enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32, MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
+enum { MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
 
 // Nothing orders two TMA stores, so this must be the point's only write to its tensor.
 static bool is_only_write(const Lowering *lowering, const Op *store) {

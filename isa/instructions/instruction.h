@@ -52,6 +52,11 @@ typedef struct CopyInstruction {
 
 extern const CopyInstruction copy_instructions[COPY_METHOD_COUNT];
 
-enum { WIDEST_ACCESS = 16, WIDEST_SWIZZLE = 128, LONGEST_BOX_SIDE = 256 };
+enum {
+  WIDEST_ACCESS = 16,     // The bytes that one instruction moves for a thread.
+  SECTOR_BYTES = 32,      // The least that global memory moves.
+  WIDEST_SWIZZLE = 128,   // In bytes.
+  LONGEST_BOX_SIDE = 256, // In elements, for TMA.
+};
 
 #endif
