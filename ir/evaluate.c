@@ -43,7 +43,7 @@ static void place(Machine *machine, ValueList values) {
 }
 
 // Frees the operands, of `op` and of the ops within it, whose last user is `user`.
-static void release(Machine *machine, const Op *op, const Op *user) {
+static void free_operands(Machine *machine, const Op *op, const Op *user) {
   for (int i = 0; i < op->operands.count; i++) {
     const Value *value = op_operand(op, i);
     if (machine->last_user[value->id] == user) {
@@ -53,7 +53,7 @@ static void release(Machine *machine, const Op *op, const Op *user) {
   }
   FOR_EACH_REGION (region, op) {
     for (const Op *inner = region->first; inner; inner = inner->next)
-      release(machine, inner, user);
+      free_operands(machine, inner, user);
   }
 }
 
@@ -64,7 +64,7 @@ static void place_block(Machine *machine, const Block *block) {
     FOR_EACH_REGION (region, op) {
       place_block(machine, region);
     }
-    release(machine, op, op);
+    free_operands(machine, op, op);
   }
 }
 
@@ -104,11 +104,14 @@ static void run_rearrangement(const Op *op, bool swaps, const double *source, do
 }
 
 static void run_expansion(const Op *op, const double *values, const double *words, double *result) {
-  enum { KEPT = SPARSE_WORD_COLUMNS / 2 };
+  enum { KEPT_PER_WORD = SPARSE_WORD_COLUMNS / 2 };
   int size = evaluate_size(op_result(op)->type);
   memset(result, 0, sizeof *result * size);
-  for (int i = 0; i < size / 2; i++)
-    result[i / 2 * 4 + ((int)words[i / KEPT] >> i % KEPT * 2 & 3)] = values[i];
+  for (int i = 0; i < size / 2; i++) {
+    int word = (int)words[i / KEPT_PER_WORD], field = i % KEPT_PER_WORD;
+    int group = i / 2, place_in_group = (word >> (2 * field)) & 3;
+    result[4 * group + place_in_group] = values[i];
+  }
 }
 
 void evaluate_movement(const Op *op, ValueArrays values, const double *source, double *result) {
@@ -136,21 +139,25 @@ void evaluate_movement(const Op *op, ValueArrays values, const double *source, d
   }
 }
 
+// A sum of floats is rounded only once, at the end.
+static double combine(Opcode code, Element element, double total, double next) {
+  if (code == OP_ADD && element_info[element].is_float)
+    return total + next;
+  return evaluate_element(code, element, element, (double[]){total, next});
+}
+
 static void run_reduction(const Machine *machine, const Op *op, double *result) {
   Type from = op_operand(op, 0)->type;
-  Element element = from.element;
   const double *source = array_of(machine, op_operand(op, 0));
-  Opcode combine = op->reduction.combine;
-  bool is_wide = combine == OP_ADD && element_info[element].is_float, down = !op->reduction.axis;
-  int length = down ? from.rows : from.columns, step = down ? from.columns : 1;
+  bool goes_down = op->reduction.axis == 0;
+  int length = goes_down ? from.rows : from.columns;
+  int step = goes_down ? from.columns : 1;
   for (int i = 0; i < evaluate_size(op_result(op)->type); i++) {
-    const double *line = source + (down ? i : i * from.columns);
+    const double *line = source + (goes_down ? i : i * from.columns);
     double total = line[0];
     for (int j = 1; j < length; j++)
-      total = is_wide
-                  ? total + line[j * step]
-                  : evaluate_element(combine, element, element, (double[]){total, line[j * step]});
-    result[i] = element_round(element, total);
+      total = combine(op->reduction.combine, from.element, total, line[j * step]);
+    result[i] = element_round(from.element, total);
   }
 }
 
@@ -197,8 +204,10 @@ bool evaluate_window(const Op *op, const Argument *arguments, ValueArrays values
     if (span.first >= span.end)
       return false;
     window->origin += start * span.stride;
-    if (slice->extents[axis])
-      *(axis == slice_axis(slice, 1) ? &window->columns : &window->rows) = span;
+    if (axis == slice_axis(slice, 0))
+      window->rows = span;
+    if (axis == slice_axis(slice, 1))
+      window->columns = span;
   }
   return true;
 }

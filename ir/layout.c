@@ -114,9 +114,10 @@ bool value_same_layout(const Value *a, const Value *b) {
 }
 
 static Coordinate source_of_pick(const Op *op, Coordinate at) {
-  int group = op->pick.group_columns;
-  int operand_group = op_operand(op, 0)->type.columns / (op_result(op)->type.columns / group);
-  return (at & ALL_ROWS) | COLUMN(coordinate_column(at) / group * operand_group);
+  int groups = op_result(op)->type.columns / op->pick.group_columns;
+  int operand_group_columns = op_operand(op, 0)->type.columns / groups;
+  int group = coordinate_column(at) / op->pick.group_columns;
+  return (at & ALL_ROWS) | COLUMN(group * operand_group_columns);
 }
 
 Coordinate layout_source(const Op *op, Coordinate at) {

@@ -7,7 +7,8 @@
 //                                                    for split .. b { wait }
 //
 // Both counts are the formula b - a. To compare two formulas, they are evaluated at one arbitrary
-// point: sums and products are computed, and any other scalar stands for a hash of its definition.
+// point: arithmetic on i32 is carried out, and any other scalar stands for a hash of its
+// definition.
 #include "ir/ring_counts.h"
 
 // A formula's value at that point.

@@ -11,7 +11,7 @@
 // What the planner decides. The passes derive all else from these.
 typedef struct Choices {
   int warps;       // Of the main role. Other roles come on top.
-  int stages;      // The depth of a loop's ring.
+  int stages;      // The number of slots in a loop's ring.
   CopyMethod copy; // The best method that a load may take.
   bool is_aligned; // The entry may ask for aligned tensors.
   bool widens;     // Operands take their instruction's type before, not after, shared memory.
@@ -24,7 +24,7 @@ typedef struct Choices {
 
 typedef struct GridOrder {
   bool is_uneven;    // Some loop's length differs from point to point.
-  bool is_grouped;   // Each of the last two axes has operands that the other does not change.
+  bool is_banded;    // The last two axes are walked in bands of a few rows.
   uint32_t reversed; // The axes that some loop's end depends on.
 } GridOrder;
 

@@ -52,7 +52,7 @@ typedef struct Emitter {
   Ref thread, shared; // This thread's number within its role, and the address of shared memory.
   Ref warp;           // Likewise within it. Known by ptxas to be the same in all lanes.
   struct {
-    Ref size;           // How many blocks share tiles: all, or this one alone.
+    Ref size;           // How many blocks take the same tiles: all, or this one alone.
     Ref peer, has_peer; // The shared memory of the one that this lane gives slots back to.
     Ref receivers;      // Those as a mask, in 16 bits.
     Ref parts;          // A mask of the parts of each shared tile that this block fetches.

@@ -22,15 +22,15 @@ static Ref is_below_unsigned(Emitter *emitter, Ref value, int bound) {
 static Ref divide(Emitter *emitter, Opcode code, bool is_signed, Ref a, Ref b) {
   LLVMBuilderRef builder = emitter->builder;
   Ref one = number_like(b, 1);
-  Ref is_product = is_signed ? is_below_unsigned(emitter, LLVMBuildAdd(builder, b, one, ""), 2)
+  Ref multiplies = is_signed ? is_below_unsigned(emitter, LLVMBuildAdd(builder, b, one, ""), 2)
                              : is_below_unsigned(emitter, b, 1);
-  Ref divisor = choose(emitter, is_product, one, b);
+  Ref divisor = choose(emitter, multiplies, one, b);
   if (code == OP_REMAINDER)
     return LLVMBuildBinOp(builder, is_signed ? LLVMSRem : LLVMURem, a, divisor, "");
   Ref quotient = LLVMBuildBinOp(builder, is_signed ? LLVMSDiv : LLVMUDiv, a, divisor, "");
-  if (LLVMIsNull(is_product))
+  if (LLVMIsNull(multiplies))
     return quotient;
-  return choose(emitter, is_product, LLVMBuildMul(builder, a, b, ""), quotient);
+  return choose(emitter, multiplies, LLVMBuildMul(builder, a, b, ""), quotient);
 }
 
 // The truncated quotient is one too small when what is left has the divisor's sign.

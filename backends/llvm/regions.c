@@ -15,15 +15,17 @@ typedef struct Words {
 // The register bits along which instructions pack a tile's narrow elements into a word: the first
 // of the axis along which the thread holds the longer run.
 static LinearMap word_bits(const Value *value) {
-  int each = 4 / element_info[value->type.element].bytes;
+  int per_word = 4 / element_info[value->type.element].bytes;
   LinearMap bits = {0};
-  if (value->type.element == ELEMENT_BOOL || each < 2 || value_size(value) < each)
+  if (value->type.element == ELEMENT_BOOL || per_word < 2 || value_size(value) < per_word)
     return bits;
   Layout turned = layout_transpose(value->layout);
-  Coordinate left = value->layout->registers;
-  Coordinate axis = coordinate_axis(layout_run(value->layout, each) >= layout_run(&turned, each));
-  for (; 1 << bits.count < each; left &= ~linear_reach(&bits))
-    linear_append(&bits, bits_lowest(left & axis ? left & axis : left));
+  bool runs_along_rows = layout_run(value->layout, per_word) >= layout_run(&turned, per_word);
+  Coordinate preferred = runs_along_rows ? ALL_COLUMNS : ALL_ROWS;
+  for (int i = 0; i < bits_log2(per_word); i++) {
+    Coordinate unused = value->layout->registers & ~linear_reach(&bits);
+    linear_append(&bits, bits_lowest(unused & preferred ? unused & preferred : unused));
+  }
   return bits;
 }
 

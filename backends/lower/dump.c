@@ -31,7 +31,7 @@ static void print_grid(Text *out, const Lowering *lowering) {
   text_format(out, "# grid: %s %.0f", lowering->is_grid_fixed ? "size" : "typical size",
               lowering->points);
   print_flag(out, lowering->order.is_uneven, "uneven points");
-  print_flag(out, lowering->order.is_grouped, "in groups");
+  print_flag(out, lowering->order.is_banded, "in bands");
   for (uint32_t axes = lowering->order.reversed; axes; axes ^= bits_lowest(axes))
     text_format(out, ", axis %d reversed", bits_log2(bits_lowest(axes)));
   if (lowering->entry.cluster > 1)

@@ -51,14 +51,20 @@ static void set_live(Pressure *pressure, const Value *value, bool is_live) {
   pressure->is_live[value->id] = is_live;
 }
 
+// The words of the fragments that a product loads from shared memory as it goes.
 static int temporaries(const Op *op) {
+  enum { MOST_FRAGMENT_WORDS = 36 };
+  if (!op_is(op, WHOLE_DOT))
+    return 0;
+  const Product *product = op_product(op);
+  const MatrixInstruction *row = product->instruction;
   int words = 0;
-  for (int i = 0; op_is(op, WHOLE_DOT) && i < 2; i++) {
-    const MatrixInstruction *instruction = op_product(op)->instruction;
-    int fragments = words_of(&op_product(op)->factors[i].step, instruction->operands[i].element);
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    if (!value_is_shared(op_operand(op, factor)))
+      continue;
+    int step = words_of(&product->factors[factor].step, row->operands[factor].element);
     // The next fragments are loaded while tensor cores use these.
-    if (value_is_shared(op_operand(op, i)))
-      words += matrix_uses_tensor_cores(instruction) ? smaller(2 * fragments, 36) : fragments;
+    words += matrix_uses_tensor_cores(row) ? smaller(2 * step, MOST_FRAGMENT_WORDS) : step;
   }
   return words;
 }

@@ -10,7 +10,7 @@ enum { DEFAULT_SIZE = 2 };
 
 static int fastest_axis(const Lowering *lowering) {
   int last = grid_rank(kernel_grid(lowering->kernel)) - 1;
-  return lowering->order.is_grouped ? last - 1 : last;
+  return lowering->order.is_banded ? last - 1 : last;
 }
 
 // 1 if there are to be no clusters.

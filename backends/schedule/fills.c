@@ -117,7 +117,7 @@ void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
   build_ring_op(&after, OP_CLOSE, ring);
 
   Builder top = builder_at_start(kernel, body);
-  while (top.before->code == OP_WAIT) // Waits side by side share one barrier.
+  while (top.before->code == OP_WAIT) // Waits side by side need only one barrier.
     top.before = top.before->next;
   Op *above = top.before->previous;
   bool prefetches = ring->completion == COMPLETION_STORES && lowering->choices.prefetches &&

@@ -2,7 +2,7 @@
 // the block's index or, in a persistent entry, the index of a loop that each block runs.
 #include "backends/schedule/schedule.h"
 
-enum { GROUP_ROWS = 16 };
+enum { BAND_ROWS = 16 };
 
 // Takes the next coordinate off `*place`, as its least significant digit.
 static Value *take_digit(Builder *at, Value **place, Value *extent, bool is_last) {
@@ -19,7 +19,7 @@ static void take_plane(Builder *at, Value **place, Value *const *extents, bool i
                        Value **indices) {
   Value *rows = extents[0], *columns = extents[1];
   Value *band = take_digit(at, place, build_binary(at, OP_MULTIPLY, rows, columns), is_last);
-  Value *height = build_binary(at, OP_MINIMUM, rows, build_constant(at, ELEMENT_I32, GROUP_ROWS));
+  Value *height = build_binary(at, OP_MINIMUM, rows, build_constant(at, ELEMENT_I32, BAND_ROWS));
   Value *column = take_digit(at, &band, build_binary(at, OP_MULTIPLY, height, columns), false);
   Value *top = build_binary(at, OP_MULTIPLY, band, height);
   height = build_binary(at, OP_MINIMUM, height, build_binary(at, OP_SUBTRACT, rows, top));
@@ -30,8 +30,8 @@ static void take_plane(Builder *at, Value **place, Value *const *extents, bool i
 // The last axis changes fastest.
 static Value **split_place(Builder *at, const Op *grid, GridOrder order, Value *place) {
   Value **indices = ARENA_ARRAY(at->kernel->arena, Value *, grid_rank(grid));
-  int plain_axes = order.is_grouped ? grid_rank(grid) - 2 : grid_rank(grid);
-  if (order.is_grouped)
+  int plain_axes = order.is_banded ? grid_rank(grid) - 2 : grid_rank(grid);
+  if (order.is_banded)
     take_plane(at, &place, grid->operands.items + plain_axes, plain_axes == 0,
                indices + plain_axes);
   for (int axis = plain_axes - 1; axis >= 0; axis--)
@@ -78,8 +78,8 @@ static void remark_on_grid(Lowering *lowering, const Op *grid) {
   if (lowering->entry.is_persistent)
     REMARK(lowering, REMARK_APPLIED, grid->location, {.kind = SUBJECT_PERSISTENT},
            {.kind = lowering_is_persistent(lowering) ? REASON_RINGS_RUN_ON : REASON_SHORT_GRIDS});
-  if (lowering->order.is_grouped)
-    REMARK(lowering, REMARK_APPLIED, grid->location, {SUBJECT_GRID_BANDS, .band_rows = GROUP_ROWS});
+  if (lowering->order.is_banded)
+    REMARK(lowering, REMARK_APPLIED, grid->location, {SUBJECT_GRID_BANDS, .band_rows = BAND_ROWS});
   if (lowering->order.reversed)
     remark_applied(lowering, grid, SUBJECT_GRID_BACKWARD);
 }

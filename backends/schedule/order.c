@@ -47,6 +47,6 @@ void choose_grid_order(Lowering *lowering) {
   }
   if (!lowering_uses(lowering, SCHEDULE_ORDER))
     return;
-  order->is_grouped = reuses_along_last_axes(lowering, grid);
+  order->is_banded = reuses_along_last_axes(lowering, grid);
   order->reversed = lengthening_axes;
 }
