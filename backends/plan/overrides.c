@@ -5,7 +5,7 @@
 #include "backends/schedule/schedule.h"
 #include "isa/targets/releases.h"
 
-enum { MOST_STAGES = 16, PORTABLE_CLUSTER = 8 };
+enum { MOST_STAGES = 16 };
 
 // ---- Against the target
 

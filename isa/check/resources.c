@@ -11,10 +11,8 @@ enum {
   LAUNCH_WORDS_BYTES = 16, // The grid's sizes, where parameters are in shared memory.
   LARGE_PARAMETER_BYTES = 32764,
   LARGE_PARAMETER_VERSION = 81,
-  LAST_BARRIER = 15,
+  LAST_BARRIER = BARRIERS_PER_BLOCK - 1,
   MOST_REGISTERS = 255, // Of a thread, on any target.
-  PORTABLE_CLUSTER = 8,
-  LARGEST_CLUSTER = 16,
 };
 
 typedef enum Resource {

@@ -17,6 +17,9 @@ extern const char *const feature_names[FEATURE_COUNT];
 
 enum { WARP_SIZE = 32, WARPGROUP_WARPS = 4, BARRIERS_PER_BLOCK = 16 };
 
+// The blocks of a cluster: the most that always serve, and the most if a function opts in.
+enum { PORTABLE_CLUSTER = 8, LARGEST_CLUSTER = 16 };
+
 typedef struct Target {
   const char *name; // As in `.target`.
   const char *family;

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { PORTABLE_CLUSTER = 8, LARGEST_CLUSTER = 16 };
-
 #define REFUSE(status, format, ...)                                                                \
   driver_refuse(status, "kernel '%s' cannot be launched: " format,                                 \
                 function->kernel->function->name, __VA_ARGS__)
