@@ -1,4 +1,5 @@
 // The checks of what passes give, by spoiling a well lowered kernel in one way for each.
+#include "backends/common/product.h"
 #include "backends/lower/lower.h"
 #include "isa/targets/gpus.h"
 #include "tests/unit/program.h"
@@ -62,6 +63,45 @@ UNIT_TEST(two_barriers_must_not_have_one_id) {
   assert_lacks(lowering, HAS_BARRIER_IDS);
 }
 
+static Op *find_first(const Lowering *lowering, Opcode code) {
+  Op *op = lowering->kernel->top->first;
+  while (op->code != code)
+    op = op_walk_next(op, lowering->kernel->top);
+  return op;
+}
+
+static void assert_fault(const Lowering *lowering, const char *rule) {
+  const char *fault = verify_lowering(lowering, 0);
+  assert_non_null(fault);
+  assert_non_null(strstr(fault, rule));
+}
+
+UNIT_TEST(an_accumulator_must_be_where_its_instruction_keeps_it) {
+  const Lowering *lowering = lower_through("accumulators");
+  Op *dot = find_first(lowering, OP_DOT);
+  Product product = *op_product(dot);
+  MatrixInstruction row = *product.instruction;
+  row.accumulator.storages = IN_OPAQUE;
+  product.instruction = &row;
+  dot->dot.product = &product;
+  assert_lacks(lowering, HAS_ACCUMULATORS);
+}
+
+UNIT_TEST(a_wait_must_give_the_tiles_of_its_ring) {
+  const Lowering *lowering = lower_through("rings");
+  Op *wait = find_first(lowering, OP_WAIT);
+  wait->results.items[1]->buffer = op_result(wait)->buffer;
+  assert_fault(lowering, "a tile in each of the ring's buffers");
+}
+
+UNIT_TEST(a_put_must_have_a_tile_of_its_buffers_shape) {
+  const Lowering *lowering = lower_through("rings");
+  Op *copy = find_first(lowering, OP_COPY);
+  Builder at = builder_before(lowering->kernel, copy);
+  build_put(&at, build_constant(&at, ELEMENT_F16, 0), op_buffer(copy));
+  assert_fault(lowering, "no tile of its buffer's shape");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_property_is_missed_before_the_pass_that_gives_it),
@@ -69,6 +109,9 @@ int main(void) {
       cmocka_unit_test(buffers_in_use_at_once_must_not_overlap),
       cmocka_unit_test(roles_must_not_take_more_registers_than_the_block_has),
       cmocka_unit_test(two_barriers_must_not_have_one_id),
+      cmocka_unit_test(an_accumulator_must_be_where_its_instruction_keeps_it),
+      cmocka_unit_test(a_wait_must_give_the_tiles_of_its_ring),
+      cmocka_unit_test(a_put_must_have_a_tile_of_its_buffers_shape),
   };
   return cmocka_run_group_tests(tests, NULL, free_arena);
 }
