@@ -150,9 +150,14 @@ static Operand check_reduction(Checker *checker, const Invocation *call) {
   if (element == ELEMENT_BOOL)
     tile = apply_cast(checker, tile, ELEMENT_I32, location);
   Type type = tile.type;
-  *(axis & 1 ? &type.columns : &type.rows) = 1;
+  if (axis < 0) // It counts from the last.
+    axis += 2;
+  if (axis == 0)
+    type.rows = 1;
+  else
+    type.columns = 1;
   Value *result = build(builder_for(checker, location), OP_REDUCE, type, tile.value, NULL, NULL);
-  result->op->reduction = (Reduction){.combine = call->code, .axis = (int)(axis & 1)};
+  result->op->reduction = (Reduction){.combine = call->code, .axis = (int)axis};
   return apply_cast(checker, operand_of(result, location), element, location);
 }
 

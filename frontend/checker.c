@@ -47,20 +47,32 @@ const char *describe(Checker *checker, Operand operand) {
 // A step on constants takes time, but no memory.
 enum { WORK_OF_STEP = 80 };
 
-bool enter(Checker *checker, Location location) {
-  checker->arena->work += WORK_OF_STEP;
-  if (checker->depth >= MAX_DEPTH)
+// Counts one more step, and refuses the kernel if it has passed a limit.
+static bool is_within_limits(Checker *checker, Location location) {
+  if (checker->depth >= MAX_DEPTH) {
     refuse(checker, location, "operations nest more than %d deep here; name some parts with `let`",
            MAX_DEPTH);
-  else if (++checker->steps > MAX_STEPS || checker->kernel->value_count > MAX_VALUES)
+    return false;
+  }
+  checker->steps++;
+  if (checker->steps > MAX_STEPS || checker->kernel->value_count > MAX_VALUES) {
     refuse(checker, location,
            "the kernel is too large with its functions inlined: the limit is %d operations (%d "
            "with those on constants); use a `for` loop for what repeats",
            MAX_VALUES, MAX_STEPS);
-  else if (!checker->reporter.has_stopped)
-    return ++checker->depth;
-  checker->reporter.has_stopped = true;
-  return false;
+    return false;
+  }
+  return true;
+}
+
+bool enter(Checker *checker, Location location) {
+  checker->arena->work += WORK_OF_STEP;
+  if (!is_within_limits(checker, location))
+    checker->reporter.has_stopped = true;
+  if (checker->reporter.has_stopped)
+    return false;
+  checker->depth++;
+  return true;
 }
 
 void leave(Checker *checker) {
@@ -86,19 +98,32 @@ Binding *scope_find(const Checker *checker, const char *name) {
   return NULL;
 }
 
+static const char *alternative_to_declaring(const Binding *known) {
+  switch (known->kind) {
+  case BINDING_VAR: return ", or assign to it with `=` alone";
+  case BINDING_LET: return ", or make the first a `var` and assign to it";
+  default: return "";
+  }
+}
+
+// One of a scope that has closed, if there is any.
+static Binding *new_binding(Checker *checker) {
+  Binding *binding = checker->spare;
+  if (!binding)
+    return ARENA_NEW(checker->arena, Binding);
+  checker->spare = binding->older;
+  return binding;
+}
+
 Binding *scope_declare(Checker *checker, Name name, BindingKind kind, Operand operand) {
   const Binding *known = scope_find(checker, name.text);
   if (known)
     refuse(checker, name.location, "`%s` is already declared on line %d; choose another name%s",
-           name.text, known->name.location.line,
-           known->kind == BINDING_VAR   ? ", or assign to it with `=` alone"
-           : known->kind == BINDING_LET ? ", or make the first a `var` and assign to it"
-                                        : "");
+           name.text, known->name.location.line, alternative_to_declaring(known));
   if (operand.kind == OPERAND_VALUE && !operand.value->name)
     operand.value->name = name.text;
   Binding **bucket = &checker->buckets[bucket_of(checker, name.text)];
-  Binding *binding = checker->spare ? checker->spare : ARENA_NEW(checker->arena, Binding);
-  checker->spare = binding->older;
+  Binding *binding = new_binding(checker);
   *binding = (Binding){.name = name,
                        .kind = kind,
                        .operand = operand,
@@ -106,7 +131,9 @@ Binding *scope_declare(Checker *checker, Name name, BindingKind kind, Operand op
                        .call_depth = call_depth(checker),
                        .older = checker->newest,
                        .older_alike = *bucket};
-  return *bucket = checker->newest = binding;
+  *bucket = binding;
+  checker->newest = binding;
+  return binding;
 }
 
 void scope_close(Checker *checker, const Binding *newest) {

@@ -77,9 +77,12 @@ Operand constant_cast(Operand constant, Element element) {
 static void warn_if_degenerate(Checker *checker, Opcode code, int64_t right, Location location) {
   bool divides = code == OP_DIVIDE || code == OP_REMAINDER || code == OP_CEIL_DIVIDE;
   bool shifts = code == OP_SHIFT_LEFT || code == OP_SHIFT_RIGHT;
-  if (!checker->is_moot && ((divides && right == 0) || (shifts && (right < 0 || right > 63))))
-    warn(checker, location,
-         divides ? "dividing by zero gives 0" : "a shift outside 0 to 63 shifts every bit out");
+  if (checker->is_moot)
+    return;
+  if (divides && right == 0)
+    warn(checker, location, "dividing by zero gives 0");
+  else if (shifts && (right < 0 || right > 63))
+    warn(checker, location, "a shift outside 0 to 63 shifts every bit out");
 }
 
 Operand constant_fold(Checker *checker, Opcode code, const Operand *operands, Location location) {

@@ -52,7 +52,9 @@ static Operand check_operator(Checker *checker, const Expression *expression) {
     if (!expression->is_logical)
       continue;
     operands[i] = need_condition(checker, operands[i], "an operand of a logical operator");
-    if (operands[i].kind == OPERAND_CONSTANT && operands[i].integer == (code == OP_OR))
+    bool settles_result =
+        operands[i].kind == OPERAND_CONSTANT && operands[i].integer == (code == OP_OR);
+    if (settles_result) // As in `true || x`.
       checker->is_moot = true;
   }
   checker->is_moot = was_moot;
@@ -135,9 +137,11 @@ static Operand check_call(Checker *checker, const Expression *call) {
     check_expression(checker, call->operands.items[i]);
   if (callee.kind == OPERAND_ERROR)
     return callee;
-  const char *way_out = is_function(checker, call->text) ? "; rename it: it hides the function"
-                        : callee.kind == OPERAND_TENSOR  ? "; a slice has square brackets"
-                                                         : "";
+  const char *way_out = "";
+  if (is_function(checker, call->text))
+    way_out = "; rename it: it hides the function";
+  else if (callee.kind == OPERAND_TENSOR)
+    way_out = "; a slice has square brackets";
   return refuse(checker, call->location, "`%s` is %s and cannot be called%s", call->text,
                 describe(checker, callee), way_out);
 }

@@ -58,9 +58,9 @@ static Operand override(Checker *checker, Name name, const char *text, Operand s
                                       : refuse_define(checker, name, text, "a type such as f16");
   if (standard.type.element == ELEMENT_BOOL) {
     bool is_bool = given.kind == OPERAND_CONSTANT && given.type.element == ELEMENT_BOOL;
-    return is_bool || is_integer_between(given, 0, 1)
-               ? constant_cast(given, ELEMENT_BOOL)
-               : refuse_define(checker, name, text, "true or false");
+    if (is_bool || is_integer_between(given, 0, 1))
+      return constant_cast(given, ELEMENT_BOOL);
+    return refuse_define(checker, name, text, "true or false");
   }
   if (given.kind != OPERAND_CONSTANT || !given.adapts)
     return refuse_define(checker, name, text, "a number");
@@ -75,9 +75,9 @@ static Operand override(Checker *checker, Name name, const char *text, Operand s
 static Operand settle_constant(Checker *checker, Definition constant, const char *define) {
   if (!constant.value) {
     Operand given = read_define(checker, define, constant.name.location);
-    return is_integer_between(given, 1, INT32_MAX)
-               ? given
-               : refuse_define(checker, constant.name, define, "a positive integer");
+    if (is_integer_between(given, 1, INT32_MAX))
+      return given;
+    return refuse_define(checker, constant.name, define, "a positive integer");
   }
   Operand standard = check_expression(checker, constant.value);
   if (standard.kind == OPERAND_VALUE || standard.kind == OPERAND_TILE_TYPE)
@@ -222,7 +222,6 @@ Kernel *frontend_check(Arena *arena, const Program *program, int index, Defines 
                      .reporter = {.diagnostics = diagnostics},
                      .program = program,
                      .kernel = kernel,
-
                      .hoisted = {.arena = arena}};
   checker.builder = builder_at_end(kernel, ARENA_NEW(arena, Block)); // Defaults leave no ops.
   check_constants(&checker, syntax, defines, autos);

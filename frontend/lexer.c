@@ -63,9 +63,30 @@ static const char *read_integer(const char *digits, int base, Number *number) {
   return errno ? "does not fit in 64 bits" : NULL;
 }
 
+static bool is_hexadecimal_number(const char *text) {
+  if (text[0] != '0' || (text[1] != 'x' && text[1] != 'X'))
+    return false;
+  const char *digits = text + 2;
+  size_t count = strspn(digits, "0123456789abcdefABCDEF");
+  return count > 0 && !digits[count];
+}
+
+// Reads an exponent such as `e-3`, and moves `*text` past it. 0 if there is none.
+static long read_exponent(const char **text) {
+  if (**text != 'e' && **text != 'E')
+    return 0;
+  const char *start = *text + 1;
+  const char *digits = *start == '-' || *start == '+' ? start + 1 : start;
+  if (!is_digit(*digits))
+    return 0;
+  char *end;
+  long exponent = strtol(start, &end, 10);
+  *text = end;
+  return (long)fmax(-1e9, fmin(1e9, (double)exponent)); // So that sums with it cannot overflow.
+}
+
 const char *lexer_read_number(Arena *arena, const char *text, Number *number) {
-  if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X') && text[2] &&
-      !text[2 + strspn(text + 2, "0123456789abcdefABCDEF")])
+  if (is_hexadecimal_number(text))
     return read_integer(text + 2, 16, number);
   int whole = (int)strspn(text, decimal_digits);
   if (whole && !text[whole])
@@ -75,12 +96,7 @@ const char *lexer_read_number(Arena *arena, const char *text, Number *number) {
   if (text[whole] == '.' && !places)
     return "needs a digit after its point";
   const char *rest = fraction + places;
-  long exponent = 0;
-  if ((*rest == 'e' || *rest == 'E') && is_digit(rest[1 + (rest[1] == '-' || rest[1] == '+')])) {
-    char *end;
-    exponent = (long)fmax(-1e9, fmin(1e9, (double)strtol(rest + 1, &end, 10)));
-    rest = end;
-  }
+  long exponent = read_exponent(&rest);
   if (*rest || whole + places == 0)
     return "is not a number; numbers look like 42, 0x2A, 1.5 or 1e-3, with no suffix";
   // Without its point, the number reads the same in every locale.
@@ -109,6 +125,13 @@ static void scan_number(Lexer *lexer) {
     report(lexer->reporter, token->location, "`%.40s` %s", token->text, problem);
 }
 
+// Of a UTF-8 sequence of several bytes.
+static int sequence_length(unsigned char lead) {
+  if (lead < 0xE0)
+    return 2;
+  return lead < 0xF0 ? 3 : 4;
+}
+
 // The character `offset` bytes ahead and its length, or -1 and 1 if the bytes are not UTF-8.
 static int decode_character(const Lexer *lexer, int offset, int *length) {
   unsigned char lead = (unsigned char)peek(lexer, offset);
@@ -117,7 +140,8 @@ static int decode_character(const Lexer *lexer, int offset, int *length) {
     return lead;
   if (lead < 0xC2 || lead > 0xF4)
     return -1;
-  int count = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4, code = lead & (0x7F >> count);
+  int count = sequence_length(lead);
+  int code = lead & (0x7F >> count);
   for (int i = 1; i < count; i++) {
     if ((peek(lexer, offset + i) & 0xC0) != 0x80)
       return -1;
@@ -167,10 +191,11 @@ static void scan_name(Lexer *lexer) {
   int length = 0, foreign = 0;
   for (int size;; length += size) {
     int code = decode_character(lexer, length, &size);
-    if (is_foreign_letter(code))
-      foreign = foreign ? foreign : code;
-    else if (!is_letter(peek(lexer, length)) && !is_digit(peek(lexer, length)))
+    bool is_plain = is_letter(peek(lexer, length)) || is_digit(peek(lexer, length));
+    if (!is_plain && !is_foreign_letter(code))
       break;
+    if (!is_plain && !foreign)
+      foreign = code;
   }
   const char *text = arena_string(lexer->arena, lexer->at, length);
   if (length > MAX_NAME_LENGTH)

@@ -168,13 +168,19 @@ static bool ends_blocks(const Parser *parser) {
          parser->reporter.has_stopped;
 }
 
+// By how much the token changes the number of open brackets.
+static int bracket_change(const Token *token) {
+  if (token_is(token, "(") || token_is(token, "["))
+    return 1;
+  return token_is(token, ")") || token_is(token, "]") ? -1 : 0;
+}
+
 // Skips the rest of the broken statement that began at `first`, but parses the blocks within it.
 static void recover(Parser *parser, const Token *first) {
   const Token *failure = parser->token;
   int brackets = 0;
   for (const Token *token = first; token < failure; token++)
-    brackets +=
-        token_is(token, "(") + token_is(token, "[") - token_is(token, ")") - token_is(token, "]");
+    brackets += bracket_change(token);
   while (!ends_blocks(parser)) {
     const Token *token = parser->token;
     bool may_start = token->starts_line && (brackets <= 0 || token_is_reserved(token)) &&
@@ -182,8 +188,7 @@ static void recover(Parser *parser, const Token *first) {
     parser->is_lost = false;
     if (token_is(token, "}") || (token > first && (may_start || token_is(token, ";"))))
       return;
-    brackets +=
-        token_is(token, "(") + token_is(token, "[") - token_is(token, ")") - token_is(token, "]");
+    brackets += bracket_change(token);
     if (token_is(token, "{")) {
       parse_block(parser);
       brackets = 0;

@@ -29,7 +29,9 @@ static const BinaryOperator binary_operators[] = {
 };
 
 static const BinaryOperator *find_binary_operator(const Token *token) {
-  for (int i = 0; token->kind == TOKEN_SYMBOL && i < COUNT_OF(binary_operators); i++)
+  if (token->kind != TOKEN_SYMBOL)
+    return NULL;
+  for (int i = 0; i < COUNT_OF(binary_operators); i++)
     if (token_is(token, binary_operators[i].text))
       return &binary_operators[i];
   return NULL;

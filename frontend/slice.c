@@ -55,8 +55,8 @@ static bool check_access(Checker *checker, const Expression *expression, Operand
                      .location = expression->location,
                      .parameter = parameter};
   if (expression->subscripts.count != parameter->rank) {
-    refuse(checker, expression->location, "`%s` has %d ax%cs, but this slice indexes %d",
-           expression->text, parameter->rank, parameter->rank == 1 ? 'i' : 'e',
+    refuse(checker, expression->location, "`%s` has %d %s, but this slice indexes %d",
+           expression->text, parameter->rank, parameter->rank == 1 ? "axis" : "axes",
            expression->subscripts.count);
     return false;
   }

@@ -77,7 +77,9 @@ static void collect_assigned(Checker *checker, const Statement *statement, Assig
     checker->steps++;
     for (int i = 0; i < statement->body.count; i++)
       collect_assigned(checker, statement->body.items[i], list);
-    for (int i = 0; !else_if(statement) && i < statement->otherwise.count; i++)
+    if (else_if(statement))
+      continue;
+    for (int i = 0; i < statement->otherwise.count; i++)
       collect_assigned(checker, statement->otherwise.items[i], list);
   }
 }

@@ -1,6 +1,8 @@
 // The typing rules: what adapts to what, what broadcasts, and which types each operation takes.
 #include "frontend/checker.h"
 
+#include "support/linear.h"
+
 #include <inttypes.h>
 
 static const Operand silent_error = {.kind = OPERAND_ERROR};
@@ -12,9 +14,11 @@ static const char *element_name(Operand operand) {
 Operand need_data(Checker *checker, Operand operand, const char *role) {
   if (operand.kind <= OPERAND_VALUE)
     return operand;
-  const char *way_out = operand.kind == OPERAND_TENSOR ? "; read it through a slice, `x[i +: N]`"
-                        : operand.kind == OPERAND_TILE_TYPE ? "; make a tile with `zeros` or `full`"
-                                                            : "";
+  const char *way_out = "";
+  if (operand.kind == OPERAND_TENSOR)
+    way_out = "; read it through a slice, `x[i +: N]`";
+  else if (operand.kind == OPERAND_TILE_TYPE)
+    way_out = "; make a tile with `zeros` or `full`";
   return refuse(checker, operand.location, "%s must be a scalar or a tile, but this is %s%s", role,
                 describe(checker, operand), way_out);
 }
@@ -110,7 +114,8 @@ bool need_extent(Checker *checker, Operand operand, int *extent) {
                        MAX_TILE_EXTENT, size);
     return false;
   }
-  for (*extent = 1; *extent < size;)
+  *extent = 1;
+  while (*extent < size)
     *extent *= 2;
   if (*extent == size)
     return true;
@@ -140,8 +145,11 @@ Value *value_of(Checker *checker, Operand operand) {
 }
 
 static bool broadcasts_to(Type from, Type to) {
-  return !type_is_tile(from) || (type_is_tile(to) && (from.rows == 1 || from.rows == to.rows) &&
-                                 (from.columns == 1 || from.columns == to.columns));
+  if (!type_is_tile(from))
+    return true;
+  bool rows_fit = from.rows == 1 || from.rows == to.rows;
+  bool columns_fit = from.columns == 1 || from.columns == to.columns;
+  return type_is_tile(to) && rows_fit && columns_fit;
 }
 
 static Value *broadcast(Checker *checker, Operand operand, Type shape) {
@@ -243,8 +251,8 @@ static bool common_shape(Checker *checker, Name name, const Operand *operands, i
   *shape = type_scalar(ELEMENT_BOOL);
   for (int i = 0; i < count; i++) {
     Type type = operands[i].type;
-    Type both = {type.element, type.rows > shape->rows ? type.rows : shape->rows,
-                 type.columns > shape->columns ? type.columns : shape->columns};
+    Type both = {type.element, larger(type.rows, shape->rows),
+                 larger(type.columns, shape->columns)};
     if (!broadcasts_to(type, both) || !broadcasts_to(*shape, both)) {
       refuse(
           checker, name.location,
@@ -306,20 +314,30 @@ static bool unify(Checker *checker, Opcode code, Name name, Operand *first, Oper
   return first->type.element == last->type.element;
 }
 
+static Opcode opcode_on_bools(Opcode code) {
+  if (code == OP_MINIMUM)
+    return OP_AND;
+  return code == OP_MAXIMUM ? OP_OR : code;
+}
+
 Operand apply(Checker *checker, Opcode code, Name name, const Operand *given) {
-  int count = code == OP_SELECT ? 3 : opcode_info[code].operand_count == 2 ? 2 : 1;
-  Operand operands[3];
+  int count = opcode_info[code].operand_count;
+  Operand operands[3] = {0};
   bool is_sound = true, is_constant = true;
   for (int i = 0; i < count; i++) {
     operands[i] = need_data(checker, given[i], "an operand");
     is_sound &= operands[i].kind != OPERAND_ERROR;
     is_constant &= operands[i].kind == OPERAND_CONSTANT;
   }
-  Operand *first = &operands[code == OP_SELECT], *last = &operands[count - 1];
-  if (is_sound && last->type.element == ELEMENT_BOOL && (code == OP_MINIMUM || code == OP_MAXIMUM))
-    code = code == OP_MINIMUM ? OP_AND : OP_OR;
-  if (!is_sound || !unify(checker, code, name, first, last))
+  if (!is_sound)
     return silent_error;
-  return is_constant ? constant_fold(checker, code, operands, name.location)
-                     : build_elementwise(checker, code, name, operands, count);
+  Operand *first = code == OP_SELECT ? &operands[1] : &operands[0]; // A condition stays a bool.
+  Operand *last = &operands[count - 1];
+  if (last->type.element == ELEMENT_BOOL)
+    code = opcode_on_bools(code);
+  if (!unify(checker, code, name, first, last))
+    return silent_error;
+  if (is_constant)
+    return constant_fold(checker, code, operands, name.location);
+  return build_elementwise(checker, code, name, operands, count);
 }

@@ -25,33 +25,47 @@ void c_write_signature(Text *out, const Kernel *kernel, const char *prefix, bool
     const char *name = is_definition ? arena_format(out->arena, "launcher_given_%d", i)
                                      : c_parameter_name(out->arena, kernel, i);
     const char *declaration = arena_format(out->arena, "%s %s", parameter_type(parameter), name);
-    bool wraps = out->length - line + strlen(declaration) + strlen(", ) {") > LINE_COLUMNS;
-    text_append(out, wraps ? ",\n" : ", ");
-    line = wraps ? out->length : line;
-    text_format(out, "%*s%s", wraps ? indent : 0, "", declaration);
+    size_t columns = out->length - line + strlen(declaration) + strlen(", ) {");
+    if (columns <= LINE_COLUMNS) {
+      text_format(out, ", %s", declaration);
+    } else {
+      text_append(out, ",\n");
+      line = out->length;
+      text_format(out, "%*s%s", indent, "", declaration);
+    }
   }
   text_append(out, ")");
 }
 
+static void write_extent(Text *out, const Kernel *kernel, const Value *extent, int depth);
+
+static void write_operands(Text *out, const Kernel *kernel, const Op *op, const char *separator,
+                           int depth) {
+  for (int i = 0; i < op->operands.count; i++) {
+    text_append(out, i ? separator : "");
+    write_extent(out, kernel, op_operand(op, i), depth + 1);
+  }
+}
+
+// As in `(N + 1) * cdiv(K, 2)`.
 static void write_extent(Text *out, const Kernel *kernel, const Value *extent, int depth) {
   static const char *const signs[OPCODE_COUNT] = {
       [OP_ADD] = " + ", [OP_SUBTRACT] = " - ", [OP_MULTIPLY] = " * ", [OP_DIVIDE] = " / "};
   const Op *op = extent->op;
-  const char *sign = signs[op->code];
   if (op->code == OP_CONSTANT) {
     text_format(out, "%.10g", op->number);
   } else if (op->code == OP_DIMENSION) {
     text_append(out, kernel->dimensions.items[op->dimension].name);
   } else if (depth == DEEPEST_SHOWN) {
     text_append(out, "...");
+  } else if (signs[op->code]) {
+    text_append(out, depth ? "(" : "");
+    write_operands(out, kernel, op, signs[op->code], depth);
+    text_append(out, depth ? ")" : "");
   } else {
-    const char *name = op->code == OP_CEIL_DIVIDE ? "cdiv" : opcode_info[op->code].name;
-    text_format(out, "%s%s", sign ? "" : name, depth || !sign ? "(" : "");
-    for (int i = 0; i < op->operands.count; i++) {
-      text_append(out, !i ? "" : sign ? sign : ", ");
-      write_extent(out, kernel, op_operand(op, i), depth + 1);
-    }
-    text_append(out, depth || !sign ? ")" : "");
+    text_format(out, "%s(", op->code == OP_CEIL_DIVIDE ? "cdiv" : opcode_info[op->code].name);
+    write_operands(out, kernel, op, ", ", depth);
+    text_append(out, ")");
   }
 }
 
@@ -68,11 +82,14 @@ static void describe_parameter(Text *out, const Kernel *kernel, const Parameter 
 
 static void describe_kernel(Text *out, const Kernel *kernel) {
   text_format(out, "\n// kernel %s", kernel->name);
-  for (int i = 0, shown = 0; i < kernel->settings.count; i++) {
+  const char *lead = " with";
+  for (int i = 0; i < kernel->settings.count; i++) {
     const Setting *setting = &kernel->settings.items[i];
-    if (!setting->is_auto)
-      c_append_comment(out, arena_format(out->arena, "%s %s = %s", shown++ ? "," : " with",
-                                         setting->name, setting->value));
+    if (setting->is_auto)
+      continue;
+    c_append_comment(out,
+                     arena_format(out->arena, "%s %s = %s", lead, setting->name, setting->value));
+    lead = ",";
   }
   text_append(out, "\n");
   for (int i = 0; i < kernel->parameters.count; i++)

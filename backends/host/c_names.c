@@ -16,23 +16,29 @@ static bool is_float_suffix(const char *suffix) {
   return false;
 }
 
+// A pattern is `name`, `*ending`, `start*`, or `name+` for that function of each float type.
 static bool matches(const char *name, const char *pattern, size_t length) {
-  size_t own = strlen(name), stem = length - 1;
-  if (*pattern == '*')
-    return own >= stem && !strncmp(name + own - stem, pattern + 1, stem);
-  if (strncmp(name, pattern, stem) != 0)
-    return false;
+  size_t name_length = strlen(name), stem = length - 1; // The pattern without its `*` or `+`.
+  if (pattern[0] == '*')
+    return name_length >= stem && !strncmp(name + name_length - stem, pattern + 1, stem);
+  if (pattern[stem] == '*')
+    return !strncmp(name, pattern, stem);
   if (pattern[stem] == '+')
-    return is_float_suffix(name + stem);
-  return pattern[stem] == '*' || (own == length && name[stem] == pattern[stem]);
+    return !strncmp(name, pattern, stem) && is_float_suffix(name + stem);
+  return name_length == length && !strncmp(name, pattern, length);
 }
 
+// A list has patterns between blanks, and comments from a `#` to the end of the line.
 static bool is_listed(const char *name, int list) {
+  static const char blanks[] = " \r\n";
   const char *word = c_reserved_names[list].text;
-  for (size_t length; *(word += strspn(word, " \r\n")); word += length) {
-    length = strcspn(word, *word == '#' ? "\n" : " \r\n");
-    if (*word != '#' && matches(name, word, length))
+  while (*word) {
+    bool is_comment = *word == '#';
+    size_t length = strcspn(word, is_comment ? "\n" : blanks);
+    if (length && !is_comment && matches(name, word, length))
       return true;
+    word += length;
+    word += strspn(word, blanks);
   }
   return false;
 }
@@ -63,7 +69,9 @@ CNames c_function_names(Arena *arena, const char *name) {
 static const char *owner_of(const ModulePlan *module, const char *name) {
   for (int i = 0; i < module->kernels.count; i++) {
     const char *other = module->kernels.items[i]->kernel->name;
-    for (int j = 0; j < COUNT_OF(companion_suffixes) && !strncmp(name, other, strlen(other)); j++)
+    if (strncmp(name, other, strlen(other)) != 0)
+      continue;
+    for (int j = 0; j < COUNT_OF(companion_suffixes); j++)
       if (!strcmp(name + strlen(other), companion_suffixes[j]))
         return other;
   }
@@ -71,10 +79,12 @@ static const char *owner_of(const ModulePlan *module, const char *name) {
 }
 
 bool c_names_check(const ModulePlan *module, const char *prefix, Diagnostics *diagnostics) {
-  if (!is_identifier(prefix))
+  if (!is_identifier(prefix)) {
     diagnose(diagnostics, SEVERITY_ERROR, (Location){0},
              "--prefix '%s' cannot start a name in C; use letters, digits and _", prefix);
-  for (int i = 0; i < module->kernels.count && is_identifier(prefix); i++) {
+    return false;
+  }
+  for (int i = 0; i < module->kernels.count; i++) {
     const Kernel *kernel = module->kernels.items[i]->kernel;
     const char *name = arena_format(diagnostics->arena, "%s%s", prefix, kernel->name);
     if (is_listed(name, KEYWORDS) || is_listed(name, LIBRARY))
@@ -126,8 +136,13 @@ void c_append_string(Text *out, const char *bytes, size_t length) {
 
 // A line comment ends at a newline, and goes on past one after a backslash or its trigraph.
 void c_append_comment(Text *out, const char *string) {
-  for (const unsigned char *byte = (const unsigned char *)string; *byte; byte++) {
-    bool is_plain = *byte >= ' ' && *byte <= '~' && *byte != '\\' && *byte != '?';
-    text_append_bytes(out, is_plain ? (const char *)byte : *byte < ' ' ? " " : "_", 1);
+  for (; *string; string++) {
+    unsigned char byte = (unsigned char)*string;
+    if (byte < ' ')
+      text_append(out, " ");
+    else if (byte > '~' || byte == '\\' || byte == '?')
+      text_append(out, "_");
+    else
+      text_append_bytes(out, string, 1);
   }
 }

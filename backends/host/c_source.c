@@ -48,13 +48,18 @@ static bool calls_math(ScalarOp op) {
   return false;
 }
 
+static bool kernel_uses_math(const LauncherKernel *kernel) {
+  for (int i = 0; i < kernel->value_count; i++)
+    if (calls_math(kernel->values[i].op))
+      return true;
+  return false;
+}
+
 static bool uses_math(const LauncherModule *modules, int count, int kernel_count) {
-  for (int i = 0; i < count * kernel_count; i++) {
-    const LauncherKernel *kernel = &modules[i / kernel_count].kernels[i % kernel_count];
-    for (int j = 0; j < kernel->value_count; j++)
-      if (calls_math(kernel->values[j].op))
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < kernel_count; j++)
+      if (kernel_uses_math(&modules[i].kernels[j]))
         return true;
-  }
   return false;
 }
 

@@ -52,8 +52,10 @@ static const char *truth(bool value) {
 }
 
 static const char *number(Writer writer, double value) {
-  if (!isfinite(value))
-    return isnan(value) ? "(double)NAN" : value > 0 ? "HUGE_VAL" : "-HUGE_VAL";
+  if (isnan(value))
+    return "(double)NAN";
+  if (isinf(value))
+    return value > 0 ? "HUGE_VAL" : "-HUGE_VAL";
   const char *digits = arena_format(writer.out->arena, "%.17g", value);
   return strpbrk(digits, ".e") ? digits : arena_format(writer.out->arena, "%s.0", digits);
 }
@@ -166,15 +168,28 @@ static void write_kernel(Writer writer, Text *kernels) {
   text_append(kernels, "},\n");
 }
 
+// With its newline; or as much of a longer line as one string holds.
+static size_t line_length(const char *text) {
+  size_t length = strcspn(text, "\n");
+  if (length >= LONGEST_STRING)
+    return LONGEST_STRING;
+  return text[length] == '\n' ? length + 1 : length;
+}
+
+// One literal for each line. C joins those with no comma between them into one string.
 static const char *write_ptx(Writer writer, const char *ptx) {
   Text rows = no_rows(writer);
-  for (size_t piece = 0, length; *ptx; ptx += length, piece += length) {
-    length = strcspn(ptx, "\n");
-    length = length >= LONGEST_STRING ? LONGEST_STRING : length + (ptx[length] != 0);
-    bool starts_piece = piece + length > LONGEST_STRING;
-    text_append(&rows, !rows.length ? "  " : starts_piece ? ",\n  " : "\n  ");
-    piece = starts_piece ? 0 : piece;
+  size_t joined_length = 0;
+  while (*ptx) {
+    size_t length = line_length(ptx);
+    if (joined_length + length > LONGEST_STRING) {
+      text_append(&rows, ",");
+      joined_length = 0;
+    }
+    text_append(&rows, rows.length ? "\n  " : "  ");
     c_append_string(&rows, ptx, length);
+    joined_length += length;
+    ptx += length;
   }
   text_append(&rows, ",\n  NULL\n");
   return write_array(writer, "char *const", "ptx", rows);

@@ -10,9 +10,9 @@ static inline Element scalar_carrier(Element type) {
   const ElementInfo *info = &element_info[type];
   if (info->is_float)
     return type == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
-  return !element_is_packed((Element)type) ? (Element)type
-         : info->is_signed                 ? ELEMENT_I8
-                                           : ELEMENT_U8;
+  if (!element_is_packed(type))
+    return type;
+  return info->is_signed ? ELEMENT_I8 : ELEMENT_U8;
 }
 
 #endif

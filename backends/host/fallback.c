@@ -17,8 +17,9 @@ static bool is_good_as_it_is(const Target *code, const Target *gpu) {
 }
 
 static bool is_better(const Target *code, const Target *other, const Target *gpu) {
-  int gain = is_good_as_it_is(code, gpu) - is_good_as_it_is(other, gpu);
-  return (gain ? gain : target_compare(code, other)) > 0;
+  if (is_good_as_it_is(code, gpu) != is_good_as_it_is(other, gpu))
+    return is_good_as_it_is(code, gpu);
+  return target_compare(code, other) > 0;
 }
 
 // The module whose code the GPU should get, if need be in a plainer or smaller form.

@@ -14,8 +14,10 @@ static void append(json_t **array, json_t *item) {
 }
 
 static json_t *number_json(Element element, double number) {
-  if (!isfinite(number)) // JSON has no such numbers.
-    return json_string(isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
+  if (isnan(number)) // JSON has no such number, and no infinities.
+    return json_string("nan");
+  if (isinf(number))
+    return json_string(number > 0 ? "inf" : "-inf");
   return element_info[element].is_float ? json_real(number) : json_integer((json_int_t)number);
 }
 

@@ -83,6 +83,16 @@ static void flatten_top(Flattener *flattener, LauncherKernel *flat) {
   flat->grid_rank = op->operands.count;
 }
 
+// The driver's CUtensorMapSwizzle.
+static int swizzle_code(int bytes) {
+  switch (bytes) {
+  case 32: return 1;
+  case 64: return 2;
+  case 128: return 3;
+  default: return 0;
+  }
+}
+
 static LauncherMap flatten_map(const Kernel *kernel, const TensorMap *map) {
   // A copy only moves bits, so the unsigned type of the same width serves every element.
   enum { UINT8 = 0, UINT16 = 1, UINT32 = 2, UINT64 = 4 };
@@ -90,7 +100,7 @@ static LauncherMap flatten_map(const Kernel *kernel, const TensorMap *map) {
   LauncherMap flat = {
       .parameter = map->parameter,
       .data_type = by_bytes[element_info[kernel->parameters.items[map->parameter].element].bytes],
-      .swizzle = (map->swizzle >= 32) + (map->swizzle >= 64) + (map->swizzle >= 128)};
+      .swizzle = swizzle_code(map->swizzle)};
   memcpy(flat.box, map->box, sizeof flat.box);
   return flat;
 }
@@ -150,15 +160,20 @@ LauncherModule tables_of_module(Arena *arena, const ModulePlan *module) {
       .cubin_size = module->cubin.length};
 }
 
+// How many modules go before this one. Of equals the earlier does, as fallbacks are listed last.
+static int rank_of(ModulePlans modules, int index) {
+  int rank = 0;
+  for (int i = 0; i < modules.count; i++) {
+    int order = target_compare(modules.items[i]->target, modules.items[index]->target);
+    if (order > 0 || (order == 0 && i < index))
+      rank++;
+  }
+  return rank;
+}
+
 LauncherModule *tables_of_modules(Arena *arena, ModulePlans modules) {
   LauncherModule *tables = ARENA_ARRAY(arena, LauncherModule, modules.count);
-  for (int i = 0; i < modules.count; i++) {
-    int place = 0; // Of equals, the earlier goes first; fallbacks are listed last.
-    for (int j = 0; j < modules.count; j++) {
-      int order = target_compare(modules.items[j]->target, modules.items[i]->target);
-      place += order > 0 || (!order && j < i);
-    }
-    tables[place] = tables_of_module(arena, modules.items[i]);
-  }
+  for (int i = 0; i < modules.count; i++)
+    tables[rank_of(modules, i)] = tables_of_module(arena, modules.items[i]);
   return tables;
 }

@@ -39,7 +39,7 @@ static bool contains(VersionRange range, int version) {
 }
 
 // Those of a range's versions that can name the target.
-static VersionRange naming(const Target *target, VersionRange range) {
+static VersionRange versions_with_target(const Target *target, VersionRange range) {
   return (VersionRange){range.first > target->ptx_version ? range.first : target->ptx_version,
                         range.last};
 }
@@ -67,7 +67,8 @@ static const char *describe_targets(Arena *arena, const Legality *legality) {
       continue;
     if (!target->is_specific && !target->is_family)
       return arena_format(arena, "%s or later", target->name);
-    family = target->is_family ? target->major : family;
+    if (target->is_family)
+      family = target->major;
     LIST_PUSH(arena, &names,
               target->is_family ? arena_format(arena, "the %s family", target->name)
                                 : target->name);
@@ -83,7 +84,7 @@ static const char *describe_targets(Arena *arena, const Legality *legality) {
 
 static const Target *first_target(const Legality *legality) {
   for (int i = 0; i < TARGET_COUNT; i++)
-    if (!is_empty(naming(&targets[i], legality->on[i])))
+    if (!is_empty(versions_with_target(&targets[i], legality->on[i])))
       return &targets[i];
   return NULL;
 }
@@ -133,7 +134,7 @@ static const char *describe_need(Checker *checker, const Rules *found) {
                         version_text(arena, range.first), target->name,
                         version_text(arena, version));
   const Target *first = first_target(&legality);
-  int needed = first ? naming(first, legality_on(&legality, first)).first : 0;
+  int needed = first ? versions_with_target(first, legality_on(&legality, first)).first : 0;
   return arena_format(
       arena, "needs %s%s, not %s; %s", describe_targets(arena, &legality),
       needed > version ? arena_format(arena, " (and PTX %s)", version_text(arena, needed)) : "",
@@ -326,7 +327,8 @@ static void check_module(Checker *checker) {
   check_resources(checker->diagnostics, module, checker->gpu, checker->verdict.target,
                   &checker->verdict.legality);
   for (int i = 0; i < TARGET_COUNT; i++)
-    checker->verdict.legality.on[i] = naming(&targets[i], checker->verdict.legality.on[i]);
+    checker->verdict.legality.on[i] =
+        versions_with_target(&targets[i], checker->verdict.legality.on[i]);
 }
 
 // The reader takes a byte-order mark, and any script in a comment, but NVIDIA's does not.
@@ -340,8 +342,10 @@ static void warn_of_encoding(Diagnostics *diagnostics) {
                at < source_start(source) ? "byte-order mark" : "character");
       return;
     }
-    location = *at == '\n' ? (Location){location.line + 1, 1}
-                           : (Location){location.line, location.column + 1};
+    if (*at == '\n')
+      location = (Location){location.line + 1, 1};
+    else
+      location.column++;
   }
 }
 

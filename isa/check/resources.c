@@ -86,10 +86,13 @@ static bool demand(Weighing *weighing, Location at, Resource resource, int64_t a
   return false;
 }
 
+// The size of `bytes` and then the variable. It stops growing far enough from overflow.
 static int64_t append_variable(int64_t bytes, const PtxVariable *variable) {
-  int64_t end = (bytes + variable->alignment - 1) / variable->alignment * variable->alignment +
-                (variable->is_extern ? 0 : variable->bytes);
-  return variable->is_extern ? bytes : end < INT64_MAX / 2 ? end : INT64_MAX / 2;
+  if (variable->is_extern)
+    return bytes;
+  int64_t start = (bytes + variable->alignment - 1) / variable->alignment * variable->alignment;
+  int64_t end = start + variable->bytes;
+  return end < INT64_MAX / 2 ? end : INT64_MAX / 2;
 }
 
 // What a kernel uses, itself and through the functions that it names.
@@ -158,29 +161,49 @@ static void weigh_parameters(Weighing *weighing, const PtxFunction *kernel) {
 
 // The product of a directive's sizes, or 0 if there is no such directive.
 static int64_t volume(const PtxDirective *directive) {
-  int64_t product = directive != NULL;
-  for (int i = 0; directive && i < directive->values.count && product <= INT32_MAX; i++)
-    product *= directive->values.items[i];
-  return product;
+  if (!directive)
+    return 0;
+  int64_t total = 1;
+  for (int i = 0; i < directive->values.count; i++) {
+    total *= directive->values.items[i];
+    if (total > INT32_MAX) // It is past every limit, and might overflow next.
+      break;
+  }
+  return total;
+}
+
+static void weigh_register_bound(Weighing *weighing, const PtxDirective *directive) {
+  if (volume(directive) > MOST_REGISTERS)
+    diagnose(weighing->diagnostics, SEVERITY_WARNING, directive->location,
+             "no thread has more than %d registers, so ptxas ignores this bound", MOST_REGISTERS);
+  else
+    demand(weighing, directive->location, REGISTERS, volume(directive));
+}
+
+static void weigh_block_shape(Weighing *weighing, const PtxDirective *directive) {
+  if (!demand(weighing, directive->location, THREADS, volume(directive)))
+    return;
+  for (int axis = 0; axis < directive->values.count && axis < 3; axis++)
+    demand(weighing, directive->location, THREADS_X + axis, directive->values.items[axis]);
+}
+
+static void weigh_cluster(Weighing *weighing, const PtxDirective *directive) {
+  int64_t blocks = volume(directive);
+  if (demand(weighing, directive->location, CLUSTER, blocks) && blocks > PORTABLE_CLUSTER)
+    diagnose(weighing->diagnostics, SEVERITY_WARNING, directive->location,
+             "a cluster of more than %d blocks is not portable, and its launch must opt in",
+             PORTABLE_CLUSTER);
 }
 
 static void weigh_directive(Weighing *weighing, const PtxDirective *directive) {
-  const char *name = directive->name;
-  Location at = directive->location;
-  if (!strcmp(name, "maxnreg") && volume(directive) > MOST_REGISTERS)
-    diagnose(weighing->diagnostics, SEVERITY_WARNING, at,
-             "no thread has more than %d registers, so ptxas ignores this bound", MOST_REGISTERS);
-  else if (!strcmp(name, "maxnreg"))
-    demand(weighing, at, REGISTERS, volume(directive));
-  if ((!strcmp(name, "reqntid") || !strcmp(name, "maxntid")) &&
-      demand(weighing, at, THREADS, volume(directive)) && !strcmp(name, "reqntid"))
-    for (int i = 0; i < directive->values.count && i < 3; i++)
-      demand(weighing, at, THREADS_X + i, directive->values.items[i]);
-  if (!strcmp(name, "reqnctapercluster") && demand(weighing, at, CLUSTER, volume(directive)) &&
-      volume(directive) > PORTABLE_CLUSTER)
-    diagnose(weighing->diagnostics, SEVERITY_WARNING, at,
-             "a cluster of more than %d blocks is not portable, and its launch must opt in",
-             PORTABLE_CLUSTER);
+  if (!strcmp(directive->name, "maxnreg"))
+    weigh_register_bound(weighing, directive);
+  else if (!strcmp(directive->name, "maxntid"))
+    demand(weighing, directive->location, THREADS, volume(directive));
+  else if (!strcmp(directive->name, "reqntid"))
+    weigh_block_shape(weighing, directive);
+  else if (!strcmp(directive->name, "reqnctapercluster"))
+    weigh_cluster(weighing, directive);
 }
 
 // `.maxnreg` is only a bound, so the kernel may yet fit.

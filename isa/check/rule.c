@@ -97,23 +97,30 @@ static bool ends_choice(char c) {
   return !c || c == '|' || c == ' ' || c == ']';
 }
 
+// Whether `word` is the one choice that starts at `choice`.
+static bool spells(const char *choice, const char *word) {
+  for (; !ends_choice(*choice); choice++) {
+    size_t digits = *choice == '#' ? strspn(word, "0123456789") : 0;
+    if (digits)
+      word += digits;
+    else if (*choice != '#' && *choice == *word)
+      word++;
+    else
+      return false;
+  }
+  return !*word;
+}
+
 // Whether `word` is among the choices that start at `term`.
 static bool is_choice(const char *term, const char *word) {
-  for (;; term++) {
-    const char *rest = word;
-    for (; !ends_choice(*term); term++) {
-      size_t length = *term == '#' ? strspn(rest, "0123456789") : *term == *rest;
-      if (!length)
-        break;
-      rest += length;
-    }
-    if (ends_choice(*term) && !*rest)
-      return true;
+  while (!spells(term, word)) {
     while (!ends_choice(*term))
       term++;
     if (*term != '|')
       return false;
+    term++;
   }
+  return true;
 }
 
 static const char *next_term(const char *term) {
@@ -144,7 +151,8 @@ static bool take_modifier(const char *term, const PtxInstruction *instruction, b
     for (int j = 0; j < i; j++)
       if (!is_taken[j] && keep_their_order(modifiers[j], modifiers[i]))
         return false;
-    return is_taken[i] = true;
+    is_taken[i] = true;
+    return true;
   }
   return false;
 }
@@ -164,14 +172,20 @@ static bool is_form(const Rule *rule, const PtxInstruction *instruction) {
   return !left;
 }
 
+static bool has_one_of(const char *choices, const PtxInstruction *instruction, const char *option) {
+  for (int i = 0; i < instruction->modifiers.count; i++)
+    if (is_choice(choices, instruction->modifiers.items[i]))
+      return true;
+  return option && is_choice(choices, option);
+}
+
 bool rule_has_modifiers(const Rule *rule, const PtxInstruction *instruction, const char *option) {
   if (rule->kind == RULE_FORM)
     return is_form(rule, instruction);
   for (const char *term = next_term(rule->pattern); term && *term != '@'; term = next_term(term)) {
-    bool is_negated = *term == '!', is_there = option && is_choice(term + is_negated, option);
-    for (int i = 0; i < instruction->modifiers.count && !is_there; i++)
-      is_there = is_choice(term + is_negated, instruction->modifiers.items[i]);
-    if (is_there == is_negated)
+    bool is_negated = *term == '!';
+    const char *choices = is_negated ? term + 1 : term;
+    if (has_one_of(choices, instruction, option) == is_negated)
       return false;
   }
   return true;
@@ -207,7 +221,8 @@ bool rule_has_operands(const Rule *rule, const PtxInstruction *instruction) {
     return true;
   char *colon;
   long index = strtol(term + 1, &colon, 10), count = instruction->operands.count;
-  index += index < 0 ? count : 0;
+  if (index < 0)
+    index += count;
   return index >= 0 && index < count && is_of_kind(&instruction->operands.items[index], colon + 1);
 }
 

@@ -20,10 +20,12 @@ static unsigned hash_word(unsigned hash, const char *word) {
 }
 
 static bool is_spelt_alike(const PtxInstruction *a, const PtxInstruction *b) {
-  bool is_alike = a->modifiers.count == b->modifiers.count && !strcmp(a->opcode, b->opcode);
-  for (int i = 0; is_alike && i < a->modifiers.count; i++)
-    is_alike = !strcmp(a->modifiers.items[i], b->modifiers.items[i]);
-  return is_alike;
+  if (a->modifiers.count != b->modifiers.count || strcmp(a->opcode, b->opcode) != 0)
+    return false;
+  for (int i = 0; i < a->modifiers.count; i++)
+    if (strcmp(a->modifiers.items[i], b->modifiers.items[i]) != 0)
+      return false;
+  return true;
 }
 
 static RuleEntry *entry_of(RuleIndex *index, KeyKind kind, const PtxInstruction *key) {
@@ -43,7 +45,9 @@ static const Rules *rules_of_word(RuleIndex *index, KeyKind kind, const char *wo
                                          [KEY_NAME] = SUBJECT_NAME,
                                          [KEY_CONSTRUCT] = SUBJECT_CONSTRUCT};
   RuleEntry *entry = entry_of(index, kind, &(PtxInstruction){.opcode = word});
-  for (int i = 0; !entry->is_filled && i < rule_count; i++)
+  if (entry->is_filled)
+    return &entry->rules;
+  for (int i = 0; i < rule_count; i++)
     if (rules[i].subject == subjects[kind] && rule_has_opcode(&rules[i], word))
       LIST_PUSH(index->arena, &entry->rules, &rules[i]);
   entry->is_filled = true;
@@ -60,17 +64,28 @@ const Rules *rules_of_note(RuleIndex *index, const PtxNote *note) {
   return rules_of_word(index, note->is_construct ? KEY_CONSTRUCT : KEY_NAME, note->text);
 }
 
+static const Rule *first_form(const Rules *candidates, const PtxInstruction *instruction) {
+  for (int i = 0; i < candidates->count; i++) {
+    const Rule *rule = candidates->items[i];
+    if (rule->kind == RULE_FORM && rule_has_modifiers(rule, instruction, NULL))
+      return rule;
+  }
+  return NULL;
+}
+
+// With the spelling's form, and then the other rules that apply. With none if it has no form.
 static void fill(RuleIndex *index, RuleEntry *entry) {
   const Rules *candidates = rules_of_word(index, KEY_OPCODE, entry->key.opcode);
-  for (int i = 0; i < candidates->count && !entry->rules.count; i++)
-    if (candidates->items[i]->kind == RULE_FORM &&
-        rule_has_modifiers(candidates->items[i], &entry->key, NULL))
-      LIST_PUSH(index->arena, &entry->rules, candidates->items[i]);
-  for (int i = 0; i < candidates->count && entry->rules.count; i++)
-    if (candidates->items[i]->kind != RULE_FORM &&
-        rule_has_modifiers(candidates->items[i], &entry->key, index->option))
-      LIST_PUSH(index->arena, &entry->rules, candidates->items[i]);
+  const Rule *form = first_form(candidates, &entry->key);
   entry->is_filled = true;
+  if (!form)
+    return;
+  LIST_PUSH(index->arena, &entry->rules, form);
+  for (int i = 0; i < candidates->count; i++) {
+    const Rule *rule = candidates->items[i];
+    if (rule->kind != RULE_FORM && rule_has_modifiers(rule, &entry->key, index->option))
+      LIST_PUSH(index->arena, &entry->rules, rule);
+  }
 }
 
 const Rules *rules_of_instruction(RuleIndex *index, const PtxInstruction *instruction) {

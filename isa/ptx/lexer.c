@@ -22,8 +22,13 @@ static bool is_digit(int c) {
   return c >= '0' && c <= '9';
 }
 
+// Of a letter. No other character becomes one.
+static int lower_case(int c) {
+  return c | ('a' - 'A');
+}
+
 static bool is_name_character(int c) {
-  return is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$';
+  return is_digit(c) || (lower_case(c) >= 'a' && lower_case(c) <= 'z') || c == '_' || c == '$';
 }
 
 static void skip_character(PtxLexer *lexer) {
@@ -84,7 +89,7 @@ static void skip_name(PtxLexer *lexer) {
 }
 
 static bool convert_number(const char *text, PtxToken *token) {
-  int prefix = text[0] == '0' ? text[1] | 32 : 0;
+  int prefix = text[0] == '0' ? lower_case(text[1]) : 0;
   char *stop;
   errno = 0;
   if (prefix == 'f' || prefix == 'd') {
@@ -102,17 +107,19 @@ static bool convert_number(const char *text, PtxToken *token) {
   }
   token->kind = PTX_TOKEN_INTEGER;
   token->bits = prefix == 'b' ? strtoull(text + 2, &stop, 2) : strtoull(text, &stop, 0);
-  return !errno && !stop[*stop == 'U'];
+  if (*stop == 'U')
+    stop++;
+  return !errno && !*stop;
 }
 
 static void read_number(PtxLexer *lexer, PtxToken *token) {
-  bool is_decimal = peek(lexer, 0) != '0' || !strchr("xfdb", peek(lexer, 1) | 32);
+  bool is_decimal = peek(lexer, 0) != '0' || !strchr("xfdb", lower_case(peek(lexer, 1)));
   skip_name(lexer);
   if (is_decimal && peek(lexer, 0) == '.') {
     lexer->at++;
     skip_name(lexer);
   }
-  if (is_decimal && (lexer->at[-1] | 32) == 'e' &&
+  if (is_decimal && lower_case(lexer->at[-1]) == 'e' &&
       (peek(lexer, 0) == '-' || peek(lexer, 0) == '+')) {
     lexer->at++;
     skip_name(lexer);
@@ -138,7 +145,8 @@ static void read_string(PtxLexer *lexer, PtxToken *token) {
 static void read_dotted(PtxLexer *lexer, PtxToken *token) {
   token->kind = PTX_TOKEN_DOTTED;
   lexer->at++;
-  for (skip_name(lexer); starts_with(lexer, "::");) {
+  skip_name(lexer);
+  while (starts_with(lexer, "::")) {
     lexer->at += strlen("::");
     skip_name(lexer);
     if (peek(lexer, 0) == ':' && is_digit(peek(lexer, 1))) { // As in `.sp::2:4`.
@@ -156,7 +164,7 @@ static bool starts_fraction(const PtxLexer *lexer) {
   while (is_digit(peek(lexer, length)))
     length++;
   int after = peek(lexer, length);
-  return length > 1 && (!is_name_character(after) || (after | 32) == 'e');
+  return length > 1 && (!is_name_character(after) || lower_case(after) == 'e');
 }
 
 static bool is_operator_pair(int first, int second) {

@@ -4,15 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_spelt(const char *word, const char *text, size_t length) {
+  return !strncmp(word, text, length) && !word[length];
+}
+
 static PtxName **find_link(PtxNames *names, const PtxScope *scope, const char *text, size_t length,
                            bool is_range) {
   uint32_t hash = (uint32_t)((uintptr_t)scope >> 4);
   for (size_t i = 0; i < length; i++)
     hash = hash * 31 + (unsigned char)text[i];
   PtxName **link = &names->buckets[hash % COUNT_OF(names->buckets)];
-  while (*link && !((*link)->scope == scope && ((*link)->range > 0) == is_range &&
-                    !strncmp((*link)->text, text, length) && !(*link)->text[length]))
-    link = &(*link)->next;
+  for (; *link; link = &(*link)->next) {
+    const PtxName *name = *link;
+    if (name->scope == scope && (name->range > 0) == is_range && is_spelt(name->text, text, length))
+      break;
+  }
   return link;
 }
 
@@ -49,7 +55,7 @@ PtxName *ptx_names_find(PtxNames *names, const PtxScope *scope, const char *text
 
 static bool is_among(const char *text, size_t length, const char *const *words, int count) {
   for (int i = 0; i < count; i++)
-    if (!strncmp(text, words[i], length) && !words[i][length])
+    if (is_spelt(words[i], text, length))
       return true;
   return false;
 }

@@ -77,10 +77,12 @@ static PtxFunction *parse_signature(PtxParser *parser, PtxPlace place) {
 }
 
 static bool are_alike(const PtxVariables *a, const PtxVariables *b) {
-  bool is_alike = a->count == b->count;
-  for (int i = 0; is_alike && i < a->count; i++)
-    is_alike = a->items[i]->space == b->items[i]->space && a->items[i]->bytes == b->items[i]->bytes;
-  return is_alike;
+  if (a->count != b->count)
+    return false;
+  for (int i = 0; i < a->count; i++)
+    if (a->items[i]->space != b->items[i]->space || a->items[i]->bytes != b->items[i]->bytes)
+      return false;
+  return true;
 }
 
 // What was private to the module stays so, and what was .extern does not become so.

@@ -6,15 +6,20 @@ int64_t launcher_dimension(const LauncherCall *call, int index) {
   return call->arguments[dimension->parameter].tensor.shape[dimension->axis];
 }
 
+// Whether the operand alone settles the value, as true does an `or` and false an `and`.
+static bool launcher_settles(const LauncherValue *value, LauncherResult operand) {
+  if (value->type != ELEMENT_BOOL || operand.has_overflowed)
+    return false;
+  return value->op == (operand.number > 0 ? SCALAR_OR : SCALAR_AND);
+}
+
 // A size that wrapped would pass for a small one. Operands that decide nothing do not count.
 static bool launcher_overflows(const LauncherValue *value, const LauncherResult *operands) {
   double a = operands[0].number, b = operands[1].number;
   if (value->op == SCALAR_SELECT)
     return operands[0].has_overflowed || operands[a > 0 ? 1 : 2].has_overflowed;
-  for (int i = 0; i < 2 && value->type == ELEMENT_BOOL; i++)
-    if (!operands[i].has_overflowed &&
-        value->op == (operands[i].number > 0 ? SCALAR_OR : SCALAR_AND))
-      return false;
+  if (launcher_settles(value, operands[0]) || launcher_settles(value, operands[1]))
+    return false;
   if (operands[0].has_overflowed || operands[1].has_overflowed)
     return true;
   bool can_wrap =
@@ -53,12 +58,13 @@ static int launcher_check_extents(const LauncherParameter *parameter, const tile
 
 static int launcher_check_stride(const LauncherParameter *parameter, int axis, long long stride) {
   int bits = element_info[parameter->type].bits;
-  if (axis == parameter->rank - 1)
-    return stride == 1
-               ? TILEC_OK
-               : launcher_fail(TILEC_ERROR_ARGUMENT,
-                               "the last axis of `%s` must be contiguous, but its stride is %lld",
-                               parameter->name, stride);
+  if (axis == parameter->rank - 1) {
+    if (stride == 1)
+      return TILEC_OK;
+    return launcher_fail(TILEC_ERROR_ARGUMENT,
+                         "the last axis of `%s` must be contiguous, but its stride is %lld",
+                         parameter->name, stride);
+  }
   if (stride % 8 * bits % 8)
     return launcher_fail(TILEC_ERROR_ARGUMENT,
                          "the rows of `%s` must start on a byte, but the stride of axis %d is %lld "

@@ -72,10 +72,12 @@ int launcher_find_context(const LauncherDriver *driver, LauncherContext *context
 
 // As the CUDA runtime does for a thread that has chosen no device.
 static int launcher_enter_first_device(const LauncherDriver *driver, LauncherContext *context) {
-  int device = 0, status = LAUNCHER_CALL(driver, cuDeviceGet, &device, 0);
-  status =
-      status ? status : LAUNCHER_CALL(driver, cuDevicePrimaryCtxRetain, &context->handle, device);
-  status = status ? status : LAUNCHER_CALL(driver, cuCtxSetCurrent, context->handle);
+  int device = 0;
+  int status = LAUNCHER_CALL(driver, cuDeviceGet, &device, 0);
+  if (!status)
+    status = LAUNCHER_CALL(driver, cuDevicePrimaryCtxRetain, &context->handle, device);
+  if (!status)
+    status = LAUNCHER_CALL(driver, cuCtxSetCurrent, context->handle);
   return status ? status : launcher_find_context(driver, context);
 }
 
@@ -84,7 +86,9 @@ int launcher_enter(LauncherState *state, LauncherContext *context) {
     return TILEC_ERROR_NO_DRIVER;
   state->has_driver = true;
   int status = launcher_find_context(&state->driver, context);
-  return status || context->handle ? status : launcher_enter_first_device(&state->driver, context);
+  if (status || context->handle)
+    return status;
+  return launcher_enter_first_device(&state->driver, context);
 }
 
 int launcher_describe_gpu(const LauncherDriver *driver, LauncherGpu *gpu) {

@@ -35,8 +35,10 @@ static void *launcher_join(const char *const *pieces) {
   for (int i = 0; pieces[i]; i++)
     length += strlen(pieces[i]);
   char *text = (char *)calloc(length + 1, 1);
+  if (!text)
+    return NULL;
   length = 0;
-  for (int i = 0; text && pieces[i]; i++) {
+  for (int i = 0; pieces[i]; i++) {
     memcpy(text + length, pieces[i], strlen(pieces[i]) + 1);
     length += strlen(pieces[i]);
   }
@@ -53,9 +55,9 @@ static int launcher_load_module(const LauncherDriver *driver, const LauncherModu
       memcpy(copy, module->cubin, module->cubin_size);
     status = launcher_load_image(driver, copy, handle);
   }
-  return status == TILEC_ERROR_NO_MODULE
-             ? launcher_load_image(driver, launcher_join(module->ptx), handle)
-             : status;
+  if (status == TILEC_ERROR_NO_MODULE)
+    status = launcher_load_image(driver, launcher_join(module->ptx), handle);
+  return status;
 }
 
 static bool launcher_is_in(const LauncherLoaded *loaded, const LauncherContext *context) {
@@ -163,17 +165,32 @@ void launcher_forget_all(LauncherState *state) {
 }
 #endif
 
-// Where the list has the kernel, or ends. It drops what a destroyed context left at this address.
+// Whether it was left by a destroyed context that had the address of this one.
+static bool launcher_is_stale(const LauncherLoaded *loaded, const LauncherContext *context) {
+  return loaded->context.handle == context->handle && loaded->context.id != context->id &&
+         !loaded->is_loading;
+}
+
+// Where the list has the kernel, or ends. It drops what is stale on the way.
 static LauncherLoaded **launcher_look_up(LauncherState *state, const LauncherContext *context,
                                          int kernel) {
   LauncherLoaded **link = &state->loaded;
-  while (*link && !((*link)->kernel == kernel && launcher_is_in(*link, context)))
-    if ((*link)->context.handle == context->handle && (*link)->context.id != context->id &&
-        !(*link)->is_loading)
+  while (*link) {
+    if ((*link)->kernel == kernel && launcher_is_in(*link, context))
+      break;
+    if (launcher_is_stale(*link, context))
       launcher_forget(link);
     else
       link = &(*link)->next;
+  }
   return link;
+}
+
+static bool launcher_is_loading_into(const LauncherState *state, const LauncherContext *context) {
+  for (const LauncherLoaded *each = state->loaded; each; each = each->next)
+    if (each->is_loading && launcher_is_in(each, context))
+      return true;
+  return false;
 }
 
 // Looks the kernel up once nothing is being loaded into the context. To launch one that is there
@@ -183,10 +200,8 @@ static LauncherLoaded **launcher_await(const LauncherProgram *program,
                                        bool will_unload) {
   for (;;) {
     LauncherLoaded **link = launcher_look_up(program->state, context, kernel);
-    bool is_busy = false;
-    for (const LauncherLoaded *each = program->state->loaded; each; each = each->next)
-      is_busy = is_busy || (each->is_loading && launcher_is_in(each, context));
-    if (!is_busy || (*link && !(*link)->is_loading && !will_unload))
+    bool is_ready = *link && !(*link)->is_loading;
+    if ((is_ready && !will_unload) || !launcher_is_loading_into(program->state, context))
       return link;
     pthread_cond_wait(&program->lock->has_loaded, &program->lock->mutex);
   }
@@ -202,7 +217,8 @@ static int launcher_load_anew(const LauncherProgram *program, LauncherLoaded **l
   kept->is_loading = true;
   pthread_mutex_unlock(&program->lock->mutex);
   int status = launcher_describe_gpu(&program->state->driver, &loaded->gpu);
-  status = status ? status : launcher_load_best(program, loaded);
+  if (!status)
+    status = launcher_load_best(program, loaded);
   pthread_mutex_lock(&program->lock->mutex);
   loaded->next = kept->next;
   *kept = *loaded;
@@ -217,11 +233,13 @@ int launcher_load(const LauncherProgram *program, int kernel, LauncherLoaded *lo
   loaded->kernel = kernel;
   pthread_mutex_lock(&program->lock->mutex);
   int status = launcher_enter(program->state, &loaded->context);
-  LauncherLoaded **link = status ? NULL : launcher_await(program, &loaded->context, kernel, false);
-  if (link && *link)
-    *loaded = **link;
-  else if (link)
-    status = launcher_load_anew(program, link, loaded);
+  if (!status) {
+    LauncherLoaded **link = launcher_await(program, &loaded->context, kernel, false);
+    if (*link)
+      *loaded = **link;
+    else
+      status = launcher_load_anew(program, link, loaded);
+  }
   pthread_mutex_unlock(&program->lock->mutex);
   return status;
 }

@@ -4,21 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Whether this release knows all that is set in a struct of `size` bytes.
+static bool launcher_knows_options(const tilec_launch *given, size_t size, uint32_t flags) {
+  if (size % 8 != 0 || size > 1024 || (flags & ~(uint32_t)TILEC_LAUNCH_DEPENDENT))
+    return false;
+  for (size_t i = sizeof *given; i < size; i++)
+    if (((const char *)given)[i])
+      return false;
+  return true;
+}
+
 // A caller built against another release has a shorter struct, or a longer one. A size of 0
 // stands for the first release's.
 static int launcher_read_options(const tilec_launch *given, tilec_launch *options) {
-  size_t first = offsetof(tilec_launch, sm_limit) + sizeof options->sm_limit;
-  size_t size = !given ? 0 : given->size ? given->size : first;
   memset(options, 0, sizeof *options);
-  if (given)
-    memcpy(options, given, size < sizeof *options ? size : sizeof *options);
-  bool is_known =
-      size % 8 == 0 && size <= 1024 && !(options->flags & ~(uint32_t)TILEC_LAUNCH_DEPENDENT);
-  for (size_t i = sizeof *options; i < size && is_known; i++)
-    is_known = !((const char *)given)[i];
-  return is_known ? TILEC_OK
-                  : launcher_fail(TILEC_ERROR_ARGUMENT,
-                                  "the tilec_launch has a size or an option that is not known");
+  if (!given)
+    return TILEC_OK;
+  size_t first_size = offsetof(tilec_launch, sm_limit) + sizeof options->sm_limit;
+  size_t size = given->size ? given->size : first_size;
+  memcpy(options, given, size < sizeof *options ? size : sizeof *options);
+  if (!launcher_knows_options(given, size, options->flags))
+    return launcher_fail(TILEC_ERROR_ARGUMENT,
+                         "the tilec_launch has a size or an option that is not known");
+  return TILEC_OK;
 }
 
 // The driver takes axes innermost first.
@@ -52,9 +60,11 @@ static void launcher_mend_map(const LauncherLoaded *loaded, const LauncherCall *
   double span = 1;
   for (int axis = 0; axis < parameter->rank; axis++)
     span += (double)(tensor->shape[axis] - 1) * (double)tensor->stride[axis];
-  if (gpus[0] <= loaded->gpu.capability && loaded->gpu.capability <= gpus[1] &&
-      span * element_info[parameter->type].bits / 8 < 128 * 1024)
-    encoded[85 / 8] = (char)(encoded[85 / 8] & ~(1 << 85 % 8));
+  bool has_fault = gpus[0] <= loaded->gpu.capability && loaded->gpu.capability <= gpus[1];
+  bool is_small = span * element_info[parameter->type].bits / 8 < 128 * 1024;
+  const int bit = 85; // Of the encoded map; the remedy is to clear it.
+  if (has_fault && is_small)
+    encoded[bit / 8] = (char)(encoded[bit / 8] & ~(1 << bit % 8));
 }
 
 // The parameter is the low bytes of this, as every host of a GPU is little-endian.
@@ -76,21 +86,23 @@ static uint64_t launcher_argument_bits(const LauncherCall *call, const LauncherA
 static int launcher_fill(const LauncherDriver *driver, const LauncherLoaded *loaded,
                          const LauncherCall *call, void **parameters, char *room) {
   const LauncherEntry *entry = &call->kernel->entries[call->entry];
-  int status = TILEC_OK;
-  room += (0 - (uintptr_t)room) % LAUNCHER_MAP_BYTES;
-  for (int i = 0; i < entry->argument_count && !status; i++, room += LAUNCHER_MAP_BYTES) {
+  size_t padding = (0 - (uintptr_t)room) % LAUNCHER_MAP_BYTES;
+  for (int i = 0; i < entry->argument_count; i++) {
     const LauncherArgument *argument = &entry->arguments[i];
-    parameters[i] = room;
+    char *place = room + padding + (size_t)i * LAUNCHER_MAP_BYTES;
+    parameters[i] = place;
     if (argument->kind == LAUNCHER_ARGUMENT_TENSOR_MAP) {
-      status = launcher_encode_map(driver, call, &entry->maps[argument->index], room);
-      if (!status)
-        launcher_mend_map(loaded, call, &entry->maps[argument->index], room);
+      const LauncherMap *map = &entry->maps[argument->index];
+      int status = launcher_encode_map(driver, call, map, place);
+      if (status)
+        return status;
+      launcher_mend_map(loaded, call, map, place);
     } else {
       uint64_t bits = launcher_argument_bits(call, argument);
-      memcpy(room, &bits, sizeof bits);
+      memcpy(place, &bits, sizeof bits);
     }
   }
-  return status;
+  return TILEC_OK;
 }
 
 static int launcher_start(const LauncherDriver *driver, const LauncherEntry *entry, void *function,
@@ -132,7 +144,8 @@ int launcher_run(const LauncherProgram *program, int kernel, const tilec_launch 
   LauncherLoaded loaded;
   call->faulty_parameter = call->faulty_requirement = 0;
   int status = launcher_read_options(launch, &options);
-  status = status ? status : launcher_load(program, kernel, &loaded);
+  if (!status)
+    status = launcher_load(program, kernel, &loaded);
   if (status)
     return status;
   call->kernel = &loaded.module->kernels[kernel];
@@ -141,7 +154,8 @@ int launcher_run(const LauncherProgram *program, int kernel, const tilec_launch 
   if (!call->values)
     return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");
   status = launcher_check(call);
-  status = status ? status : launcher_run_checked(&program->state->driver, &loaded, &options, call);
+  if (!status)
+    status = launcher_run_checked(&program->state->driver, &loaded, &options, call);
   free(call->values);
   call->values = NULL;
   return status;

@@ -50,19 +50,19 @@ static PlannedKernel *plan_kernel(Module *module, ChosenKernel *chosen) {
   return planned->launch.kernel ? planned : NULL;
 }
 
-// After a kernel fails, the others are still heard, for as long as that is quick.
+// After a kernel fails, the others are still planned for their messages, while that is quick.
 static bool plan_module(Module *module, const ChosenKernels *chosen) {
-  bool is_well = true;
+  bool all_planned = true;
   for (int i = 0; i < chosen->count; i++) {
-    if (!is_well && module->arena.work >= MOST_PLANNING_WORK)
+    if (!all_planned && module->arena.work >= MOST_PLANNING_WORK)
       break;
     module->location = frontend_kernel_location(chosen->items[i].program, chosen->items[i].index);
     PlannedKernel *planned = plan_kernel(module, &chosen->items[i]);
     if (planned)
       LIST_PUSH(&module->arena, &module->kernels, planned);
-    is_well &= planned != NULL;
+    all_planned &= planned != NULL;
   }
-  return is_well;
+  return all_planned;
 }
 
 static const char *print_module(Arena *arena, const Module *module) {
@@ -95,22 +95,27 @@ static const char *emit_code(Module *module, BackendOutput output) {
   const char *code =
       backend_emit(scratch, module->kernels.items, module->kernels.count, &module->options, output,
                    &module->plan.ptx_version, &module->diagnostics);
-  bool is_well = code && (output != BACKEND_PTX || is_legal(module, scratch, code));
-  const char *kept = is_well ? arena_string(&module->arena, code, strlen(code)) : NULL;
+  bool is_sound = code && (output != BACKEND_PTX || is_legal(module, scratch, code));
+  const char *kept = is_sound ? arena_string(&module->arena, code, strlen(code)) : NULL;
   arena_close_scratch(&module->arena);
   return kept;
+}
+
+static BackendOutput output_for(Artifact artifact) {
+  switch (artifact) {
+  case ARTIFACT_LOWERED: return BACKEND_LOWERED;
+  case ARTIFACT_LLVM: return BACKEND_LLVM;
+  default: return BACKEND_PTX; // The other artifacts hold PTX, or are made from it.
+  }
 }
 
 static const char *emit_module(Module *module, Artifact artifact) {
   Arena *arena = &module->arena;
   if (artifact == ARTIFACT_IR)
     return print_module(arena, module);
-  BackendOutput output = artifact == ARTIFACT_LOWERED ? BACKEND_LOWERED
-                         : artifact == ARTIFACT_LLVM  ? BACKEND_LLVM
-                                                      : BACKEND_PTX;
   ModulePlan *plan = &module->plan;
   plan->target = module->options.target;
-  plan->ptx = emit_code(module, output);
+  plan->ptx = emit_code(module, output_for(artifact));
   for (int i = 0; i < module->kernels.count; i++)
     LIST_PUSH(arena, &plan->kernels, &module->kernels.items[i]->launch);
   if (!plan->ptx || artifact != ARTIFACT_JSON)

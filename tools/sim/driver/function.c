@@ -120,9 +120,10 @@ CUresult function_set_attribute(Function *function, CUfunction_attribute attribu
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
   Context *context;
   CUresult status = enter_function(&context, function);
-  return driver_leave(status  ? status
-                      : value ? function_get_attribute(function, attribute, value)
-                              : CUDA_ERROR_INVALID_VALUE);
+  if (status)
+    return driver_leave(status);
+  return driver_leave(value ? function_get_attribute(function, attribute, value)
+                            : CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {

@@ -29,11 +29,8 @@ static uint64_t reduce_floats(Reduction reduction, const Type *type, uint64_t a,
   double y = float_decode(type, flushes ? float_flush(type, b) : b);
   bool is_less = x == y ? signbit(x) != 0 : x < y;
   bool keeps = isnan(y) || (!isnan(x) && is_less == (reduction == REDUCE_MINIMUM));
-  uint64_t bits = float_encode(type,
-                               reduction == REDUCE_ADD ? x + y
-                               : keeps                 ? x
-                                                       : y,
-                               ROUND_NEAREST);
+  double extreme = keeps ? x : y;
+  uint64_t bits = float_encode(type, reduction == REDUCE_ADD ? x + y : extreme, ROUND_NEAREST);
   return flushes ? float_flush(type, bits) : bits;
 }
 
@@ -90,9 +87,10 @@ static void update_shared(const Instruction *instruction, const Place *place, Da
   if (!expected || !memcmp(old.bytes, expected->bytes, (size_t)size))
     reduction_apply((Reduction)instruction->operation, instruction->type, updated.bytes,
                     datum->bytes, size, false);
-  updated.undefined = instruction->operation == REDUCE_EXCHANGE ? datum->undefined
-                      : old.undefined | datum->undefined        ? shadow_bytes(0, size)
-                                                                : 0;
+  if (instruction->operation == REDUCE_EXCHANGE)
+    updated.undefined = datum->undefined;
+  else
+    updated.undefined = old.undefined || datum->undefined ? shadow_bytes(0, size) : 0;
   transfer_poke(place->block, place->offset, size, &updated);
   *datum = old;
 }

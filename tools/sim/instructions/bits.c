@@ -129,15 +129,20 @@ static const struct {
              {"bmsk", "b32", "tww", compute_bmsk},
              {"prmt", "b32", "tttw", compute_prmt}};
 
+static uint64_t truth_table(const char *opcode, uint64_t a, uint64_t b) {
+  if (!strcmp(opcode, "and"))
+    return a & b;
+  return !strcmp(opcode, "or") ? a | b : a ^ b;
+}
+
 // Any source may be written `!p`, so logic on predicates is a truth table: lop3's, of a and b.
 static void decode_predicate_logic(Decoder *decoder, int source_count) {
   uint64_t columns[] = {0xF0, 0xCC};
   read_result(decoder, decoder->instruction->type);
   for (int i = 0; i < source_count && i < COUNT_OF(columns); i++)
     columns[i] ^= read_predicate(decoder) ? 0xFF : 0;
-  const char *name = decoder->text->opcode;
   uint64_t a = columns[0], b = columns[1];
-  uint64_t table = source_count == 1 ? ~a : *name == 'a' ? a & b : *name == 'o' ? a | b : a ^ b;
+  uint64_t table = source_count == 1 ? ~a : truth_table(decoder->text->opcode, a, b);
   while (decoder->sources.count < 3)
     add_source(decoder, ZERO_REGISTER);
   add_source(decoder, constant_register(decoder, REGISTER_CONSTANT, table));

@@ -98,9 +98,7 @@ static bool walk_on(Walk *walk, bool is_write) {
   uint32_t linear = start + walk->shared_offset + walk->row * box->row_pitch + walk->column;
   walk->offset = swizzle_address(linear, swizzle_span(box->map.swizzle), 0) - start;
   walk->address = walk->row_address + (uint64_t)at;
-  walk->valid = !walk->row_address || at < 0 || at >= end ? 0
-                : end - at < GRANULE_BYTES                ? (int)(end - at)
-                                                          : GRANULE_BYTES;
+  walk->valid = tensor_valid_bytes(walk->row_address, at, end);
   walk->column += GRANULE_BYTES;
   return true;
 }
@@ -329,9 +327,10 @@ static void decode_transfer(Decoder *decoder) {
   if (from == SPACE_SHARED)
     take_reduction(decoder);
   require(decoder, to == SPACE_GLOBAL ? "bulk_group" : "mbarrier::complete_tx::bytes");
-  instruction->execute = to == SPACE_GLOBAL     ? execute_store
-                         : from == SPACE_GLOBAL ? execute_load
-                                                : execute_between_blocks;
+  if (to == SPACE_GLOBAL)
+    instruction->execute = execute_store;
+  else
+    instruction->execute = from == SPACE_GLOBAL ? execute_load : execute_between_blocks;
   Space sides[] = {to, from};
   for (int i = 0; i < COUNT_OF(sides); i++)
     if (sides[i] == SPACE_GLOBAL)

@@ -26,6 +26,13 @@ void tensor_map_replace(TensorMap *map, const Instruction *instruction, uint64_t
 // The global address of the start of the tensor's row, or 0 if the row lies outside the tensor.
 uint64_t tensor_row_address(const Box *box, uint32_t row);
 
+// How many bytes of the piece at byte `at` of that row lie in the tensor, whose rows end at `end`.
+static inline int tensor_valid_bytes(uint64_t row_address, int64_t at, int64_t end) {
+  if (!row_address || at < 0 || at >= end)
+    return 0;
+  return end - at < GRANULE_BYTES ? (int)(end - at) : GRANULE_BYTES;
+}
+
 // Turns a piece as it lies in global memory into what a load writes: fills it from byte `valid`
 // on, and rounds any tf32.
 void tensor_finish_piece(const Box *box, Datum *piece, int valid);

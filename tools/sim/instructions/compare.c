@@ -11,11 +11,17 @@ typedef enum Combiner { COMBINE_NONE, COMBINE_AND, COMBINE_OR, COMBINE_XOR } Com
 
 static inline int integer_relation(const Type *type, uint64_t a, uint64_t b) {
   uint64_t x = (a & type->mask) ^ type->sign, y = (b & type->mask) ^ type->sign;
-  return x < y ? LESS : x == y ? EQUAL : GREATER;
+  if (x < y)
+    return LESS;
+  return x == y ? EQUAL : GREATER;
 }
 
 static inline int float_relation(double x, double y) {
-  return x < y ? LESS : x == y ? EQUAL : x > y ? GREATER : UNORDERED;
+  if (x < y)
+    return LESS;
+  if (x == y)
+    return EQUAL;
+  return x > y ? GREATER : UNORDERED;
 }
 
 static bool holds(const Instruction *instruction, uint64_t a, uint64_t b) {
@@ -56,9 +62,9 @@ static void compute_predicates(Lanes *registers, const Instruction *instruction)
 static uint64_t set_elements(const Instruction *instruction, uint64_t a, uint64_t b, uint64_t c) {
   const Type *type = instruction->type;
   int count = instruction->source_type->count;
-  uint64_t truth = type->kind == TYPE_FLOAT ? float_encode(type, 1, ROUND_NEAREST)
-                   : count > 1              ? UINT16_MAX
-                                            : type->mask;
+  uint64_t truth = count > 1 ? UINT16_MAX : type->mask;
+  if (type->kind == TYPE_FLOAT)
+    truth = float_encode(type, 1, ROUND_NEAREST);
   uint64_t result = 0;
   for (int shift = 0; shift < 16 * count; shift += 16)
     result |=
@@ -89,23 +95,39 @@ LANEWISE(compute_select_negated, c & 1 ? b : a)
 LANEWISE(compute_select_by_sign, holds(instruction, c, 0) ? a : b)
 LANEWISE(compute_test, is_of_class(instruction, a))
 
+// Those of eq, ne, lt, le, gt and ge.
+static const int relations[] = {EQUAL,        LESS | GREATER, LESS,
+                                LESS | EQUAL, GREATER,        GREATER | EQUAL};
+
+static int require_float_relations(Decoder *decoder) {
+  enum { CHOICE_EQU = 6, CHOICE_NUM = 12, CHOICE_NAN };
+  int choice = require_choice(decoder, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan");
+  if (choice == CHOICE_NUM)
+    return LESS | EQUAL | GREATER;
+  if (choice == CHOICE_NAN)
+    return UNORDERED;
+  return choice < CHOICE_EQU ? relations[choice] : relations[choice - CHOICE_EQU] | UNORDERED;
+}
+
+static int require_integer_relations(Decoder *decoder, const Type *type) {
+  enum { CHOICE_LT = 2, CHOICE_LO = 6 }; // From `lo` on, they are other names for those from `lt`.
+  const char *choices = "eq ne lt le gt ge lo ls hi hs";
+  if (type->kind == TYPE_BITS)
+    choices = "eq ne";
+  else if (type->kind == TYPE_SIGNED)
+    choices = "eq ne lt le gt ge";
+  int choice = require_choice(decoder, choices);
+  return relations[choice < CHOICE_LO ? choice : choice - CHOICE_LO + CHOICE_LT];
+}
+
 static void read_comparison(Decoder *decoder) {
-  static const int relations[] = {EQUAL,        LESS | GREATER, LESS,
-                                  LESS | EQUAL, GREATER,        GREATER | EQUAL};
   Instruction *instruction = decoder->instruction;
   const Type *type = instruction->source_type = require_type(decoder, COMPARABLE);
   if (type->kind == TYPE_FLOAT) {
-    int choice = require_choice(decoder, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan");
-    instruction->operation = choice == 12   ? LESS | EQUAL | GREATER
-                             : choice == 13 ? UNORDERED
-                                            : relations[choice % 6] | (choice >= 6 ? UNORDERED : 0);
+    instruction->operation = require_float_relations(decoder);
     take_flag(decoder, "ftz", FLAG_FLUSH);
   } else {
-    int choice =
-        require_choice(decoder, type->kind == TYPE_BITS     ? "eq ne"
-                                : type->kind == TYPE_SIGNED ? "eq ne lt le gt ge"
-                                                            : "eq ne lt le gt ge lo ls hi hs");
-    instruction->operation = relations[choice < 6 ? choice : choice - 4];
+    instruction->operation = require_integer_relations(decoder, type);
   }
   instruction->count = take_choice(decoder, "and or xor") + 1;
   read_sources(decoder, type, 2);

@@ -47,7 +47,7 @@ static uint64_t result_float(const Instruction *instruction, double value) {
   const Type *type = instruction->type;
   unsigned flags = instruction->flags;
   if (flags & FLAG_SATURATE)
-    value = value > 1 ? 1 : value > 0 ? value : 0;
+    value = float_saturate(value);
   if (flags & FLAG_RELU && value <= 0)
     value = 0;
   if (flags & FLAG_FINITE && fabs(value) > float_largest(type))
@@ -171,10 +171,10 @@ static void decode_cvt(Decoder *decoder) {
   }
   if (to_float)
     instruction->compute = from_float ? compute_floats : compute_from_integer;
+  else if (from_float)
+    instruction->compute = compute_to_integer;
   else
-    instruction->compute = from_float  ? compute_to_integer
-                           : saturates ? compute_saturate
-                                       : compute_resize;
+    instruction->compute = saturates ? compute_saturate : compute_resize;
   if (!to_float && !from_float)
     instruction->category = CATEGORY_INTEGER;
   read_result_wide(decoder, to, 1);

@@ -50,8 +50,11 @@ static double extreme(const Instruction *instruction, double a, double b) {
                          .flags = instruction->flags & FLAG_NAN};
     return copysign(extreme(&plain, a, b), sign);
   }
-  if (isnan(a) || isnan(b))
-    return instruction->flags & FLAG_NAN ? NAN : isnan(a) ? b : a;
+  if (isnan(a) || isnan(b)) {
+    if (instruction->flags & FLAG_NAN)
+      return NAN;
+    return isnan(a) ? b : a;
+  }
   bool is_less = a == b ? signbit(a) != 0 : a < b;
   return is_less == (instruction->operation == MINIMUM) ? a : b;
 }
@@ -95,7 +98,7 @@ static uint64_t evaluate_element(const Instruction *instruction, uint64_t a, uin
   double value = evaluate(instruction, float_decode(type, a), float_decode(type, b),
                           instruction->operation == FUSED ? float_decode(type, c) : 0);
   if (flags & FLAG_SATURATE)
-    value = value > 1 ? 1 : value > 0 ? value : 0;
+    value = float_saturate(value);
   if (flags & FLAG_RELU && value <= 0)
     value = 0;
   uint64_t bits = float_encode(type, value, instruction->rounding);

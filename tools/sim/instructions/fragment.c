@@ -30,7 +30,9 @@ void product_take_shape(Decoder *decoder, Product *product) {
 static const char *sum_types(const Type *factor) {
   if (factor->kind != TYPE_FLOAT)
     return "s32";
-  return factor->bits == 64 ? "f64" : factor->exponent_bits == 8 ? "f32" : "f16 f32";
+  if (factor->bits == 64)
+    return "f64";
+  return factor->exponent_bits == 8 ? "f32" : "f16 f32";
 }
 
 void product_settle_types(Decoder *decoder, Product *product, bool is_wgmma) {
@@ -78,6 +80,14 @@ void product_read_metadata(Decoder *decoder, Product *product) {
       (int)read_immediate(decoder, 0, GROUP_LANES / metadata_lanes(&product->arithmetic) - 1);
 }
 
+// Where in its dense chunk the element `within` of the `stored` ones goes. An index counts quarters
+// of the chunk.
+static int offset_in_chunk(int stored, int index, int within) {
+  if (stored == 1)
+    return index / 2;
+  return stored == 2 ? index : 2 * index + within % 2;
+}
+
 // With wide types a lane has four chunks of each row; with narrow ones, eight of one row.
 void fragment_read_metadata(const uint64_t *metadata, const Product *product, uint8_t *b_rows) {
   const Arithmetic *arithmetic = &product->arithmetic;
@@ -89,7 +99,7 @@ void fragment_read_metadata(const uint64_t *metadata, const Product *product, ui
                  (is_wide ? chunk / 4 : chunk / 8 * 2 + lower);
       int indices = (int)(metadata[lane] >> 4 * (is_wide ? chunk % 4 + 4 * lower : chunk % 8) & 15);
       int index = indices >> 2 * (2 * within / stored) & 3;
-      int offset = stored == 1 ? index / 2 : stored == 2 ? index : 2 * index + within % 2;
+      int offset = offset_in_chunk(stored, index, within);
       *b_rows++ = (uint8_t)(2 * stored * chunk + offset);
     }
 }

@@ -134,18 +134,21 @@ static void decode_product(Decoder *decoder) {
   Instruction *instruction = decoder->instruction;
   bool adds = instruction->operation, is_24 = strstr(decoder->text->opcode, "24");
   Part part = (Part)require_choice(decoder, is_24 ? "lo hi" : "lo hi wide");
-  const Type *type = instruction->type =
-      require_type(decoder, is_24               ? "s32 u32"
-                            : part == PART_WIDE ? "s32 u32 s16 u16"
-                                                : INTEGERS);
-  const Type *result = part != PART_WIDE ? type : type_named(type->bits == 32 ? "b64" : "b32");
+  const char *types = part == PART_WIDE ? "s32 u32 s16 u16" : INTEGERS;
+  const Type *type = instruction->type = require_type(decoder, is_24 ? "s32 u32" : types);
+  const Type *result = type;
+  if (part == PART_WIDE)
+    result = type_named(type->bits == 32 ? "b64" : "b32");
   if (adds && part == PART_HIGH && type_is(type, "s32"))
     take_flag(decoder, "sat", FLAG_SATURATE);
   instruction->operation = (int)part;
   instruction->flags |= FLAG_PRODUCT | (is_24 ? FLAG_24_BITS : 0);
-  instruction->compute = part == PART_WIDE            ? compute_wide_product
-                         : part == PART_LOW && !is_24 ? compute_low_product
-                                                      : compute_other_product;
+  if (part == PART_WIDE)
+    instruction->compute = compute_wide_product;
+  else if (part == PART_LOW && !is_24)
+    instruction->compute = compute_low_product;
+  else
+    instruction->compute = compute_other_product;
   read_result(decoder, result);
   read_sources(decoder, type, 2);
   read_sources(decoder, result, adds);

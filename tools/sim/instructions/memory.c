@@ -52,9 +52,9 @@ static void execute_store(Warp *warp, const Instruction *instruction, LaneMask l
 }
 
 Category category_of_space(Space space) {
-  return space >= SPACE_SHARED   ? CATEGORY_SHARED
-         : space <= SPACE_GLOBAL ? CATEGORY_GLOBAL
-                                 : CATEGORY_OTHER_MEMORY;
+  if (space >= SPACE_SHARED)
+    return CATEGORY_SHARED;
+  return space <= SPACE_GLOBAL ? CATEGORY_GLOBAL : CATEGORY_OTHER_MEMORY;
 }
 
 // Takes what ld and st have in common, and returns the length of the vector.

@@ -234,7 +234,10 @@ static void decode_mma(Decoder *decoder) {
   instruction->flags |= require_choice(decoder, is_quad ? "col row" : "col") ? FLAG_B_BY_ROWS : 0;
   instruction->flags |= target_has(decoder->program->gpu, FEATURE_MMA_M16N8K16) ? FLAG_EMULATED : 0;
 
-  instruction->compute = is_double ? compute_double_mma : is_quad ? compute_quad_mma : compute_mma;
+  if (is_double)
+    instruction->compute = compute_double_mma;
+  else
+    instruction->compute = is_quad ? compute_quad_mma : compute_mma;
   if (arithmetic->a->kind == TYPE_FLOAT && arithmetic->a->bits == 8 &&
       !target_has(decoder->program->gpu, FEATURE_MMA_FP8))
     instruction->compute = compute_widened_mma;

@@ -137,9 +137,9 @@ static uint64_t literal_bits(Decoder *decoder, const PtxOperand *operand, const 
 // A variable's address in its own space. A shared one differs from block to block.
 static int address_register(Decoder *decoder, const PtxVariable *variable, uint64_t offset) {
   const Home *home = variable_home(decoder, variable);
-  RegisterKind kind = home->space != SPACE_SHARED ? REGISTER_CONSTANT
-                      : variable->is_extern       ? REGISTER_DYNAMIC_ADDRESS
-                                                  : REGISTER_STATIC_ADDRESS;
+  RegisterKind kind = REGISTER_CONSTANT;
+  if (home->space == SPACE_SHARED)
+    kind = variable->is_extern ? REGISTER_DYNAMIC_ADDRESS : REGISTER_STATIC_ADDRESS;
   return constant_register(decoder, kind, home->address + offset);
 }
 
@@ -167,9 +167,13 @@ static void add_operand(Decoder *decoder, const PtxOperand *operand, const Type 
                         bool is_result, bool may_be_wider) {
   bool is_sink = is_result && operand->kind == PTX_OPERAND_SINK;
   bool is_double = type_bytes(type) > 8;
-  int number = is_sink                  ? SINK_REGISTER
-               : is_result || is_double ? register_number(decoder, operand, type, may_be_wider)
-                                        : source_number(decoder, operand, type, may_be_wider);
+  int number;
+  if (is_sink)
+    number = SINK_REGISTER;
+  else if (is_result || is_double)
+    number = register_number(decoder, operand, type, may_be_wider);
+  else
+    number = source_number(decoder, operand, type, may_be_wider);
   for (int half = 0; half <= is_double; half++)
     (is_result ? add_result : add_source)(decoder, is_sink ? number : number + half);
 }

@@ -36,7 +36,8 @@ void tensor_core_model(Arithmetic *arithmetic, const Target *gpu, bool is_wgmma)
   // Where mma has no 8-bit floats of its own, it widens them to f16. Blackwell's keep all their
   // bits.
   bool is_fp8 = arithmetic->a->bits == 8 && (is_wgmma || !strcmp(gpu->family, "Ada"));
-  int step = models[row].step * 16 / (arithmetic->a->bits == 32 ? 32 : is_fp8 ? 8 : 16);
+  int factor_bits = is_fp8 || arithmetic->a->bits == 32 ? arithmetic->a->bits : 16;
+  int step = models[row].step * 16 / factor_bits;
   arithmetic->step = step < arithmetic->depth ? step : arithmetic->depth;
   arithmetic->aligned_bits = is_fp8 ? FP8_BITS : models[row].aligned_bits;
   arithmetic->result_bits = is_fp8 ? FP8_BITS : F32_FRACTION;

@@ -205,7 +205,9 @@ static void check_shape(Decoder *decoder, const Product *product, const Type *ty
 
 static Fragment take_fragment(Decoder *decoder, const Product *product, Role role,
                               const Type *type) {
-  const char *layouts = type->bits >= 8 ? "row col" : role == ROLE_A ? "row" : "col";
+  const char *layouts = "row col";
+  if (type->bits < 8)
+    layouts = role == ROLE_A ? "row" : "col";
   bool is_by_columns = require_choice(decoder, layouts) || !strcmp(layouts, "col");
   check_shape(decoder, product, type);
   return describe(product, role, type, is_by_columns);

@@ -51,7 +51,16 @@ static inline uint64_t integer_extend(const Type *type, uint64_t bits) {
 // The nearest value that an integer type of up to 32 bits holds.
 static inline uint64_t integer_saturate(const Type *type, int64_t value) {
   int64_t least = -(int64_t)type->sign, most = (int64_t)(type->mask - type->sign);
-  return (uint64_t)(value < least ? least : value > most ? most : value);
+  if (value < least)
+    return (uint64_t)least;
+  return (uint64_t)(value > most ? most : value);
+}
+
+// The nearest value from 0 to 1. NaN gives 0.
+static inline double float_saturate(double value) {
+  if (value > 1)
+    return 1;
+  return value > 0 ? value : 0;
 }
 
 static inline float f32_from_bits(uint64_t bits) {

@@ -65,6 +65,13 @@ static const char *describe_place(const Check *check, const Access *earlier) {
                       check->block->rank);
 }
 
+static const char *why_copy_is_unordered(const Access *copy, bool is_waited) {
+  if (copy->agent)
+    return "no wait on the mbarrier of a copy into it comes before";
+  return is_waited ? "nothing orders that after the wait for a copy into it"
+                   : "a copy into it has not been committed and waited for";
+}
+
 static _Noreturn void report_conflict(const Check *check, const Access *earlier, LaneMask lanes) {
   Event event = event_now(check->warp, check->access->lanes);
   Event other = access_event(check->warp->cluster, earlier, lanes);
@@ -83,9 +90,7 @@ static _Noreturn void report_conflict(const Check *check, const Access *earlier,
   case ACCESS_REMOTE_COPY:
   case ACCESS_ASYNC_WRITE:
     hazard_error(HAZARD_COPY_IN_FLIGHT, event, &other, "%s is %s, but %s", place, verb,
-                 earlier->agent ? "no wait on the mbarrier of a copy into it comes before"
-                 : is_waited    ? "nothing orders that after the wait for a copy into it"
-                                : "a copy into it has not been committed and waited for");
+                 why_copy_is_unordered(earlier, is_waited));
   default:
     hazard_error(check->access->kind > ACCESS_STRONG_WRITE && !is_write(earlier)
                      ? HAZARD_SLOT_IN_USE

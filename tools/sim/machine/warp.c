@@ -215,7 +215,10 @@ bool warp_run(Warp *warp) {
   }
   // The path furthest back may be waiting for a later one, so each lane gets to go first.
   bool is_spinning = steps == TURN_STEPS && warp->may_be_spinning;
-  warp->favoured = !is_spinning ? 0 : warp->favoured << 1 ? warp->favoured << 1 : 1;
+  if (is_spinning)
+    warp->favoured = warp->favoured << 1 ? warp->favoured << 1 : 1;
+  else
+    warp->favoured = 0;
   warp->may_be_spinning = false;
   warp->cluster->steps += (uint64_t)steps;
   return steps > 0;

@@ -92,9 +92,7 @@ static void load_box(Runner *runner, const Step *step, unsigned lane) {
     uint64_t row_address = tensor_row_address(&box, row);
     for (uint32_t column = 0; column < box.row_bytes; column += GRANULE_BYTES) {
       int64_t at = box.start[0] * size + column;
-      size_t valid = !row_address || at < 0 || at >= end ? 0
-                     : end - at < GRANULE_BYTES          ? (size_t)(end - at)
-                                                         : GRANULE_BYTES;
+      size_t valid = (size_t)tensor_valid_bytes(row_address, at, end);
       const uint8_t *from =
           contents_at(runner, SPACE_GLOBAL, row_address + (uint64_t)at, valid, false);
       uint8_t piece[GRANULE_BYTES] = {0};

@@ -50,9 +50,12 @@ static inline void prepare(const Run *run, Scheduler *scheduler, Runner *runner)
       ready = (Moment){awaited_groups(run, scheduler, runner), step->activity};
     if (ready.at > runner->due.at)
       runner->due = ready;
-    runner->gate = step->action == ACTION_GROUP_PRODUCT ? &scheduler->product_gate
-                   : step->pipe == PIPE_MEMORY          ? &scheduler->sm->memory_gate
-                                                        : &scheduler->free[step->pipe];
+    if (step->action == ACTION_GROUP_PRODUCT)
+      runner->gate = &scheduler->product_gate;
+    else if (step->pipe == PIPE_MEMORY)
+      runner->gate = &scheduler->sm->memory_gate;
+    else
+      runner->gate = &scheduler->free[step->pipe];
     return;
   }
   runner->gate = &always_open;

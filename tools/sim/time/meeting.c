@@ -28,9 +28,11 @@ static void give_votes(Runner *runner, const Meeting *meeting) {
   if (step->meaning != ACTION_BARRIER || step->computed_in == SLICE_COUNT)
     return;
   const Instruction *instruction = &step->steering;
-  int answer = has_modifier(instruction, "popc")  ? meeting->votes
-               : has_modifier(instruction, "and") ? meeting->votes == meeting->voters
-                                                  : meeting->votes > 0;
+  int answer = meeting->votes > 0;
+  if (has_modifier(instruction, "popc"))
+    answer = meeting->votes;
+  else if (has_modifier(instruction, "and"))
+    answer = meeting->votes == meeting->voters;
   FOR_EACH_LANE (lane, runner->facts[step->fact].lanes)
     runner->registers[instruction->results[0]][lane] = (uint64_t)answer;
 }

@@ -33,12 +33,18 @@ static const Expansion expansions[] = {
     {"add sub neg shl shr and or xor not setp selp", "u64 s64 b64", NULL, 2, 0, 2},
 };
 
+static double latency_of(const Chip *chip, Pipe pipe) {
+  switch (pipe) {
+  case PIPE_SPECIAL: return chip->latency.special;
+  case PIPE_DOUBLE: return chip->latency.f64;
+  default: return chip->latency.arithmetic;
+  }
+}
+
 static void put_on(const Chip *chip, Step *step, Pipe pipe, double lanes) {
   step->pipe = pipe;
   step->interval = WARP_SIZE * chip->schedulers / (lanes ? lanes : chip->lanes.special);
-  step->latency = pipe == PIPE_SPECIAL  ? chip->latency.special
-                  : pipe == PIPE_DOUBLE ? chip->latency.f64
-                                        : chip->latency.arithmetic;
+  step->latency = latency_of(chip, pipe);
   step->activity = pipe == PIPE_SPECIAL ? ACTIVITY_SPECIAL : ACTIVITY_ARITHMETIC;
 }
 
@@ -109,11 +115,17 @@ static void price_conversion(const Chip *chip, const Instruction *instruction, S
            chip->lanes.narrow);
 }
 
+static double float_lanes(const Chip *chip, const Type *type) {
+  switch (type->bits) {
+  case 64: return chip->lanes.f64;
+  case 32: return chip->lanes.f32;
+  default: return chip->lanes.f16;
+  }
+}
+
 static void price_float(const Chip *chip, const Instruction *instruction, Step *step) {
   const Type *type = instruction->type;
-  double lanes = type->bits == 64   ? chip->lanes.f64
-                 : type->bits == 32 ? chip->lanes.f32
-                                    : chip->lanes.f16;
+  double lanes = float_lanes(chip, type);
   if (type->bits < 64 && is_spelt(instruction, "min max copysign"))
     put_on(chip, step, PIPE_LOGIC, chip->lanes.logic);
   else
