@@ -22,8 +22,9 @@ typedef struct Slice {
   // The rest is set by lowering.
   int width;       // How many neighbouring elements one instruction may move.
   bool is_guarded; // A read has one more operand, a bool; if that is false, all is out of range.
-  // For a read in a steady state: along axes with a step, all is in range, and the start moves on
-  // by that step with each iteration. The loop's index and its first value are then operands.
+  bool is_steady;  // A read has two more: its loop's index, and the first value of that.
+  // For such a read: along axes with a step, all is in range, and the start moves on by that step
+  // with each iteration.
   int steps[MAX_RANK];
 } Slice;
 
@@ -37,7 +38,7 @@ typedef struct Reduction {
 // All is null or false until an instruction is selected.
 typedef struct DotAttributes {
   const struct Product *product;
-  const char *spelling;
+
   bool transposes[2]; // It reads that operand from shared memory with its axes swapped.
 } DotAttributes;
 
@@ -118,6 +119,7 @@ typedef struct RingWait {
 
 typedef struct RingRelease {
   struct Ring *ring;
+  bool is_guarded;    // It takes place only if its first operand is true.
   bool frees_older;   // Not the last slot that was taken, but the one before.
   bool gathers_lanes; // Lanes read the slot on their own, so each warp first waits for all of its.
   bool has_fence;

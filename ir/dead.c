@@ -45,7 +45,7 @@ static void mark_block(Marker *marker, const Block *block) {
     FOR_EACH_REGION (region, op) {
       mark_block(marker, region);
     }
-    if (op->code == OP_FOR)
+    if (op_repeats(op))
       mark_carried(marker, op);
     for (int i = 0; i < op->operands.count; i++)
       if (is_live_operand(marker, op, i))

@@ -196,6 +196,36 @@ static inline AttributeKind op_attributes(const Op *op) {
   return opcode_info[op->code].attributes;
 }
 
+// How an op's regions run. What follows paths through a kernel switches over this with no
+// `default`, and the verifier refuses an op with regions that op_flow does not know.
+typedef enum Flow {
+  FLOW_STRAIGHT, // It has none.
+  FLOW_LOOP,     // Its body runs any number of times.
+  FLOW_BRANCH,   // One of two runs.
+  FLOW_PARALLEL, // They run once for each grid point or role, all at the same time.
+} Flow;
+
+static inline Flow op_flow(const Op *op) {
+  switch (op->code) {
+  case OP_FOR: return FLOW_LOOP;
+  case OP_IF: return FLOW_BRANCH;
+  case OP_GRID:
+  case OP_ROLES: return FLOW_PARALLEL;
+  default: return FLOW_STRAIGHT;
+  }
+}
+
+// Whether the end of its region can lead back to the start.
+static inline bool op_repeats(const Op *op) {
+  switch (op_flow(op)) {
+  case FLOW_LOOP: return true;
+  case FLOW_STRAIGHT:
+  case FLOW_BRANCH:
+  case FLOW_PARALLEL: break;
+  }
+  return false;
+}
+
 static inline bool op_has_regions(const Op *op) {
   return op->regions.count > 0;
 }

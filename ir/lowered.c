@@ -86,8 +86,7 @@ Value *ring_op_slot(const Op *op) {
 }
 
 Value *release_guard(const Op *release) {
-  bool has_guard = release->operands.count && op_operand(release, 0)->type.element == ELEMENT_BOOL;
-  return has_guard ? op_operand(release, 0) : NULL;
+  return release->release.is_guarded ? op_operand(release, 0) : NULL;
 }
 
 bool value_fits_storage(const Value *tile, Storage storage) {

@@ -68,6 +68,12 @@ static inline Value *read_first_index(const Op *read) {
   return op_operand(read, slice_operand_count(read) + 1);
 }
 
+// Of a load or a copy, less any cursor.
+static inline int read_operand_count(const Op *read) {
+  return slice_operand_count(read) + (read->slice.is_guarded ? 1 : 0) +
+         (read->slice.is_steady ? 2 : 0);
+}
+
 // ---- Regions
 
 static inline Block *op_region(const Op *op, int index) {

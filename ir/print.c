@@ -52,7 +52,11 @@ static void print_slice(Text *out, const Kernel *kernel, const Op *op) {
       print_value(out, slice_limit(op, axis));
     }
   }
-  text_append(out, op->slice.is_guarded ? "] if" : "]");
+  text_append(out, "]");
+  if (op->slice.is_guarded)
+    text_append(out, " if");
+  if (op->slice.is_steady)
+    text_append(out, " at");
 }
 
 static void print_flag(Text *out, bool is_set, const char *words) {
@@ -88,7 +92,7 @@ static void print_start_of_roles(Text *out, const RolesAttributes *roles) {
     text_format(out, " after barrier %d", roles->barrier);
 }
 
-// All but a slice and a dot's transpositions, which stand among the operands.
+// All but a product, and a slice and a dot's transpositions, which stand among the operands.
 static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   if (op_ring(op))
     text_format(out, " ring%d", op_ring(op)->id);
@@ -100,6 +104,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   case ATTRIBUTE_PUT:
   case ATTRIBUTE_SCRATCH:
   case ATTRIBUTE_ACCUMULATOR_MOVE:
+  case ATTRIBUTE_DOT:
   case ATTRIBUTE_NUMBER: break; // A constant is printed where it is used.
   case ATTRIBUTE_PARAMETER:
     text_format(out, " %s", kernel->parameters.items[op->parameter].name);
@@ -111,10 +116,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   case ATTRIBUTE_REDUCTION: print_reduction(out, &op->reduction); break;
   case ATTRIBUTE_SLICE:
   case ATTRIBUTE_TRANSFER: print_width(out, &op->slice); break;
-  case ATTRIBUTE_DOT:
-    if (op->dot.spelling)
-      text_format(out, " \"%s\"", op->dot.spelling);
-    break;
+
   case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
   case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
   case ATTRIBUTE_ROLES: print_start_of_roles(out, &op->roles); break;
@@ -136,6 +138,7 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     print_flag(out, op->wait.has_fence, "fenced");
     break;
   case ATTRIBUTE_RELEASE:
+
     print_flag(out, op->release.frees_older, "older");
     print_flag(out, op->release.gathers_lanes, "gathered");
     print_flag(out, op->release.has_fence, "fenced");
@@ -147,32 +150,54 @@ static bool is_transposed_operand(const Op *op, int index) {
   return op_is(op, ANY_DOT) && index <= DOT_RIGHT && op->dot.transposes[index];
 }
 
-static void print_block(Text *out, const Kernel *kernel, const Block *block, int depth);
+static const struct Product *product_named_by(const Op *op) {
+  switch (op_attributes(op)) {
+  case ATTRIBUTE_DOT: return op->dot.product;
+  case ATTRIBUTE_FETCH: return op->fetch.product;
+  case ATTRIBUTE_DOT_WAIT: return op->dot_wait.product;
+  case ATTRIBUTE_ACCUMULATOR_MOVE: return op->accumulator_move.product;
+  default: return NULL;
+  }
+}
 
-static void print_op(Text *out, const Kernel *kernel, const Op *op, int depth) {
+typedef struct Printer {
+  Text *out;
+  const Kernel *kernel;
+  ProductName *product_name;
+} Printer;
+
+static void print_block(const Printer *printer, const Block *block, int depth);
+
+static void print_op(const Printer *printer, const Op *op, int depth) {
+  Text *out = printer->out;
+  const Kernel *kernel = printer->kernel;
   text_format(out, "%*s", 2 * depth, "");
   print_definitions(out, &op->results);
   text_format(out, "%s%s", op->results.count ? " = " : "", opcode_info[op->code].name);
   int first = op_is(op, ACCESS) ? slice_operand_count(op) : 0;
   if (op_is(op, ACCESS))
     print_slice(out, kernel, op);
+  print_flag(out, op->code == OP_RELEASE && op->release.is_guarded, "if");
   for (int i = first; i < op->operands.count; i++) {
     text_append(out, i > first ? ", " : " ");
     print_value(out, op_operand(op, i));
     text_append(out, is_transposed_operand(op, i) ? "^T" : "");
   }
   print_attributes(out, kernel, op);
+  if (product_named_by(op))
+    text_format(out, " \"%s\"", printer->product_name(product_named_by(op)));
   if (op->role)
     text_format(out, " @%s", op->role->name);
   FOR_EACH_REGION (region, op) {
     if (op->code == OP_ROLES)
       text_format(out, " @%s", block_role(region)->name);
-    print_block(out, kernel, region, depth);
+    print_block(printer, region, depth);
   }
   text_append(out, "\n");
 }
 
-static void print_block(Text *out, const Kernel *kernel, const Block *block, int depth) {
+static void print_block(const Printer *printer, const Block *block, int depth) {
+  Text *out = printer->out;
   if (block->arguments.count) {
     text_append(out, " (");
     print_definitions(out, &block->arguments);
@@ -181,11 +206,11 @@ static void print_block(Text *out, const Kernel *kernel, const Block *block, int
   text_append(out, " {\n");
   for (const Op *op = block->first; op; op = op->next)
     if (op->code != OP_CONSTANT && (op->code != OP_YIELD || op->operands.count))
-      print_op(out, kernel, op, depth + 1);
+      print_op(printer, op, depth + 1);
   text_format(out, "%*s}", 2 * depth, "");
 }
 
-void ir_print(Text *out, const Kernel *kernel) {
+void ir_print(Text *out, const Kernel *kernel, ProductName *product_name) {
   static const char *const directions[] = {"", "out ", "inout "};
   text_format(out, "kernel %s", kernel->name);
   for (int i = 0; i < kernel->settings.count; i++)
@@ -203,6 +228,6 @@ void ir_print(Text *out, const Kernel *kernel) {
     text_append(out, parameter->rank ? "]" : "");
   }
   text_append(out, ")");
-  print_block(out, kernel, kernel->top, 0);
+  print_block(&(Printer){out, kernel, product_name}, kernel->top, 0);
   text_append(out, "\n");
 }

@@ -4,7 +4,10 @@
 
 #include "ir/operands.h"
 
-void ir_print(Text *out, const Kernel *kernel);
+// Only the back end knows what a product is. A checked kernel has none, and takes null.
+typedef const char *ProductName(const struct Product *product);
+
+void ir_print(Text *out, const Kernel *kernel, ProductName *product_name);
 
 // A line that declares one of the things that a lowered kernel's ops name.
 void ir_print_role(Text *out, const struct Role *role);

@@ -109,16 +109,20 @@ static Sample count_in_branch(const Counter *counter, const Op *branch) {
   return add(if_false, multiply(condition, subtract(if_true, if_false)));
 }
 
+static Sample count_in_op(const Counter *counter, const Op *op) {
+  switch (op_flow(op)) {
+  case FLOW_LOOP: return count_in_loop(counter, op);
+  case FLOW_BRANCH: return count_in_branch(counter, op);
+  case FLOW_PARALLEL:
+  case FLOW_STRAIGHT: break;
+  }
+  return known(op->code == counter->counted && op_ring(op) == counter->ring);
+}
+
 static Sample count_in_block(const Counter *counter, const Block *block) {
   Sample count = known(0);
-  for (const Op *op = block->first; op; op = op->next) {
-    if (op->code == OP_FOR)
-      count = add(count, count_in_loop(counter, op));
-    else if (op->code == OP_IF)
-      count = add(count, count_in_branch(counter, op));
-    else if (op->code == counter->counted && op_ring(op) == counter->ring)
-      count = add(count, known(1));
-  }
+  for (const Op *op = block->first; op; op = op->next)
+    count = add(count, count_in_op(counter, op));
   return count;
 }
 

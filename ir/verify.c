@@ -64,6 +64,8 @@ static const char *check_op(Verifier *verifier, const Op *op) {
   int operand_count = opcode_info[op->code].operand_count;
   if (operand_count >= 0 && operand_count != op->operands.count)
     return "it has the wrong number of operands";
+  if (op_has_regions(op) && op_flow(op) == FLOW_STRAIGHT)
+    return "it has regions, but op_flow does not say how they run";
   if (!op->next && op->block->owner && op->code != OP_YIELD)
     return "its region does not end in a yield";
   const char *fault = NULL;

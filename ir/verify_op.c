@@ -111,6 +111,13 @@ static const char *check_moved_tile(const Kernel *kernel, const Op *access, cons
   return check_slice(kernel, access);
 }
 
+static const char *check_load(const Kernel *kernel, const Op *load) {
+  const char *fault = check_moved_tile(kernel, load, op_result(load));
+  return fault ? fault
+               : require(load->operands.count == read_operand_count(load),
+                         "its operands do not match its slice");
+}
+
 static const char *check_write(const Kernel *kernel, const Op *store) {
   if (store->operands.count != slice_operand_count(store) + 1)
     return "it has no value to write";
@@ -190,7 +197,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_DOT_START:
   case OP_SPARSE_DOT_START: return check_dot(op);
   case OP_DOT_WAIT: return check_dot_wait(op);
-  case OP_LOAD: return check_moved_tile(kernel, op, op_result(op));
+  case OP_LOAD: return check_load(kernel, op);
   case OP_COPY: return check_slice(kernel, op);
   case OP_STORE:
   case OP_ATOMIC_ADD:

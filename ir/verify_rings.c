@@ -251,7 +251,7 @@ static void branch_at_head(Checker *checker, const Op *loop, State state, bool h
 }
 
 static void enter_regions(Checker *checker, const Op *op, State state) {
-  if (op->code == OP_FOR) {
+  if (op_repeats(op)) {
     branch_at_head(checker, op, state, false);
     return;
   }
@@ -261,7 +261,7 @@ static void enter_regions(Checker *checker, const Op *op, State state) {
 }
 
 static void leave_region(Checker *checker, const Op *owner, State state) {
-  if (owner->code == OP_FOR)
+  if (op_repeats(owner))
     branch_at_head(checker, owner, state, true);
   else
     add_path(checker, owner->next, state);

@@ -174,6 +174,10 @@ static const Lowering *lower_to_shown_pass(Arena *arena, const Kernel *checked,
   return partial;
 }
 
+static const char *product_name(const Product *product) {
+  return product->spelling;
+}
+
 void dump_entry(Text *out, const Kernel *checked, const Lowering *finished) {
   const Lowering *shown =
       finished->options->shown_pass ? lower_to_shown_pass(out->arena, checked, finished) : finished;
@@ -181,5 +185,5 @@ void dump_entry(Text *out, const Kernel *checked, const Lowering *finished) {
               finished->platform.target->name);
   print_decisions(out, shown);
   print_declarations(out, shown);
-  ir_print(out, shown->kernel);
+  ir_print(out, shown->kernel, product_name);
 }

@@ -62,6 +62,7 @@ static bool has_cursors(const Op *op) {
   case OP_WAIT:
   case OP_DRAIN:
   case OP_PUT: return op->operands.count == 2;
+  case OP_COPY: return op->operands.count == read_operand_count(op) + 1;
   case OP_COMMIT: return op->operands.count == 1;
   case OP_RELEASE: return op->operands.count == (release_guard(op) ? 2 : 1);
   default: return true;

@@ -179,10 +179,12 @@ static Summary summarise_branch(const Placer *placer, Op *branch) {
 }
 
 static Summary summarise_op(const Placer *placer, Op *op) {
-  if (op->code == OP_FOR)
-    return summarise_loop(placer, op);
-  if (op->code == OP_IF)
-    return summarise_branch(placer, op);
+  switch (op_flow(op)) {
+  case FLOW_LOOP: return summarise_loop(placer, op);
+  case FLOW_BRANCH: return summarise_branch(placer, op);
+  case FLOW_PARALLEL: // No role's region holds one.
+  case FLOW_STRAIGHT: break;
+  }
   return summarise_single_op(placer, op);
 }
 

@@ -162,10 +162,12 @@ static void trace_block(const Lowering *lowering, Block *block, Cursors *cursors
   FOR_EACH_OP(op, block) {
     if (op_ring(op))
       give_cursors(lowering->kernel, op, &cursors[op_ring(op)->id]);
-    else if (op->code == OP_FOR)
-      trace_loop(lowering, op, cursors);
-    else if (op->code == OP_IF)
-      trace_branch(lowering, op, cursors);
+    switch (op_flow(op)) {
+    case FLOW_LOOP: trace_loop(lowering, op, cursors); break;
+    case FLOW_BRANCH: trace_branch(lowering, op, cursors); break;
+    case FLOW_PARALLEL: // No role's region holds one.
+    case FLOW_STRAIGHT: break;
+    }
   }
 }
 

@@ -51,7 +51,7 @@ static void walk_block(Walk *walk, const Block *block) {
     FOR_EACH_REGION (region, op) {
       walk_block(walk, region);
     }
-    if (op->code == OP_FOR)
+    if (op_repeats(op))
       extend_through_loop(walk, start);
   }
 }

@@ -96,7 +96,7 @@ static void set_all_live(Pressure *pressure, const ValueList *values, bool is_li
 static void measure_regions(Pressure *pressure, const Op *op) {
   ValueList taken = find_last_used_within(pressure, op);
   FOR_EACH_REGION (region, op) {
-    set_all_live(pressure, &taken, op->code == OP_FOR);
+    set_all_live(pressure, &taken, op_repeats(op));
     measure_block(pressure, region);
   }
   set_all_live(pressure, &taken, true);

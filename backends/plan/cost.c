@@ -10,6 +10,8 @@
 
 typedef enum Unit { UNIT_MATRIX, UNIT_ISSUE, UNIT_SHARED, UNIT_GLOBAL, UNIT_COUNT } Unit;
 
+// The model's weights, which are the same on every chip. A chip's own rate of multiplication, and
+// its number of SMs, come from isa/targets/hardware.def.
 enum {
   ISSUED_PER_CLOCK = 4,
   SHARED_BYTES_PER_CLOCK = 128,

@@ -176,6 +176,7 @@ static void duplicate_first_sum(Kernel *kernel, Op *loop, int index) {
 static Op *release_previous(Builder *at, Ring *ring, const Op *loop, Value *index) {
   Value *has_previous = build_binary(at, OP_LESS, loop_from(loop), index);
   Op *release = build_ring_op(at, OP_RELEASE, ring);
+  release->release.is_guarded = true;
   op_add_operand(at->kernel, release, has_previous);
   return release;
 }

@@ -50,7 +50,7 @@ static Value *multiply_step(Builder *at, const Op *dot, Step step, Value *sum) {
   product->k = product->instruction->k;
   Value *result = build(at, OP_DOT, sum->type, step.left, step.right, sum);
   result->layout = op_result(dot)->layout;
-  result->op->dot = (DotAttributes){.product = product, .spelling = dot->dot.spelling};
+  result->op->dot = (DotAttributes){.product = product};
   return result;
 }
 

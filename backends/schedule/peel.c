@@ -147,6 +147,7 @@ static void drop_bounds_checks(Peeler *peeler, const Op *read, Op *copy) {
   assume_below(peeler, op_operand(guard->op, 0), 0, op_operand(guard->op, 1));
   Kernel *kernel = peeler->lowering->kernel;
   copy->slice.is_guarded = false;
+  copy->slice.is_steady = true;
   op_drop_operands(copy, slice_operand_count(copy));
   op_add_operand(kernel, copy, loop_index(peeler->steady));
   op_add_operand(kernel, copy, loop_from(peeler->loop));

@@ -70,7 +70,7 @@ void explain_product(Lowering *lowering, const Op *dot, const MatrixInstruction 
   Type left = {query->left.element, query->m, query->k};
   Type right = {query->right.element, query->k, query->n};
   REMARK(lowering, REMARK_CHOSE, dot->location,
-         {SUBJECT_MATRIX, .instruction = {chosen, dot->dot.spelling, left, right}});
+         {SUBJECT_MATRIX, .instruction = {chosen, op_product(dot)->spelling, left, right}});
   if (target_has(target_of_capability(target->major, target->minor), FEATURE_TCGEN05))
     REMARK_DETAIL(lowering, REMARK_DECLINED, dot->location, {.kind = SUBJECT_TCGEN05},
                   {.kind = REASON_NOT_IMPLEMENTED});

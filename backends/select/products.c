@@ -108,7 +108,7 @@ static void select_product(Lowering *lowering, Op *dot, bool keeps_rows) {
   product->family->arrange(product, &context);
   product->spelling = spell(lowering->arena, dot, product);
   dot->dot.product = product;
-  dot->dot.spelling = product->spelling;
+
   if (lowering->remarks)
     explain_product(lowering, dot, row);
 

@@ -95,7 +95,7 @@ static bool serves(const MatrixInstruction *row, const MatrixQuery *query) {
          matrix_objection(row, query).kind == OBJECTION_NONE;
 }
 
-static Factor factor_of(const MatrixInstruction *row) {
+static FactorType factor_of(const MatrixInstruction *row) {
   const ElementInfo *operand = &element_info[wider_factor(row)];
   switch (operand->bits) {
   case 1: return FACTOR_B1;

@@ -6,7 +6,7 @@
 #include "isa/targets/target.h"
 
 // What a tensor core multiplies. Sums are 32 bits wide unless the name says otherwise.
-typedef enum Factor {
+typedef enum FactorType {
   FACTOR_F16_INTO_F16,
   FACTOR_F16, // And bf16.
   FACTOR_TF32,
@@ -16,7 +16,7 @@ typedef enum Factor {
   FACTOR_I4,
   FACTOR_B1,
   FACTOR_COUNT
-} Factor;
+} FactorType;
 
 // One design of SM. Rates are for a whole SM in one cycle, and latencies are in its cycles.
 typedef struct Chip {

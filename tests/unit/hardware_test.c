@@ -115,7 +115,7 @@ static void assert_peak(const char *name, double multiply_adds, double megahertz
 UNIT_TEST(tensor_rates_give_the_data_sheets_peaks) {
   static const struct {
     const char *name;
-    Factor factor;
+    FactorType factor;
     double teraflops;
   } peaks[] = {
       {"V100", FACTOR_F16, 125},
@@ -152,7 +152,7 @@ UNIT_TEST(tensor_rates_give_the_data_sheets_peaks) {
   for (int i = 0; i < COUNT_OF(peaks); i++) {
     const Card *card = card_find(peaks[i].name);
     assert_non_null(card);
-    Factor factor = peaks[i].factor;
+    FactorType factor = peaks[i].factor;
     double rate = fmax(card->chip->warp_products[factor], card->chip->warpgroup_products[factor]);
     bool sums_f32 = factor == FACTOR_F16 || factor == FACTOR_TF32 || factor == FACTOR_F8;
     assert_peak(peaks[i].name, card->halves_wide_sums && sums_f32 ? rate / 2 : rate,

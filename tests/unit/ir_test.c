@@ -54,6 +54,13 @@ UNIT_TEST(an_op_has_its_operands_and_owns_its_results) {
   Value *negated = op_result(start(negation, OP_NEGATE));
   negated->op = find(OP_LOAD);
   assert_breaks("a result names another op");
+
+  Op *negate = start(negation, OP_NEGATE);
+  op_add_region(kernel, negate);
+  assert_breaks("does not say how they run");
+
+  start(negation, OP_LOAD)->slice.is_guarded = true;
+  assert_breaks("its operands do not match its slice");
 }
 
 UNIT_TEST(a_tile_is_read_only_where_it_can_be) {

@@ -100,6 +100,7 @@ static void add_late_release(Program *program) {
   Value *bound = is_inside ? loop_index(loop) : loop_to(loop);
   Value *guard = build_binary(&program->at, OP_LESS, loop_from(loop), bound);
   Op *release = build_ring_op(&program->at, OP_RELEASE, program->ring);
+  release->release.is_guarded = true;
   release->release.frees_older = is_inside;
   op_add_operand(program->kernel, release, guard);
 }

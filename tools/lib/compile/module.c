@@ -69,7 +69,7 @@ static const char *print_module(Arena *arena, const Module *module) {
   Text text = {.arena = arena};
   for (int i = 0; i < module->kernels.count; i++) {
     text_append(&text, i ? "\n" : "");
-    ir_print(&text, module->kernels.items[i]->launch.kernel);
+    ir_print(&text, module->kernels.items[i]->launch.kernel, NULL);
   }
   return text_string(&text);
 }

@@ -48,7 +48,7 @@ static void put_on(const Chip *chip, Step *step, Pipe pipe, double lanes) {
   step->activity = pipe == PIPE_SPECIAL ? ACTIVITY_SPECIAL : ACTIVITY_ARITHMETIC;
 }
 
-static Factor factor_of(const Arithmetic *arithmetic) {
+static FactorType factor_of(const Arithmetic *arithmetic) {
   bool is_float = arithmetic->a->kind == TYPE_FLOAT;
   switch (arithmetic->a->bits) {
   case 4: return FACTOR_I4;
@@ -64,9 +64,9 @@ static double product_rate(const Listing *listing, const Product *product, bool 
   const Chip *chip = listing->card->chip;
   const Type *sums = product->arithmetic.d;
   const double *rates = by_warpgroup ? chip->warpgroup_products : chip->warp_products;
-  Factor factor = factor_of(&product->arithmetic);
+  FactorType factor = factor_of(&product->arithmetic);
   // Factors that the tensor cores lack are widened to ones that they have.
-  Factor widened = factor > FACTOR_F8 ? FACTOR_I8 : FACTOR_F16;
+  FactorType widened = factor > FACTOR_F8 ? FACTOR_I8 : FACTOR_F16;
   double rate = rates[factor] ? rates[factor] : rates[widened];
   if (listing->card->halves_wide_sums && sums->kind == TYPE_FLOAT && sums->bits == 32)
     rate /= 2;
