@@ -82,6 +82,10 @@ static void find_last_users(Machine *machine, const Block *body) {
   }
 }
 
+double evaluate_element(Opcode code, Element result, Element operand, const double *operands) {
+  return scalar_apply(opcode_scalar(code), result, operand, operands);
+}
+
 static void run_elementwise(const Machine *machine, const Op *op, double *result) {
   Type type = op_result(op)->type;
   Element element = op_last_operand(op)->type.element;

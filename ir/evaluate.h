@@ -14,10 +14,7 @@ typedef struct Argument {
 
 // One element of an elementwise op. `operand` is the element type of its last operand. There are at
 // least two `operands`; an op with one takes 0 or a copy of it for the second.
-static inline double evaluate_element(Opcode code, Element result, Element operand,
-                                      const double *operands) {
-  return scalar_apply(opcode_scalar(code), result, operand, operands);
-}
+double evaluate_element(Opcode code, Element result, Element operand, const double *operands);
 
 // A constant or an elementwise op of the top block, from the values of its operands by id.
 double evaluate_scalar(const Op *op, const double *values);
