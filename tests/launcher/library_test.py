@@ -6,7 +6,6 @@ import locale
 import os
 import re
 import subprocess
-import sys
 import unittest
 import unittest.mock
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 from client import run
 
 from harness import ROOT, TILEC, FolderTest, main, tilec
+from sim.surroundings import PYTHON
 
 LIBRARY = TILEC.parents[1] / "lib/libtilec.so"
 HEADER = ROOT / "tools/lib/tilec.h"
@@ -45,7 +45,7 @@ class Neighbour(FolderTest):
             "print(tilec.tilec_simulator_environment(options, c.byref(c.c_void_p())))"
         )
         Path("libtilec.so").symlink_to(LIBRARY)
-        self.assertEqual(run(sys.executable, "-c", script), "0\n")
+        self.assertEqual(run(*PYTHON, "-c", script), "0\n")
 
     def test_in_a_program_that_writes_decimal_commas(self):
         Path("map").write_text("CHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n")
