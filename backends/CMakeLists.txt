@@ -108,6 +108,7 @@ add_library(tilec_backends STATIC
   select/query.c
   select/sparse.c
   select/staging.c
+  select/turning.c
   select/widths.c
 )
 target_link_libraries(tilec_backends PUBLIC tilec_host tilec_ir tilec_isa PRIVATE tilec_llvm)
