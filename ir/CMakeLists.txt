@@ -1,4 +1,5 @@
 add_library(tilec_ir STATIC
+  bearing.c
   bounds.c
   buffer.c
   build.c

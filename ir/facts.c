@@ -1,5 +1,6 @@
 // What can be told of scalars without running the kernel. Divisibility and dependence start from
 // the best case and are weakened until they hold round every loop.
+#include "ir/bearing.h"
 #include "ir/evaluate.h"
 #include "ir/passes.h"
 #include "support/linear.h"
@@ -7,12 +8,21 @@
 #include <math.h>
 
 enum { ALL_ZERO = 32 }; // The zero bits of the i32 0, which is a multiple of everything.
-enum { TYPICAL_SIZE = 4096, TYPICAL_SCALAR = 256, TYPICAL_LOADED = 1024 };
+
+// Of scalars that only a launch knows.
+enum {
+  TYPICAL_SIZE = 4096,   // Of a dimension.
+  TYPICAL_LENGTH = 2048, // Of a range that a loop walks, unless a tensor of fixed size tells.
+  TYPICAL_DIVISOR = 8,   // The number of parts into which such a range is split.
+  TYPICAL_SCALAR = 256,  // Of one that bears on no loop.
+  PROBED_LENGTH = 1 << 20,
+};
 
 typedef struct Analysis {
   Fact *facts;
+  const Bearing *bearings;
+  double length; // Of a range that only a launch knows.
   bool has_changed;
-  int load_count;
 } Analysis;
 
 static void weaken(Analysis *analysis, const Value *value, int zero_bits, uint32_t axes) {
@@ -70,15 +80,23 @@ static double typical_result(const Fact *facts, const Op *elementwise) {
                           op_last_operand(elementwise)->type.element, operands);
 }
 
-static double typical_of(Analysis *analysis, const Op *op) {
-  Element element = op_result(op)->type.element;
+// A load or a parameter gets the value that gives its loops a fair length, so that neither the
+// order of the loads nor their places in a tensor matter.
+static double typical_unknown(const Analysis *analysis, Bearing bearing) {
+  if (bearing & BEARING_LENGTHENS)
+    return bearing & BEARING_SHORTENS ? ceil(analysis->length / 2) : analysis->length;
+  if (bearing & BEARING_SHORTENS)
+    return 0;
+  return bearing & BEARING_DIVIDES ? TYPICAL_DIVISOR : TYPICAL_SCALAR;
+}
+
+static double typical_of(const Analysis *analysis, const Op *op) {
+  Bearing bearing = analysis->bearings[op_result(op)->id];
   switch (op->code) {
   case OP_CONSTANT: return op->number;
-  case OP_DIMENSION: return TYPICAL_SIZE;
-  case OP_LOAD: // Each is larger than the last, so that two of them bound a range.
-    return element_round(element, TYPICAL_LOADED * ++analysis->load_count);
+  case OP_DIMENSION: return bearing == BEARING_DIVIDES ? TYPICAL_DIVISOR : TYPICAL_SIZE;
   case ELEMENTWISE_OPS: return typical_result(analysis->facts, op);
-  default: return element_round(element, TYPICAL_SCALAR);
+  default: return element_round(op_result(op)->type.element, typical_unknown(analysis, bearing));
   }
 }
 
@@ -145,16 +163,72 @@ static void analyse_op(Analysis *analysis, const Op *op) {
   }
 }
 
-Fact *ir_analyse(const Kernel *kernel) {
-  Analysis analysis = {.facts = ARENA_ARRAY(kernel->arena, Fact, kernel->value_count)};
+static Fact *analyse(const Kernel *kernel, const Bearing *bearings, double length) {
+  Analysis analysis = {.facts = ARENA_ARRAY(kernel->arena, Fact, kernel->value_count),
+                       .bearings = bearings,
+                       .length = length};
   for (int i = 0; i < kernel->value_count; i++)
     analysis.facts[i].zero_bits = ALL_ZERO;
   do {
     analysis.has_changed = false;
-    analysis.load_count = 0;
     WALK_OPS(op, kernel->top) {
       analyse_op(&analysis, op);
     }
   } while (analysis.has_changed);
   return analysis.facts;
+}
+
+// ---- Ranges in memory, where they walk a tensor of fixed size
+
+static bool loads_length(const Kernel *kernel, const Bearing *bearings) {
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_LOAD && bearings[op_result(op)->id] & BEARING_LENGTHENS)
+      return true;
+  }
+  return false;
+}
+
+// How many ranges lie end to end: one for each grid point that loads a start of its own.
+static double count_ranges(const Kernel *kernel, const Bearing *bearings, const Fact *facts) {
+  uint32_t axes = 0;
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_LOAD && bearings[op_result(op)->id] == BEARING_SHORTENS)
+      axes |= facts[op_result(op)->id].axes;
+  }
+  const Op *grid = kernel_grid(kernel);
+  double count = 1;
+  for (int axis = 0; axis < grid_rank(grid); axis++)
+    if (axes >> axis % 32 & 1 && value_is(grid_extent(grid, axis), OP_CONSTANT))
+      count *= fmax(grid_extent(grid, axis)->op->number, 1);
+  return count;
+}
+
+// The length at which a range would run off an axis of fixed size; infinite if there is none.
+// An access's typical start is half-way, so it moves half as far as its end when the range grows.
+static double longest_range(const Kernel *kernel, const Fact *facts, const Fact *probed) {
+  double longest = INFINITY;
+  WALK_OPS(op, kernel->top) {
+    for (int axis = 0; op_is(op, ACCESS) && axis < op->slice.rank; axis++) {
+      const Value *extent = kernel->parameters.items[op->slice.parameter].shape[axis];
+      int start = slice_start(op, axis)->id;
+      double moved = 2 * (probed[start].typical - facts[start].typical);
+      if (moved <= 0 || !value_is(extent, OP_CONSTANT))
+        continue;
+      // Rounded, so that it is the same for all sizes of tile.
+      double length_per_position = exp2(round(log2(PROBED_LENGTH / moved)));
+      longest = fmin(longest, extent->op->number * length_per_position);
+    }
+  }
+  return longest;
+}
+
+Fact *ir_analyse(const Kernel *kernel) {
+  const Bearing *bearings = ir_find_bearings(kernel);
+  Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH);
+  if (!loads_length(kernel, bearings))
+    return facts;
+  double longest = longest_range(kernel, facts, analyse(kernel, bearings, PROBED_LENGTH));
+  if (longest > PROBED_LENGTH)
+    return facts;
+  return analyse(kernel, bearings, ceil(longest / count_ranges(kernel, bearings, facts)));
 }
