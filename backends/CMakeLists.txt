@@ -88,6 +88,7 @@ add_library(tilec_backends STATIC
   schedule/copies.c
   schedule/fills.c
   schedule/fold.c
+  schedule/foresight.c
   schedule/fragments.c
   schedule/grid.c
   schedule/order.c

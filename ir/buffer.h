@@ -14,13 +14,14 @@ typedef struct Panels {
 typedef struct Buffer {
   int id;
   Storage storage;
-  Type type;         // As stored, which may be wider than the tile's own type.
-  LinearMap offsets; // From a coordinate's bits to bytes within a slot.
-  Panels panels;     // What those offsets were made from.
-  Coordinate rounds; // A conversion's scratch holds one value of these bits at a time.
-  int box_rows;      // How many rows one TMA instruction moves.
-  bool is_multicast; // The blocks of a cluster fetch a part each, for all.
-  bool feeds_async;  // An asynchronous product reads it.
+  Type type;           // As stored, which may be wider than the tile's own type.
+  LinearMap offsets;   // From a coordinate's bits to bytes within a slot.
+  Panels panels;       // What those offsets were made from.
+  Coordinate rounds;   // A conversion's scratch holds one value of these bits at a time.
+  int box_rows;        // How many rows one TMA instruction moves.
+  bool is_multicast;   // The blocks of a cluster fetch a part each, for all.
+  bool feeds_async;    // An asynchronous product reads it.
+  bool is_conditional; // It is read only if the guard of its copy holds, so needs no zeros if not.
   struct Ring *ring;
   bool has_address; // One that no op uses never gets one.
   int address;      // Of the first slot.

@@ -8,11 +8,15 @@
 #include "ir/lowered.h"
 #include "ir/passes.h"
 
+// Which of a loop's side loads, those that are no product's factors, go through its rings.
+typedef enum SideLoads { SIDES_NONE, SIDES_SMALL, SIDES_ALL } SideLoads;
+
 // What the planner decides. The passes derive all else from these.
 typedef struct Choices {
   int warps;       // Of the main role. Other roles come on top.
   int stages;      // The number of slots in a loop's ring.
   CopyMethod copy; // The best method that a load may take.
+  SideLoads sides;
   bool is_aligned; // The entry may ask for aligned tensors.
   bool widens;     // Operands take their instruction's type before, not after, shared memory.
   bool prefetches; // Synchronous rings load into registers an iteration ahead.

@@ -36,6 +36,13 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_RINGS_RUN_ON: return "so the rings run on from point to point";
   case REASON_SHORT_GRIDS: return "as this target's grids are too short for every launch";
   case REASON_CARRIED_DEPENDENCE: return "it depends on earlier iterations";
+  case REASON_NEEDS_LOOP_WORK: return "it depends on other work of its own iteration";
+  case REASON_READS_WRITTEN: return "it depends on a tensor that the kernel writes";
+  case REASON_ONE_STAGE: return "the plan has only one stage";
+  case REASON_NO_RING: return "no asynchronous ring is filled beside it";
+  case REASON_STEERS: return "addresses or branches depend on it";
+  case REASON_NARROW_PIECES: return "its elements lie apart, and are too narrow for cp.async";
+  case REASON_PLAN_KEEPS_LOAD: return "this plan is faster or smaller without that";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
   }
   return NULL;
@@ -97,6 +104,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   switch (subject) {
   case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
   case SUBJECT_LOADS_AHEAD: return "it cannot run ahead";
+  case SUBJECT_SIDE_LOAD: return "this load does not go through a ring";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -145,6 +153,10 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "the producer fills a ring of %d stage%s with %d load%s",
                         subject->ring.slots, plural(subject->ring.slots), subject->ring.loads,
                         plural(subject->ring.loads));
+  case SUBJECT_SIDE_LOAD:
+    return arena_format(arena, "load of %s from `%s`: runs ahead through shared memory, by %s",
+                        ir_type_name(arena, subject->copy.tile), subject->copy.tensor,
+                        instructions[copy_instructions[subject->copy.method].code].spelling);
   case SUBJECT_TMA_STORE:
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);

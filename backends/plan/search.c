@@ -77,6 +77,7 @@ static Choices most_ambitious_choices(const BackendOptions *options, bool is_ali
   return (Choices){.warps = warps,
                    .stages = options->stages ? options->stages : useful_stages,
                    .copy = copy,
+                   .sides = SIDES_ALL,
                    .is_aligned = is_aligned,
                    .widens = options->copy <= COPY_SYNC,
                    .prefetches = true,
@@ -87,7 +88,10 @@ static Choices most_ambitious_choices(const BackendOptions *options, bool is_ali
 static bool use_less_shared_memory(Choices *choices, const BackendOptions *options) {
   // Double buffering is worth more than widening.
   int fewest_stages = choices->widens ? 2 : 1;
-  if (!options->stages && choices->stages > fewest_stages)
+  bool can_drop_stage = !options->stages && choices->stages > fewest_stages;
+  if (choices->sides != SIDES_NONE && (choices->stages <= 2 || !can_drop_stage))
+    choices->sides--;
+  else if (can_drop_stage)
     choices->stages--;
   else if (choices->widens)
     choices->widens = false;

@@ -9,21 +9,24 @@
 // A fill for an iteration that never comes is guarded, and writes zeros.
 #include "backends/schedule/fills.h"
 
+#include "backends/schedule/foresight.h"
+
 enum { MOST_PREFETCHED_WORDS = 48, MOST_PREFETCHED_PIECES = 16 };
 
-// A `copy` of the load's slice, or a `load` of it into registers, as `map` has its operands.
-static Op *build_read(Builder *builder, Opcode code, const Op *load, ValueMap *map, Value *guard) {
-  if (guard) // It runs ahead, so its operands must be computed anew.
-    for (int i = 0; i < load->operands.count; i++)
-      build_copy_of_value(builder, load->block, op_operand(load, i), map);
+// A `copy` of the load's slice, or a `load` of it into registers. With no `future` it is for the
+// load's own iteration.
+static Op *build_read(Builder *builder, Opcode code, const Op *load, Future *future) {
+  Value *operands[2 * MAX_RANK];
+  for (int i = 0; i < slice_operand_count(load); i++)
+    operands[i] = future ? foresee(builder, future, op_operand(load, i)) : op_operand(load, i);
   Op *read = build_op(builder, code);
   read->location = load->location;
   read->slice = load->slice;
-  read->slice.is_guarded = guard != NULL;
-  for (int i = 0; i < load->operands.count; i++)
-    op_add_operand(builder->kernel, read, value_map_get(map, op_operand(load, i)));
-  if (guard)
-    op_add_operand(builder->kernel, read, guard);
+  read->slice.is_guarded = future != NULL;
+  for (int i = 0; i < slice_operand_count(load); i++)
+    op_add_operand(builder->kernel, read, operands[i]);
+  if (future)
+    op_add_operand(builder->kernel, read, future->comes);
   if (code == OP_COPY)
     read->transfer.buffer = op_result(load)->buffer;
   return read;
@@ -43,31 +46,17 @@ static Op *replace_by_wait(Builder *builder, const Loads *loads, Ring *ring) {
 
 void fill_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first_user) {
   Builder fill = builder_before(lowering->kernel, loads->items[loads->count - 1]);
-  ValueMap same = {.arena = lowering->arena};
   build_ring_op(&fill, ring_joins_roles(ring) ? OP_ACQUIRE : OP_OPEN, ring);
   for (int i = 0; i < loads->count; i++)
-    build_read(&fill, OP_COPY, loads->items[i], &same, NULL);
+    build_read(&fill, OP_COPY, loads->items[i], NULL);
   build_ring_op(&fill, OP_COMMIT, ring);
   Builder use = builder_before(lowering->kernel, first_user);
   replace_by_wait(&use, loads, ring);
 }
 
-// Points `map` at the iteration `distance` after `index`; returns whether the loop gets that far.
-static Value *look_ahead(Builder *builder, const Op *loop, Value *index, int distance,
-                         ValueMap *map) {
-  Value *later =
-      build_binary(builder, OP_ADD, index, build_constant(builder, ELEMENT_I32, distance));
-  *map = (ValueMap){.arena = builder->kernel->arena};
-  value_map_set(map, loop_index(loop), later);
-  return build_binary(builder, OP_LESS, later, loop_to(loop));
-}
-
-static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Value *index,
-                       int distance) {
-  ValueMap map;
-  Value *guard = look_ahead(builder, loads->items[0]->block->owner, index, distance, &map);
+static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Future future) {
   for (int i = 0; i < loads->count; i++)
-    build_read(builder, OP_COPY, loads->items[i], &map, guard);
+    build_read(builder, OP_COPY, loads->items[i], &future);
   build_ring_op(builder, OP_COMMIT, ring);
 }
 
@@ -91,14 +80,12 @@ static bool fits_in_registers(const Lowering *lowering, const Loads *loads) {
 
 // The loads start at the top of the body, and reach shared memory only at its end.
 static void fill_through_registers(Lowering *lowering, Builder *top, const Loads *loads,
-                                   Ring *ring) {
+                                   Ring *ring, Future future) {
   Block *body = top->block;
-  ValueMap map;
-  Value *guard = look_ahead(top, body->owner, loop_index(body->owner), ring->slots - 1, &map);
   Builder end = builder_before(lowering->kernel, body->last);
   for (int i = 0; i < loads->count; i++) {
     const Op *load = loads->items[i];
-    Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, &map, guard),
+    Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, &future),
                                 op_result(load)->type);
     tile->layout = lowering_keep_layout(lowering, copy_layout(lowering, load));
     build_put(&end, tile, op_result(load)->buffer)->location = load->location;
@@ -110,10 +97,11 @@ void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
   Kernel *kernel = lowering->kernel;
   Block *body = loads->items[0]->block;
   Op *loop = body->owner;
+  Foresight *foresight = find_foresight(lowering, loop);
   Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);
   build_ring_op(&before, OP_OPEN, ring);
   for (int distance = 0; distance < ring->slots - 1; distance++)
-    fill_ahead(&before, loads, ring, loop_from(loop), distance);
+    fill_ahead(&before, loads, ring, future_before_loop(foresight, distance));
   build_ring_op(&after, OP_CLOSE, ring);
 
   Builder top = builder_at_start(kernel, body);
@@ -122,10 +110,11 @@ void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
   Op *above = top.before->previous;
   bool prefetches = ring->completion == COMPLETION_STORES && lowering->choices.prefetches &&
                     fits_in_registers(lowering, loads);
+  Future future = future_in_loop(foresight, &top, ring->slots - 1);
   if (prefetches)
-    fill_through_registers(lowering, &top, loads, ring);
+    fill_through_registers(lowering, &top, loads, ring, future);
   else
-    fill_ahead(&top, loads, ring, loop_index(loop), ring->slots - 1);
+    fill_ahead(&top, loads, ring, future);
   top.before = above ? above->next : body->first;
   replace_by_wait(&top, loads, ring)->wait.pending = ring->slots - 2;
   REMARK(lowering, REMARK_APPLIED, loop->location,

@@ -5,6 +5,7 @@
 //   - the rest stay in place, each in a ring of one slot.
 #include "backends/schedule/copies.h"
 #include "backends/schedule/fills.h"
+#include "backends/schedule/foresight.h"
 #include "backends/schedule/schedule.h"
 #include "backends/schedule/waits.h"
 
@@ -21,37 +22,16 @@ typedef LIST(Group) Groups;
 
 // ---- Which loads go together
 
-static bool can_repeat(const Lowering *lowering, const Op *op) {
-  if (op->code == OP_LOAD)
-    return lowering_tensor(lowering, op)->direction == DIRECTION_IN;
-  return op_is(op, PURE);
-}
-
-static bool has_foreseeable_operands(const Op *op, const bool *is_foreseeable) {
-  for (int i = 0; i < op->operands.count; i++) {
-    const Value *operand = op_operand(op, i);
-    if (value_block(operand) == op->block && !is_foreseeable[operand->id])
-      return false;
-  }
-  return true;
-}
-
-// By id, whether each value of a block can be computed for a later iteration. Null if no load of
-// this block may run ahead.
-static const bool *find_foreseeable(const Lowering *lowering, const Block *block) {
-  const Op *loop = block->owner;
+// Null if no load of this block may run ahead.
+static Foresight *foresight_of(const Lowering *lowering, const Block *block) {
+  Op *loop = block->owner;
   if (!loop || loop->code != OP_FOR || lowering->choices.stages <= 1)
     return NULL;
-  bool *is_foreseeable = ARENA_ARRAY(lowering->arena, bool, lowering->kernel->value_count);
-  is_foreseeable[loop_index(loop)->id] = true;
-  for (const Op *op = block->first; op; op = op->next)
-    if (can_repeat(lowering, op) && has_foreseeable_operands(op, is_foreseeable))
-      is_foreseeable[op_result(op)->id] = true;
-  return is_foreseeable;
+  return find_foresight(lowering, loop);
 }
 
 // The properties of a group that this load could be in.
-static Group examine(Lowering *lowering, Op *load, const bool *is_foreseeable) {
+static Group examine(Lowering *lowering, Op *load, const Foresight *foresight) {
   Group group = {.reader = lowering_role(lowering, load), .method = select_copy(lowering, load)};
   for (Op *op = load->next; op; op = op->next) {
     if (!op_uses(op, op_result(load)))
@@ -60,11 +40,11 @@ static Group examine(Lowering *lowering, Op *load, const bool *is_foreseeable) {
       group.first_user = op;
     group.last_user = op;
   }
-  if (group.method != COPY_TMA && is_foreseeable) {
-    group.runs_ahead = is_foreseeable[op_result(load)->id];
+  if (group.method != COPY_TMA && foresight) {
+    group.runs_ahead = is_foreseeable(foresight, op_result(load));
     if (!group.runs_ahead)
       REMARK_DETAIL(lowering, REMARK_DECLINED, load->location, {.kind = SUBJECT_LOADS_AHEAD},
-                    {.kind = REASON_CARRIED_DEPENDENCE});
+                    {.kind = foresight_obstacle(foresight, op_result(load))});
   }
   return group;
 }
@@ -86,12 +66,12 @@ static Group *find_or_add_group(Arena *arena, Groups *groups, Group like) {
 }
 
 static Groups group_loads(Lowering *lowering, Block *block) {
-  const bool *is_foreseeable = find_foreseeable(lowering, block);
+  const Foresight *foresight = foresight_of(lowering, block);
   Groups groups = {0};
   FOR_EACH_OP(op, block) {
     if (op->code != OP_LOAD || !value_is_shared(op_result(op)))
       continue;
-    Group like = examine(lowering, op, is_foreseeable);
+    Group like = examine(lowering, op, foresight);
     if (!like.first_user)
       continue;
     Group *group = find_or_add_group(lowering->arena, &groups, like);
@@ -185,4 +165,5 @@ static void form_rings_in(Lowering *lowering, Block *block) {
 
 void form_rings(Lowering *lowering) {
   form_rings_in(lowering, lowering->kernel->top);
+  ir_remove_dead(lowering->kernel);
 }

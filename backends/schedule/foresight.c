@@ -1,0 +1,194 @@
+// A value is foreseeable if it follows from the loop's index and from values outside the loop,
+// through pure ops, loads of tensors that nothing writes, `if`s, and carried scalars that are
+// foreseeable themselves. The analysis starts from all the others, and follows their uses.
+//
+// To compute such a value early is always safe: no op is undefined, and a load checks its bounds.
+#include "backends/schedule/foresight.h"
+
+// ---- The analysis
+
+typedef struct Search {
+  Foresight *foresight;
+  ValueList pending; // Not foreseeable, and their uses have not been followed yet.
+} Search;
+
+static void rule_out(Search *search, Value *value, ReasonKind obstacle) {
+  if (search->foresight->obstacles[value->id] != REASON_NONE)
+    return;
+  search->foresight->obstacles[value->id] = obstacle;
+  LIST_PUSH(search->foresight->kernel->arena, &search->pending, value);
+}
+
+static void rule_out_all(Search *search, const ValueList *values, ReasonKind obstacle) {
+  for (int i = 0; i < values->count; i++)
+    rule_out(search, values->items[i], obstacle);
+}
+
+static void rule_out_own_results(Search *search, const Lowering *lowering, const Op *op) {
+  if (op->code == OP_FOR)
+    rule_out_all(search, &loop_body(op)->arguments, REASON_NEEDS_LOOP_WORK);
+  if (op->code == OP_LOAD && lowering_tensor(lowering, op)->direction != DIRECTION_IN)
+    rule_out_all(search, &op->results, REASON_READS_WRITTEN);
+  else if (op->code != OP_LOAD && op->code != OP_IF && !op_is(op, PURE))
+    rule_out_all(search, &op->results, REASON_NEEDS_LOOP_WORK);
+}
+
+static void follow_use(Search *search, const Use *use, ReasonKind obstacle) {
+  const Op *loop = search->foresight->loop, *owner = use->user->block->owner;
+  if (use->user->code != OP_YIELD)
+    rule_out_all(search, &use->user->results, obstacle);
+  else if (owner == loop)
+    rule_out(search, loop_carried(loop, use->operand).current, REASON_CARRIED_DEPENDENCE);
+  else
+    rule_out(search, owner->results.items[use->operand], obstacle);
+}
+
+Foresight *find_foresight(const Lowering *lowering, Op *loop) {
+  Arena *arena = lowering->arena;
+  Foresight *foresight = ARENA_NEW(arena, Foresight);
+  int count = lowering->kernel->value_count;
+  *foresight = (Foresight){.kernel = lowering->kernel,
+                           .loop = loop,
+                           .value_count = count,
+                           .obstacles = ARENA_ARRAY(arena, ReasonKind, count)};
+  Search search = {.foresight = foresight};
+  for (int i = 0; i < loop_carried_count(loop); i++)
+    if (type_is_tile(loop_carried(loop, i).current->type))
+      rule_out(&search, loop_carried(loop, i).current, REASON_CARRIED_DEPENDENCE);
+  WALK_OPS(op, loop_body(loop)) {
+    rule_out_own_results(&search, lowering, op);
+  }
+  while (search.pending.count) {
+    const Value *value = search.pending.items[--search.pending.count];
+    FOR_EACH_USE (use, value) {
+      follow_use(&search, use, foresight->obstacles[value->id]);
+    }
+  }
+  for (int i = 0; i < loop_carried_count(loop); i++)
+    if (is_foreseeable(foresight, loop_carried(loop, i).current))
+      LIST_PUSH(arena, &foresight->carried, i);
+  return foresight;
+}
+
+static bool is_in_loop(const Foresight *foresight, const Value *value) {
+  return block_contains(loop_body(foresight->loop), value_block(value));
+}
+
+ReasonKind foresight_obstacle(const Foresight *foresight, const Value *value) {
+  if (value->id < foresight->value_count)
+    return foresight->obstacles[value->id];
+  return is_in_loop(foresight, value) ? REASON_NEEDS_LOOP_WORK : REASON_NONE;
+}
+
+// ---- Computing a value for a later iteration
+
+static bool is_computed(const Future *future, Value *value) {
+  bool is_mapped = value->id < future->values.count && future->values.values[value->id];
+  return is_mapped || !is_in_loop(future->foresight, value);
+}
+
+// The result of an `if` is a choice among three, as that of a `select` is. Null past the last.
+static Value *source_of(const Value *value, int index) {
+  const Op *op = value->op;
+  if (op->code != OP_IF)
+    return index < op->operands.count ? op_operand(op, index) : NULL;
+  if (index == 0)
+    return branch_condition(op);
+  return index <= op->regions.count
+             ? region_yielded(op_region(op, index - 1), value_result_index(value))
+             : NULL;
+}
+
+static Value *find_missing_source(const Future *future, const Value *value) {
+  for (int i = 0; source_of(value, i); i++)
+    if (!is_computed(future, source_of(value, i)))
+      return source_of(value, i);
+  return NULL;
+}
+
+static void compute(Builder *builder, ValueMap *values, const Value *value) {
+  if (value->op->code != OP_IF) {
+    build_copy(builder, value->op, values);
+    return;
+  }
+  Value *choice =
+      build(builder, OP_SELECT, value->type, value_map_get(values, source_of(value, 0)),
+            value_map_get(values, source_of(value, 1)), value_map_get(values, source_of(value, 2)));
+  value_map_set(values, value, choice);
+}
+
+Value *foresee(Builder *builder, Future *future, Value *value) {
+  ValueList path = {0};
+  if (!is_computed(future, value))
+    LIST_PUSH(builder->kernel->arena, &path, value);
+  while (path.count) {
+    Value *missing = find_missing_source(future, path.items[path.count - 1]);
+    if (missing)
+      LIST_PUSH(builder->kernel->arena, &path, missing);
+    else
+      compute(builder, &future->values, path.items[--path.count]);
+  }
+  return value_map_get(&future->values, value);
+}
+
+// ---- Later iterations
+
+// It knows its index, and no carried value yet.
+static Future future_at(const Foresight *foresight, Builder *builder, Value *index, int distance) {
+  Value *later =
+      build_binary(builder, OP_ADD, index, build_constant(builder, ELEMENT_I32, distance));
+  Future future = {.foresight = foresight,
+                   .values = {.arena = foresight->kernel->arena},
+                   .comes = build_binary(builder, OP_LESS, later, loop_to(foresight->loop))};
+  value_map_set(&future.values, loop_index(foresight->loop), later);
+  return future;
+}
+
+static Carried foreseeable_carried(const Foresight *foresight, int index) {
+  return loop_carried(foresight->loop, foresight->carried.items[index]);
+}
+
+// The carried values with which the iteration after those in `starts` begins.
+static void add_start(Foresight *foresight, Builder *before) {
+  int distance = foresight->starts.count;
+  ValueMap start = {.arena = foresight->kernel->arena};
+  Future previous = distance ? future_before_loop(foresight, distance - 1) : (Future){0};
+  for (int i = 0; i < foresight->carried.count; i++) {
+    Carried carried = foreseeable_carried(foresight, i);
+    value_map_set(&start, carried.current,
+                  distance ? foresee(before, &previous, carried.next) : carried.initial);
+  }
+  LIST_PUSH(foresight->kernel->arena, &foresight->starts, start);
+}
+
+static Value *carried_at_start(Foresight *foresight, int index, int distance) {
+  Builder before = builder_before(foresight->kernel, foresight->loop);
+  while (foresight->starts.count <= distance)
+    add_start(foresight, &before);
+  return value_map_get(&foresight->starts.items[distance],
+                       foreseeable_carried(foresight, index).current);
+}
+
+Future future_before_loop(Foresight *foresight, int distance) {
+  Builder before = builder_before(foresight->kernel, foresight->loop);
+  Future future = future_at(foresight, &before, loop_from(foresight->loop), distance);
+  for (int i = 0; i < foresight->carried.count; i++)
+    value_map_set(&future.values, foreseeable_carried(foresight, i).current,
+                  carried_at_start(foresight, i, distance));
+  return future;
+}
+
+Future future_in_loop(Foresight *foresight, Builder *builder, int distance) {
+  Op *loop = foresight->loop;
+  Future future = future_at(foresight, builder, loop_index(loop), distance);
+  int first_added = loop_carried_count(loop);
+  for (int i = 0; i < foresight->carried.count; i++) {
+    Value *initial = carried_at_start(foresight, i, distance);
+    value_map_set(&future.values, foreseeable_carried(foresight, i).current,
+                  loop_add_carried(foresight->kernel, loop, initial).current);
+  }
+  for (int i = 0; i < foresight->carried.count; i++)
+    loop_set_next(loop, first_added + i,
+                  foresee(builder, &future, foreseeable_carried(foresight, i).next));
+  return future;
+}
