@@ -11,6 +11,14 @@
 // Which of a loop's side loads, those that are no product's factors, go through its rings.
 typedef enum SideLoads { SIDES_NONE, SIDES_SMALL, SIDES_ALL } SideLoads;
 
+// How far the scheduler may go to run asynchronous products beside other work. Each step takes more
+// registers.
+typedef enum Overlap {
+  OVERLAP_NONE,
+  OVERLAP_WITHIN_ITERATIONS, // Products start as soon as their operands are ready.
+  OVERLAP_ACROSS_ITERATIONS, // Some also run an iteration late.
+} Overlap;
+
 // What the planner decides. The passes derive all else from these.
 typedef struct Choices {
   int warps;       // Of the main role. Other roles come on top.
@@ -19,8 +27,8 @@ typedef struct Choices {
   SideLoads sides;
   bool is_aligned; // The entry may ask for aligned tensors.
   bool widens;     // Operands take their instruction's type before, not after, shared memory.
-  bool prefetches; // Synchronous rings load into registers an iteration ahead.
-  bool overlaps;   // A loop's last product runs beside the next iteration.
+  bool prefetches; // Loads into registers run an iteration ahead.
+  Overlap overlap;
   // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
   // candidates without them.
   bool has_finishing_schedules;

@@ -43,6 +43,11 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_STEERS: return "addresses or branches depend on it";
   case REASON_NARROW_PIECES: return "its elements lie apart, and are too narrow for cp.async";
   case REASON_PLAN_KEEPS_LOAD: return "this plan is faster or smaller without that";
+  case REASON_NESTED_PRODUCTS: return "a branch or an inner loop holds a product or its loads";
+  case REASON_OWN_RING: return "only a producer's ring can keep its operands for that long";
+  case REASON_FEW_SLOTS: return "its operands' ring has too few stages";
+  case REASON_FEEDS_NEXT_FACTOR: return "the next iteration needs its result first";
+  case REASON_NO_REGISTERS: return "there are no registers to spare";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
   }
   return NULL;
@@ -105,6 +110,8 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
   case SUBJECT_LOADS_AHEAD: return "it cannot run ahead";
   case SUBJECT_SIDE_LOAD: return "this load does not go through a ring";
+  case SUBJECT_OVERLAP: return "this product cannot run beside the next iteration";
+  case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -173,6 +180,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_SHUFFLE: return "a tile changes layout by shuffles";
   case SUBJECT_OVERLAP:
     return "this product runs an iteration late, beside the arithmetic that leads to the next";
+  case SUBJECT_EARLY_START: return "this product starts early, beside work that does not need it";
+  case SUBJECT_PREFETCH: return "this load runs an iteration ahead, into registers";
   case SUBJECT_PING_PONG: return "loop: the warpgroups take turns to start their products";
   case SUBJECT_FRAGMENTS:
     return "this product's fragments are fetched a step ahead, across iterations too";

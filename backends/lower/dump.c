@@ -22,7 +22,8 @@ static void print_choices(Text *out, const Choices *choices) {
   print_flag(out, choices->is_aligned, "aligned");
   print_flag(out, choices->widens, "widen early");
   print_flag(out, choices->prefetches, "prefetch");
-  print_flag(out, choices->overlaps, "overlap");
+  print_flag(out, choices->overlap >= OVERLAP_WITHIN_ITERATIONS, "overlap");
+  print_flag(out, choices->overlap == OVERLAP_ACROSS_ITERATIONS, "late products");
   print_flag(out, choices->has_finishing_schedules, "finishing schedules");
   text_append(out, "\n");
 }

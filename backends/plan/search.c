@@ -81,7 +81,7 @@ static Choices most_ambitious_choices(const BackendOptions *options, bool is_ali
                    .is_aligned = is_aligned,
                    .widens = options->copy <= COPY_SYNC,
                    .prefetches = true,
-                   .overlaps = true};
+                   .overlap = OVERLAP_ACROSS_ITERATIONS};
 }
 
 // Gives up one thing that takes shared memory, the least valuable first. False if nothing is left.
@@ -114,7 +114,7 @@ static Candidate best_with_warps(Arena *arena, const Kernel *kernel, const Backe
   if (best.may_spill) {
     // These two schedules take registers.
     choices.prefetches = false;
-    choices.overlaps = false;
+    choices.overlap = OVERLAP_NONE;
     keep_better(&best, weigh(arena, kernel, options, choices));
   }
   return best;

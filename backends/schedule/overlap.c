@@ -299,7 +299,8 @@ static void overlap_in(Lowering *lowering, Block *block) {
 }
 
 void overlap_products(Lowering *lowering) {
-  if (lowering->choices.overlaps && lowering_uses(lowering, SCHEDULE_OVERLAP) &&
-      lowering_is_specialised(lowering) && lowering->choices.stages > 1)
+  if (lowering->choices.overlap == OVERLAP_ACROSS_ITERATIONS &&
+      lowering_uses(lowering, SCHEDULE_OVERLAP) && lowering_is_specialised(lowering) &&
+      lowering->choices.stages > 1)
     overlap_in(lowering, lowering->kernel->top);
 }

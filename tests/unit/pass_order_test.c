@@ -44,7 +44,7 @@ static Lowering *start_lowering(int sample) {
                      .copy = COPY_TMA,
                      .is_aligned = true,
                      .widens = true,
-                     .overlaps = true,
+                     .overlap = OVERLAP_ACROSS_ITERATIONS,
                      .has_finishing_schedules = true};
   Lowering *lowering = lowering_new(check_builtin(samples[sample].kernel, samples[sample].type),
                                     options, choices, NULL);
