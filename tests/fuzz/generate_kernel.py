@@ -1,4 +1,4 @@
-"""Writes a random, well-typed kernel. This last layer of the generator adds the statements."""
+"""Writes a random, well-typed kernel. The third layer of the generator adds the statements."""
 
 import math
 from collections.abc import Iterator
@@ -244,10 +244,12 @@ class Generator(ValueGenerator):
         self.statements(self.extra_statements() + (not self.is_plain), [])
 
 
-def generate(seed: int, favourites: list[str], sparsity: float, weight: float) -> Kernel:
+def generate(
+    kind: type[Generator], seed: int, favourites: list[str], sparsity: float, weight: float
+) -> Kernel:
     """A kernel that a device can hold, whose tiles have at most `weight` elements together."""
     for attempt in range(1000):
-        generator = Generator(seed * 1000 + attempt, favourites, sparsity)
+        generator = kind(seed * 1000 + attempt, favourites, sparsity)
         generator.fill()
         if max(generator.tiles) > 1 << 14 or sum(generator.tiles) > weight:
             continue

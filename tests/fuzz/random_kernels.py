@@ -27,7 +27,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from generate_kernel import generate
+from generate_kernel import Generator, generate
+from generate_pipelines import PipelineGenerator
 from generate_slices import FAVOURITES
 from kernel_text import Kernel, smaller_kernels
 
@@ -52,6 +53,7 @@ HARMLESS = re.compile(rf"{UNREACHED.pattern}|no case wrote anything|so it may sp
 SCHEDULES = "persistent order tma-store overlap ping-pong fragments peel fold totals".split()
 # A kernel's time grows with its weight, the elements of all its tiles, so most are light.
 WEIGHTS = [1 << 12] * 40 + [1 << 14] * 30 + [1 << 15] * 20 + [1 << 16] * 9 + [1 << 20]
+PIPELINE_WEIGHT = 1 << 16  # A loop of several products needs this much more.
 TIME_LIMIT = 300
 
 
@@ -86,7 +88,10 @@ class Outcome:
 def random_case(seed: int, arguments: argparse.Namespace) -> Case:
     chooser = random.Random(seed)
     weight = chooser.choice(WEIGHTS) * arguments.weight
-    kernel = generate(seed, arguments.type or FAVOURITES, arguments.sparsity, weight)
+    kind = Generator
+    if random.Random(f"kind {seed}").random() < arguments.pipelines:
+        kind, weight = PipelineGenerator, weight + PIPELINE_WEIGHT * arguments.weight
+    kernel = generate(kind, seed, arguments.type or FAVOURITES, arguments.sparsity, weight)
     target = chooser.choice(arguments.target or USUAL_TARGETS)
     families, methods = TARGETS[target]
     choices = {"mma": families, "copy": methods, "warps": list("12448"), "stages": list("12345")}
@@ -219,6 +224,9 @@ def parse_arguments() -> argparse.Namespace:
         "--type", action="append", choices=sorted({*FAVOURITES}), help="for most products"
     )
     parser.add_argument("--sparsity", type=float, default=0.12, help="the share that use `expand`")
+    parser.add_argument(
+        "--pipelines", type=float, default=0.3, help="the share that are a loop of products"
+    )
     parser.add_argument("--tilec", default=str(TILEC))
     parser.add_argument("--ptxas", default=PTXAS or shutil.which("ptxas"), help="empty for none")
     parser.add_argument("--failures", type=Path, default=build / "failures", help="where they go")
