@@ -23,6 +23,7 @@ class Code:
     notes: list[str]  # and the C75xx notes of both.
     loop: int | None = None  # The main loop's instructions,
     per_mflop: float | None = None  # and how many of them all warps issue for a million FLOP.
+    awaited_loads: int | None = None  # From global memory, in the iteration that issues them.
 
 
 def flop(instruction: str) -> int:
@@ -58,17 +59,35 @@ def find_loops(listing: str) -> list[list[str]]:
     ]
 
 
-def main_loop(listing: str) -> tuple[int, int] | None:
+def main_loop(listing: str) -> tuple[list[str], int] | None:
     """The instructions and FLOP of the innermost loop with the most work; of equals, the shortest.
 
     Where there are matrix instructions, FMAs are not counted as work.
     """
     kind = "MMA" if re.search(r"MMA\.", listing) else "FFMA"
-    loops = [(len(x), sum(flop(i) for i in x if kind in i)) for x in find_loops(listing)]
-    return max((x for x in loops if x[1]), key=lambda x: (x[1], -x[0]), default=None)
+    loops = [(x, sum(flop(i) for i in x if kind in i)) for x in find_loops(listing)]
+    return max((x for x in loops if x[1]), key=lambda x: (x[1], -len(x[0])), default=None)
 
 
-def measure(ptx: str) -> Code:
+def is_awaited(load: str, later: list[str]) -> bool:
+    """Whether one of the later instructions needs what a load from global memory brings."""
+    if load.startswith("LDGSTS"):
+        return any(re.match(r"DEPBAR\.LE SB0, 0x0", each) for each in later)
+    found = re.match(r"LDG(\S*) (?:P\w+, )?R(\d+)", load)
+    if not found:
+        return False
+    bits = re.search(r"\.(64|128)\b", found[1])
+    loaded = {int(found[2]) + i for i in range(int(bits[1]) // 32 if bits else 1)}
+    # To write one of them, an instruction must wait too. Loads under opposite guards share theirs.
+    others = (each for each in later if not each.startswith("LDG"))
+    return any(loaded & set(map(int, re.findall(r"\bR(\d+)", each))) for each in others)
+
+
+def count_awaited_loads(loop: list[str]) -> int:
+    return sum(is_awaited(each, loop[i + 1 :]) for i, each in enumerate(loop))
+
+
+def measure(ptx: str, asks_both: bool = True) -> Code:
     """Describes a module of one entry, as the newest ptxas that knows its target assembles it."""
     target = re.findall(r"\.target (sm_(\d+)\w*)", ptx)[0]
     releases = [12, 13] if int(target[1]) >= FIRST_OF_CUDA_13 else [12]
@@ -78,7 +97,7 @@ def measure(ptx: str) -> Code:
         source, cubin = Path(folder, "k.ptx"), Path(folder, "k.cubin")
         source.write_text(ptx)
         log = ""
-        for release in releases:
+        for release in releases if asks_both else releases[-1:]:
             command = [str(PTXAS[release]), "-v", f"-arch={target[0]}", str(source), f"-o={cubin}"]
             log += subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
         code = Code(
@@ -89,5 +108,6 @@ def measure(ptx: str) -> Code:
         if nvdisasm := NVDISASM[releases[-1]]:
             listing = subprocess.check_output([nvdisasm, "-c", cubin], text=True)
             if loop := main_loop(listing):
-                code.loop, code.per_mflop = loop[0], loop[0] * 1e6 / loop[1]
+                code.loop, code.per_mflop = len(loop[0]), len(loop[0]) * 1e6 / loop[1]
+                code.awaited_loads = count_awaited_loads(loop[0])
     return code

@@ -1,4 +1,4 @@
-"""Tables for a terminal."""
+"""Tables for a terminal, or in Markdown."""
 
 
 def align(rows: list[list[str]]) -> list[str]:
@@ -8,6 +8,13 @@ def align(rows: list[list[str]]) -> list[str]:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
     ]
+
+
+def markdown(rows: list[list[str]], text_columns: int = 1) -> list[str]:
+    """The first row is the heading, and the columns after those of text are flush right."""
+    rule = ["---" if i < text_columns else "--:" for i in range(len(rows[0]))]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return [lines[0], f"|{'|'.join(rule)}|", *lines[1:]]
 
 
 def microseconds(seconds: float) -> str:

@@ -120,6 +120,7 @@ def dense_products() -> Iterator[Workload]:
     yield product("linear", "linear", 4096, 1024, 588)  # ViT-L/14's patches.
     for element in ("tf32", "f32", "i8"):
         yield matmul(element, 4096)
+    yield product("layer", f"{KERNELS}/layer.tile", 4096, 4096, 4096, factor="tf32")
     for rows in (16, 128):
         yield product("split_k_matmul", "split_k_matmul", rows, CHANNELS, WIDE)
     # Only the products with values that are kept count.
@@ -178,6 +179,9 @@ def prefill() -> Iterator[Workload]:
         yield attention(HEAD, batch, length, True)
     for size, heads in [(80, (32, 32)), (96, (32, 32)), (192, (16, 16)), (256, (16, 8))]:
         yield attention(size, 1, 4096, True, heads)  # As in Phi-2, Phi-3, DeepSeek, Gemma 2.
+    plain = attention(HEAD, 1, 8192, True)
+    name, source = plain.name.replace(" ", " e4m3 ", 1), f"{plain.source} -D T=e4m3"
+    yield replace(plain, name=name, source=source, factor="e4m3")
     for length in (512, 8192):
         yield attention(HEAD, 1, length, True, kernel="attention_where")
         window, plain = 4096, attention(HEAD, 1, length, True)
