@@ -41,6 +41,7 @@ add_library(tilec_backends STATIC
   llvm/barriers.c
   llvm/casts.c
   llvm/control.c
+  llvm/cuts.c
   llvm/dependence.c
   llvm/dpx.c
   llvm/duplicate.c

@@ -72,6 +72,13 @@ CopyMethod ring_copy_method(const Ring *ring) {
   return methods[ring->completion];
 }
 
+bool access_has_limit(const Lowering *lowering, const Op *access) {
+  for (int axis = 0; axis < access->slice.rank; axis++)
+    if (slice_limit(access, axis) != lowering_tensor(lowering, access)->shape[axis])
+      return true;
+  return false;
+}
+
 TensorMap tensor_map_of(const Op *access) {
   const Buffer *buffer = op_buffer(access);
   TensorMap map = {.parameter = access->slice.parameter, .swizzle = buffer->panels.row_bytes};

@@ -158,6 +158,8 @@ const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);
 // Whether the kernel, as it now stands, has an op of this kind.
 bool lowering_has(const Lowering *lowering, Opcode code);
 
+bool access_has_limit(const Lowering *lowering, const Op *access); // On any axis.
+
 // The tensor map that an access by TMA goes through.
 TensorMap tensor_map_of(const Op *access);
 int entry_find_map(const Entry *entry, const TensorMap *map);

@@ -164,6 +164,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "load of %s from `%s`: runs ahead through shared memory, by %s",
                         ir_type_name(arena, subject->copy.tile), subject->copy.tensor,
                         instructions[copy_instructions[subject->copy.method].code].spelling);
+  case SUBJECT_CUT_TILES:
+    return arena_format(arena, "a warp moves each tile that is cut short, since TMA %s", why);
   case SUBJECT_TMA_STORE:
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);

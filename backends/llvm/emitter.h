@@ -51,6 +51,7 @@ typedef struct Emitter {
   Ref **registers;    // By value. A tile in shared memory has one: its address.
   Ref thread, shared; // This thread's number within its role, and the address of shared memory.
   Ref warp;           // Likewise within it. Known by ptxas to be the same in all lanes.
+  bool *is_ring_cut;  // By ring: TMA fills it, and a `limit` may cut a tile of it.
   struct {
     Ref size;           // How many blocks take the same tiles: all, or this one alone.
     Ref peer, has_peer; // The shared memory of the one that this lane gives slots back to.

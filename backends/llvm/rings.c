@@ -2,7 +2,13 @@
 //
 // A ring between roles has two mbarriers for each slot. The writer arrives at "full", for which the
 // reader waits; the reader arrives at "empty", for which the writer waits.
+//
+// TMA cannot stop at a `limit`, so a warp of the writer fetches each tile that one cuts, and waits
+// for it to land. So that several can be on their way, such a ring's slots are dealt out among the
+// writer's warps, and each does all the filling of its own. The reader sees no difference.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+#include "backends/llvm/cuts.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/shared.h"
 
@@ -66,11 +72,13 @@ static void initialise_barriers(Emitter *emitter, const Ring *ring, int first, R
 
 // One lane arrives for each warp that runs.
 void emit_ring_setup(Emitter *emitter, const Ring *ring) {
-  int writers = ring->writer->is_one_thread ? 1 : ring->writer->warps;
+  Ref writers = emit_int(emitter, ring->writer->is_one_thread ? 1 : ring->writer->warps);
+  if (ring->spans_cluster && emitter->is_ring_cut[ring->id])
+    writers = emitter->cluster.size;
   Ref readers = emit_int(emitter, ring->reader->warps);
   if (ring->spans_cluster)
     readers = LLVMBuildMul(emitter->builder, readers, emitter->cluster.size, "");
-  initialise_barriers(emitter, ring, ring->full_barriers, emit_int(emitter, writers));
+  initialise_barriers(emitter, ring, ring->full_barriers, writers);
   initialise_barriers(emitter, ring, ring->empty_barriers, readers);
 }
 
@@ -98,19 +106,107 @@ static void gather_lanes(Emitter *emitter) {
   emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
 }
 
+// ---- Who issues TMA's copies
+
+Ref emit_is_elected(Emitter *emitter) {
+  Ref is_elected = NULL;
+  Assembly assembly = assembly_begin(emitter, emitter->i1, 1, NULL);
+  assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
+  assembly_finish(&assembly, &is_elected);
+  return is_elected;
+}
+
+static bool may_be_cut(const Emitter *emitter, const Op *op) {
+  return op->code == OP_COPY && op_ring(op)->completion == COMPLETION_BYTE_COUNT &&
+         access_has_limit(emitter->lowering, op);
+}
+
+void find_cut_rings(Emitter *emitter) {
+  const Lowering *lowering = emitter->lowering;
+  emitter->is_ring_cut = ARENA_ARRAY(emitter->arena, bool, lowering->rings.count);
+  WALK_OPS(op, lowering->kernel->top) {
+    if (may_be_cut(emitter, op))
+      emitter->is_ring_cut[op_ring(op)->id] = true;
+  }
+}
+
+bool fetches_cut_tiles(const Emitter *emitter, const Role *role) {
+  for (int i = 0; i < emitter->lowering->rings.count; i++)
+    if (emitter->is_ring_cut[i] && emitter->lowering->rings.items[i]->writer == role)
+      return true;
+  return false;
+}
+
+// These two narrow down the threads that run what follows, up to `rejoin`. They return null where
+// the role needs no narrowing.
+static LLVMBasicBlockRef enter_owner(Emitter *emitter, const Ring *ring, Ref slot) {
+  if (!fetches_cut_tiles(emitter, ring->writer))
+    return NULL;
+  Ref owner = emit_int(emitter, 0);
+  if (emitter->is_ring_cut[ring->id])
+    owner = LLVMBuildAnd(emitter->builder, emit_add(emitter, slot, ring->id * ring->slots),
+                         emit_int(emitter, ring->writer->warps - 1), "");
+  return emit_branch(emitter, LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp, owner, ""));
+}
+
+static LLVMBasicBlockRef enter_issuer(Emitter *emitter, const Ring *ring) {
+  if (!fetches_cut_tiles(emitter, ring->writer))
+    return NULL;
+  return emit_branch(emitter, emit_is_elected(emitter));
+}
+
+static void rejoin(Emitter *emitter, LLVMBasicBlockRef others) {
+  if (others)
+    emit_join(emitter, others);
+}
+
 // ---- The writer's ops
+
+static void expect_whole_slot(Emitter *emitter, const Ring *ring, Ref slot) {
+  int bytes = 0;
+  for (int i = 0; i < ring->buffers.count; i++)
+    bytes += buffer_slot_bytes(ring->buffers.items[i]);
+  LLVMBasicBlockRef other_lanes = enter_issuer(emitter, ring);
+  emit_instruction(emitter, NULL, PTX_MBARRIER_EXPECT, " _, [%v], %d;",
+                   full_barrier(emitter, ring, slot), bytes);
+  rejoin(emitter, other_lanes);
+}
 
 void emit_acquire(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
   emit_comment(emitter, "wait for a free stage of ring %d", ring->id);
+  LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, slot_of(emitter, op));
   wait_until_empty(emitter, ring, position_of(emitter, op));
-  if (ring->completion != COMPLETION_BYTE_COUNT)
-    return;
-  int bytes = 0;
-  for (int i = 0; i < ring->buffers.count; i++)
-    bytes += buffer_slot_bytes(ring->buffers.items[i]);
-  emit_instruction(emitter, NULL, PTX_MBARRIER_EXPECT, " _, [%v], %d;",
-                   full_barrier(emitter, ring, slot_of(emitter, op)), bytes);
+  if (other_warps) // No lane may miss this phase.
+    gather_lanes(emitter);
+  if (ring->completion == COMPLETION_BYTE_COUNT && !emitter->is_ring_cut[ring->id])
+    expect_whole_slot(emitter, ring, slot_of(emitter, op));
+  rejoin(emitter, other_warps);
+}
+
+// Where tiles may be cut, each copy announces its own bytes, and the commit arrives.
+static void copy_whole_tile(Emitter *emitter, const Op *op, Ref destination) {
+  const Ring *ring = op_ring(op);
+  LLVMBasicBlockRef other_lanes = enter_issuer(emitter, ring);
+  Ref barrier = full_barrier(emitter, ring, slot_of(emitter, op));
+  if (emitter->is_ring_cut[ring->id])
+    emit_instruction(emitter, NULL, PTX_MBARRIER_ADD_BYTES, " [%v], %d;", barrier,
+                     buffer_slot_bytes(op_buffer(op)));
+  emit_tensor_load(emitter, op, destination, barrier);
+  rejoin(emitter, other_lanes);
+}
+
+static void copy_up_to_limit(Emitter *emitter, const Op *op, Ref destination) {
+  Patch patch = {.access = op, .type = op_buffer(op)->type, .address = destination};
+  for (int axis = 0; axis < op->slice.rank; axis++)
+    patch.starts[axis] = scalar_of(emitter, slice_start(op, axis));
+  LLVMBasicBlockRef done = new_block(emitter);
+  LLVMBasicBlockRef is_whole = emit_branch(emitter, emit_is_cut(emitter, &patch));
+  emit_cut_load(emitter, &patch);
+  LLVMBuildBr(emitter->builder, done);
+  continue_in(emitter, is_whole);
+  copy_whole_tile(emitter, op, destination);
+  emit_join(emitter, done);
 }
 
 void emit_copy(Emitter *emitter, const Op *op) {
@@ -118,11 +214,15 @@ void emit_copy(Emitter *emitter, const Op *op) {
   emit_comment(emitter, "copy from %s into ring %d", lowering_tensor(emitter->lowering, op)->name,
                ring->id);
   Ref slot = slot_of(emitter, op);
+  LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, slot);
   Ref destination = slot_address(emitter, op_buffer(op), slot);
-  if (ring->completion == COMPLETION_BYTE_COUNT)
-    emit_tensor_load(emitter, op, destination, full_barrier(emitter, ring, slot));
+  if (may_be_cut(emitter, op))
+    copy_up_to_limit(emitter, op, destination);
+  else if (ring->completion == COMPLETION_BYTE_COUNT)
+    copy_whole_tile(emitter, op, destination);
   else
     emit_thread_copy(emitter, op, destination);
+  rejoin(emitter, other_warps);
 }
 
 void emit_put(Emitter *emitter, const Op *op) {
@@ -139,8 +239,26 @@ static void await_all_groups(Emitter *emitter, const Ring *ring) {
     emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
 }
 
+// A multicast keeps a block from running a lap ahead of its peers. As a cut tile has none, each
+// block arrives in all.
+static void arrive_as_owner(Emitter *emitter, const Ring *ring, Ref slot) {
+  LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, slot);
+  if (ring->spans_cluster) {
+    Ref first = emit_add(emitter, emitter->cluster.peer, ring->full_barriers);
+    gather_lanes(emitter);
+    emit_instruction(emitter, emitter->cluster.has_peer, PTX_PEER_ARRIVE, " _, [%v];",
+                     item_address(emitter, ring, first, slot, MBARRIER_BYTES));
+  } else {
+    emit_instruction(emitter, emit_is_elected(emitter), PTX_MBARRIER_ARRIVE, " _, [%v];",
+                     full_barrier(emitter, ring, slot));
+  }
+  rejoin(emitter, other_warps);
+}
+
 void emit_commit(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
+  if (emitter->is_ring_cut[ring->id])
+    arrive_as_owner(emitter, ring, slot_of(emitter, op));
   if (ring_has_groups(ring))
     emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");
   // TMA arrives by itself; threads must tell a reader in another role.
@@ -162,7 +280,9 @@ void emit_drain(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
   Position position = position_of(emitter, op);
   for (int i = 0; i < ring->slots; i++) {
+    LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, position.slot);
     wait_until_empty(emitter, ring, position);
+    rejoin(emitter, other_warps);
     position = next_position(emitter, ring, position);
   }
 }

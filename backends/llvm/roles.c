@@ -71,14 +71,6 @@ static void emit_register_count(Emitter *emitter, const Role *role) {
                    role->registers);
 }
 
-static Ref emit_is_elected(Emitter *emitter) {
-  Ref is_elected = NULL;
-  Assembly assembly = assembly_begin(emitter, emitter->i1, 1, NULL);
-  assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
-  assembly_finish(&assembly, &is_elected);
-  return is_elected;
-}
-
 static void run_in_one_thread(Emitter *emitter, const Role *role) {
   Ref is_first_warp = LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp,
                                     emit_int(emitter, role->first_warp), "");
@@ -106,7 +98,7 @@ static void emit_role(Emitter *emitter, const Role *role) {
   emitter->role = role;
   emit_comment(emitter, "the %s", role->name);
   emit_register_count(emitter, role);
-  if (role->is_one_thread)
+  if (role->is_one_thread && !fetches_cut_tiles(emitter, role))
     run_in_one_thread(emitter, role);
   else
     run_in_all_warps(emitter, role);

@@ -1,5 +1,7 @@
 // Copies by TMA: loads into a ring, and stores from the boxes that each warp has room for.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+#include "backends/llvm/cuts.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/shared.h"
@@ -58,7 +60,16 @@ void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barri
     }
 }
 
-static void store_box(Emitter *emitter, const Op *op, Ref source, Coordinate at) {
+// A start on a multiple of the box's side puts all of the box before the tensor, or none.
+static bool may_straddle_zero(const Emitter *emitter, const Op *op) {
+  const Value *row = slice_start(op, slice_axis(&op->slice, 0));
+  const Value *column = slice_start(op, op->slice.rank - 1);
+  return lowering_fact(emitter->lowering, row).zero_bits < bits_log2(op_buffer(op)->box_rows) ||
+         lowering_fact(emitter->lowering, column).zero_bits < bits_log2(op_buffer(op)->type.columns);
+}
+
+// TMA cannot stop at a limit, or start at a negative position, so the warp stores such a box.
+static void store_box(Emitter *emitter, const Op *op, Type box, Ref source, Coordinate at) {
   const LinearMap *threads = &stored_value(op)->layout->threads;
   LinearMap rows = {0}, columns = {0};
   for (int i = LANE_BITS; i < threads->count; i++) {
@@ -74,6 +85,17 @@ static void store_box(Emitter *emitter, const Op *op, Ref source, Coordinate at)
   for (int i = 0; i < op->slice.rank; i++)
     signs = LLVMBuildOr(emitter->builder, signs, corner[i], "");
   Ref is_inside = LLVMBuildICmp(emitter->builder, LLVMIntSGE, signs, emit_int(emitter, 0), "");
+  if (access_has_limit(emitter->lowering, op) || may_straddle_zero(emitter, op)) {
+    Patch patch = {.access = op, .type = box, .address = source};
+    for (int axis = 0; axis < op->slice.rank; axis++)
+      patch.starts[axis] = corner[op->slice.rank - 1 - axis];
+    Ref is_cut = LLVMBuildOr(emitter->builder, emit_is_cut(emitter, &patch),
+                             LLVMBuildNot(emitter->builder, is_inside, ""), "");
+    is_inside = LLVMBuildNot(emitter->builder, is_cut, "");
+    LLVMBasicBlockRef done = emit_branch(emitter, is_cut);
+    emit_cut_store(emitter, &patch);
+    emit_join(emitter, done);
+  }
   TensorMap map = tensor_map_of(op);
   emit_instruction(emitter, emit_both(emitter, emit_is_first_lane(emitter), is_inside),
                    PTX_COPY_TENSOR, ".%dd.global.shared::cta.bulk_group [%v, %l], [%v];",
@@ -109,7 +131,7 @@ void emit_tensor_store(Emitter *emitter, const Op *op) {
     shared_write(emitter, &staged, &holder, NULL, values);
     emit_instruction(emitter, NULL, PTX_PROXY_FENCE, ";");
     emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
-    store_box(emitter, op, staged.address, at);
+    store_box(emitter, op, box, staged.address, at);
   }
 }
 

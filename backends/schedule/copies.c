@@ -15,13 +15,9 @@ static bool reads_written_scalars(const Lowering *lowering) {
 }
 
 static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
-  const Parameter *tensor = lowering_tensor(lowering, load);
   Type type = op_result(load)->type;
   if (reads_written_scalars(lowering))
     return REASON_SCALARS_ARE_WRITTEN;
-  for (int axis = 0; axis < tensor->rank; axis++)
-    if (slice_limit(load, axis) != tensor->shape[axis])
-      return REASON_HAS_LIMIT;
   if (op_result(load)->buffer->panels.is_fixed)
     return REASON_PANEL_LAYOUT;
   if (type.rows < LEAST_BOX_ROWS ||
@@ -35,8 +31,23 @@ static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
   return REASON_NONE;
 }
 
-static int piece_bytes(const Op *load) {
-  return load->slice.width * element_info[op_result(load)->type.element].bytes;
+// Whether only a limit that may fall within a piece keeps the load from the widest pieces.
+static bool is_narrowed_by_limit(const Lowering *lowering, const Op *load, int widest) {
+  int last = load->slice.rank - 1, bits = bits_log2(widest);
+  const Value *extent = lowering_tensor(lowering, load)->shape[last];
+  if (!lowering->choices.is_aligned || slice_limit(load, last) == extent ||
+      load->slice.extents[last] < widest || op_result(load)->type.rows <= 1)
+    return false;
+  return lowering_fact(lowering, slice_start(load, last)).zero_bits >= bits &&
+         (!value_is(extent, OP_CONSTANT) || lowering_fact(lowering, extent).zero_bits >= bits);
+}
+
+// A tile that TMA leaves to a warp may be cut anywhere.
+static int piece_bytes(const Lowering *lowering, const Op *load, CopyMethod method) {
+  int bytes = element_info[op_result(load)->type.element].bytes;
+  if (method == COPY_TMA && is_narrowed_by_limit(lowering, load, WIDEST_ACCESS / bytes))
+    return WIDEST_ACCESS;
+  return load->slice.width * bytes;
 }
 
 static ReasonKind reason_against(const Lowering *lowering, const Op *load, CopyMethod method) {
@@ -44,7 +55,7 @@ static ReasonKind reason_against(const Lowering *lowering, const Op *load, CopyM
   const Value *tile = op_result(load);
   if (!platform_has(lowering->platform, row->code))
     return REASON_OBJECTION;
-  if (piece_bytes(load) < row->least_bytes)
+  if (piece_bytes(lowering, load, method) < row->least_bytes)
     return REASON_UNALIGNED_ROWS;
   if (!row->converts && tile->buffer->type.element != tile->type.element)
     return REASON_CANNOT_WIDEN;
@@ -83,10 +94,16 @@ static Subject copy_subject(const Lowering *lowering, const Op *load, CopyMethod
                                                  .buffer = op_result(load)->buffer,
                                                  .tensor = lowering_tensor(lowering, load)->name,
                                                  .tile = op_result(load)->type,
-                                                 .piece_bytes = piece_bytes(load)}};
+                                                 .piece_bytes = piece_bytes(lowering, load, method)}};
 }
 
-CopyMethod select_copy(Lowering *lowering, const Op *load) {
+void remark_cut_tiles(Lowering *lowering, const Op *access) {
+  if (access_has_limit(lowering, access))
+    REMARK_DETAIL(lowering, REMARK_APPLIED, access->location, {.kind = SUBJECT_CUT_TILES},
+                  {.kind = REASON_HAS_LIMIT});
+}
+
+CopyMethod select_copy(Lowering *lowering, Op *load) {
   CopyMethod method = COPY_TMA;
   while (method > COPY_SYNC && reason_against(lowering, load, method) != REASON_NONE)
     method--;
@@ -94,5 +111,9 @@ CopyMethod select_copy(Lowering *lowering, const Op *load) {
   for (CopyMethod better = COPY_TMA; better > method; better--)
     REMARK_DETAIL(lowering, REMARK_REJECTED, load->location, copy_subject(lowering, load, better),
                   detailed_reason(lowering, load, better));
+  if (method == COPY_TMA) {
+    load->slice.width = WIDEST_ACCESS / element_info[op_result(load)->type.element].bytes;
+    remark_cut_tiles(lowering, load);
+  }
   return method;
 }

@@ -4,7 +4,10 @@
 
 #include "backends/common/lowering.h"
 
-// The best method that can bring a load into its buffer.
-CopyMethod select_copy(Lowering *lowering, const Op *load);
+// The best method that can bring a load into its buffer. It may widen the load's pieces.
+CopyMethod select_copy(Lowering *lowering, Op *load);
+
+// Says, of an access by TMA that has a limit, who moves the tiles that this cuts.
+void remark_cut_tiles(Lowering *lowering, const Op *access);
 
 #endif

@@ -1,13 +1,26 @@
 // Sends a point's results out through shared memory and TMA, so that the threads go on to the next
 // point while the stores drain. Each warp has room for a few boxes of its own and needs no barrier.
 #include "backends/schedule/schedule.h"
+#include "backends/schedule/copies.h"
+#include "ir/slope.h"
 
 enum { MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
 
-// Nothing orders two TMA stores, so this must be the point's only write to its tensor.
+// Whether each iteration stores clear of the ones before.
+static bool moves_clear(const Op *loop, const Op *store) {
+  for (int axis = 0; axis < store->slice.rank; axis++) {
+    const Value *start = slice_start(store, axis);
+    Slope slope = loop_slope(loop, start);
+    if (slope.is_known && larger(slope.step, -slope.step) >= larger(store->slice.extents[axis], 1))
+      return true;
+  }
+  return false;
+}
+
+// Nothing orders two TMA stores, so this must be the point's only access to these elements.
 static bool is_only_write(const Lowering *lowering, const Op *store) {
   for (const Op *owner = store->block->owner; owner; owner = owner->block->owner)
-    if (owner->code == OP_FOR && !op_is_grid_loop(owner))
+    if (owner->code == OP_FOR && !op_is_grid_loop(owner) && !moves_clear(owner, store))
       return false;
   WALK_OPS(op, lowering->kernel->top) {
     if (op != store && op_is(op, ACCESS) && op->slice.parameter == store->slice.parameter)
@@ -38,28 +51,9 @@ static bool falls_into_boxes(const Layout *layout, Type box) {
   return !layout_copy_bits(layout) && !(layout_lane_bits(layout) & ~type_bits(box));
 }
 
-static int box_side(const Slice *slice, Type box, int axis) {
-  if (axis == slice_axis(slice, 0))
-    return box.rows;
-  return axis == slice->rank - 1 ? box.columns : 1;
-}
-
-// TMA cannot stop at a limit, or store at a negative position. With starts on box boundaries, a box
-// is wholly there or not at all, and can be skipped.
-static bool has_plain_bounds(const Lowering *lowering, const Op *store, Type box) {
-  const Parameter *tensor = lowering_tensor(lowering, store);
-  for (int axis = 0; axis < tensor->rank; axis++) {
-    int zero_bits = lowering_fact(lowering, slice_start(store, axis)).zero_bits;
-    if (slice_limit(store, axis) != tensor->shape[axis] ||
-        zero_bits < bits_log2(box_side(&store->slice, box, axis)))
-      return false;
-  }
-  return true;
-}
-
 static bool can_take(const Lowering *lowering, const Op *store, Type box) {
   return is_worth_a_box(store, box) && falls_into_boxes(stored_value(store)->layout, box) &&
-         has_plain_bounds(lowering, store, box) && is_only_write(lowering, store);
+         is_only_write(lowering, store);
 }
 
 static int free_bytes(const Lowering *lowering) {
@@ -89,6 +83,7 @@ static void stage_store(Lowering *lowering, Op *store) {
   REMARK(lowering, REMARK_APPLIED, store->location,
          {SUBJECT_TMA_STORE, .store = {lowering_tensor(lowering, store)->name, .boxes = boxes,
                                        .boxes_at_once = boxes_at_once}});
+  remark_cut_tiles(lowering, store);
 }
 
 void stage_stores(Lowering *lowering) {

@@ -3,17 +3,17 @@
 #include "backends/common/lowering.h"
 #include "tests/unit/program.h"
 
-// The load of `a` has a `limit`, which rules out TMA.
-static const char limited_product[] =
-    "kernel k(a: f16[M, K], b: f16[K, N], n: i32, out c: f32[M, N]) grid (i < 1) {\n"
-    "  c[0 +: 64, 0 +: 64] = dot(a[0 +: 64 limit n, 0 +: 64], b[0 +: 64, 0 +: 64])\n"
+// The load of `a` is of a tensor that the kernel may write, which rules out TMA.
+static const char written_product[] =
+    "kernel k(inout a: f16[M, K], b: f16[K, N], out c: f32[M, N]) grid (i < 1) {\n"
+    "  c[0 +: 64, 0 +: 64] = dot(a[0 +: 64, 0 +: 64], b[0 +: 64, 0 +: 64])\n"
     "}";
 
 static Kernel *check_source(__attribute__((unused)) void *context,
                             __attribute__((unused)) Arena *kernel_arena,
                             __attribute__((unused)) const int *autos,
                             __attribute__((unused)) Diagnostics *errors) {
-  return check_text(limited_product, "");
+  return check_text(written_product, "");
 }
 
 static const Target *ampere(void) {
@@ -40,7 +40,7 @@ static const Remark *find(const PlannedKernel *planned, const char *reason) {
 
 UNIT_TEST(a_rejection_names_its_choice_entry_and_pass) {
   const PlannedKernel *planned = plan(hopper(), (BackendOptions){0});
-  const Remark *rejection = find(planned, "has-limit");
+  const Remark *rejection = find(planned, "tensor-is-written");
   assert_string_equal(remark_kind_name(rejection->kind), "rejected");
   assert_string_equal(subject_name(rejection->subject.kind), "copy-method");
   assert_int_equal(rejection->subject.copy.method, COPY_TMA);
