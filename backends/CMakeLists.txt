@@ -48,6 +48,7 @@ add_library(tilec_backends STATIC
   llvm/elements.c
   llvm/elementwise.c
   llvm/entry.c
+  llvm/fields.c
   llvm/functions.c
   llvm/global.c
   llvm/integers.c
@@ -57,6 +58,7 @@ add_library(tilec_backends STATIC
   llvm/matrix_access.c
   llvm/module.c
   llvm/ops.c
+  llvm/pairs.c
   llvm/products.c
   llvm/regions.c
   llvm/release.c
@@ -64,6 +66,7 @@ add_library(tilec_backends STATIC
   llvm/roles.c
   llvm/shared.c
   llvm/size.c
+  llvm/small_casts.c
   llvm/tensor.c
   llvm/tiles.c
   llvm/words.c

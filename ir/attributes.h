@@ -58,7 +58,8 @@ typedef struct BranchAttributes {
 } BranchAttributes;
 
 // The result's columns fall into groups, and the operand's into as many. Each group of the result
-// repeats one column of the operand's matching group.
+// repeats one column of the operand's matching group. If that is a byte of a packed type and the
+// result's type is not packed, each column takes its own element of the byte instead.
 typedef struct Pick {
   int group_columns; // Of the result.
   int column;        // Within the operand's group.

@@ -15,6 +15,7 @@ typedef enum Schedule {
   SCHEDULE_PEEL,
   SCHEDULE_FOLD,
   SCHEDULE_TOTALS,
+  SCHEDULE_SWAP,
   SCHEDULE_COUNT
 } Schedule;
 

@@ -12,6 +12,10 @@ typedef struct ProductFactor {
   bool is_shared;    // The dot takes it from shared memory,
   bool is_swizzled;  // and wants it swizzled there,
   int panel_columns; // or else, if not 0, in plain panels of just this width.
+
+  // Set before the product is arranged; see select/converted.h.
+  bool is_converted; // It is best computed in the registers of its fragments.
+  int source_run;    // How many neighbours along the result's axis share 16 bits of its source.
 } ProductFactor;
 
 typedef struct Product {

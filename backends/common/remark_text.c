@@ -19,6 +19,11 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_READS_ONLY_ALONG_K:
     return arena_format(arena, "the instruction reads %s only along k",
                         element_info[reason.element].name);
+  case REASON_ONLY_LEFT_IN_REGISTERS:
+    return "the instruction takes only its left factor from registers";
+  case REASON_FEW_ROWS: return "the result has fewer rows than the instruction";
+  case REASON_ROWS_ARE_READ: return "a later reduction or dot reads the rows of a product";
+  case REASON_WARPS_WOULD_REPEAT: return "several warps need the same elements";
   case REASON_UNALIGNED_ROWS:
     return arena_format(arena, "needs each row to start on a multiple of %d bytes",
                         reason.alignment);
@@ -153,6 +158,13 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_EXPANSION: return "its sparse operand is expanded";
   case SUBJECT_TRANSPOSITION:
     return arena_format(arena, "an operand is transposed in the kernel, since %s", why);
+  case SUBJECT_SWAP:
+    return arena_format(arena, "the dot's factors %s, since %s",
+                        remark->kind == REMARK_APPLIED ? "are swapped" : "are not swapped", why);
+  case SUBJECT_CONVERSION:
+    if (remark->kind == REMARK_APPLIED)
+      return "a factor is converted in the registers of its fragments";
+    return arena_format(arena, "a converted factor passes through shared memory, since %s", why);
 
   case SUBJECT_COPY_METHOD: return copy_text(arena, remark);
   case SUBJECT_LOADS_AHEAD: return loads_ahead_text(arena, subject);

@@ -1,6 +1,7 @@
 // Casts. Floats meet in f32, by the target's instruction where it has one and else by arithmetic
 // on their bits.
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/pairs.h"
 #include "backends/llvm/words.h"
 
 #include <math.h>
@@ -192,6 +193,9 @@ static Ref cast_integer(Emitter *emitter, Ref value, Element from, Element to) {
   bool is_signed = element_info[from].is_signed;
   if (!element_info[to].is_float)
     return LLVMBuildIntCast2(builder, value, element_type(emitter, to), is_signed, "");
+  Ref exact = to == ELEMENT_F64 ? NULL : emit_small_to_f32(emitter, (Integer){value, is_signed});
+  if (exact)
+    return narrow_float(emitter, exact, to);
   value = LLVMBuildIntCast2(builder, value, emitter->i32, is_signed, "");
   if (to == ELEMENT_F64)
     return LLVMBuildSIToFP(builder, value, emitter->f64, "");
@@ -228,8 +232,18 @@ Ref emit_cast(Emitter *emitter, Ref value, Element from, Element to) {
   return from == ELEMENT_F64 ? narrow_f64(emitter, value, to) : narrow_float(emitter, value, to);
 }
 
-// Casts two neighbours by one instruction, if the target has it.
+static bool cast_integer_pair(Emitter *emitter, Ref *pair, Element from, Element to) {
+  bool is_signed = element_info[from].is_signed;
+  Ref word = emit_small_pair(emitter, (Integer[]){{pair[0], is_signed}, {pair[1], is_signed}}, to);
+  if (word)
+    word_unpack(emitter, to, word, pair, 2);
+  return word != NULL;
+}
+
+// Casts two neighbours at once, if the target can.
 static bool cast_pair(Emitter *emitter, Ref *pair, Element from, Element to) {
+  if (!element_info[from].is_float)
+    return cast_integer_pair(emitter, pair, from, to);
   InstructionCode code = to == ELEMENT_F16 ? PTX_TO_F16_PAIR : PTX_TO_BF16_PAIR;
   if (is_fp8(from) && to != from && can_use(emitter, PTX_MULTIPLY_PAIR)) {
     word_unpack(emitter, ELEMENT_F16, from_fp8_pair(emitter, pair, from), pair, 2);

@@ -1,4 +1,5 @@
-// Elementwise ops, register by register. Narrow floats are computed in f32 and rounded back.
+// Elementwise ops, register by register. Narrow floats are computed in f32 and rounded back, unless
+// pairs.c has an instruction for them.
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/ops.h"
 
@@ -121,6 +122,8 @@ void emit_elementwise(Emitter *emitter, const Op *op) {
   Element element = op_last_operand(op)->type.element;
   int count = value_size(result);
   Ref *values = define_registers(emitter, result);
+  if (emit_pairwise(emitter, op))
+    return;
   if (op->code == OP_CAST) {
     memcpy(values, registers_of(emitter, op_operand(op, 0)), sizeof *values * count);
     emit_casts(emitter, values, count, element, result->type.element);

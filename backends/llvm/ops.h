@@ -5,9 +5,13 @@
 
 #include "backends/llvm/emitter.h"
 
-// elementwise.c, dpx.c
+// elementwise.c, pairs.c, dpx.c
 void emit_elementwise(Emitter *emitter, const Op *op);
-bool emit_dpx(Emitter *emitter, const Op *op); // False if the op has no such form.
+bool emit_pairwise(Emitter *emitter, const Op *op); // False if it cannot take two at a time.
+bool emit_dpx(Emitter *emitter, const Op *op);      // False if the op has no such form.
+
+// fields.c
+void emit_unpacking(Emitter *emitter, const Op *pick); // After it has repeated the bytes.
 
 // tiles.c
 void emit_reshape(Emitter *emitter, const Op *op);

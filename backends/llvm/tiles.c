@@ -15,6 +15,8 @@ void emit_reshape(Emitter *emitter, const Op *op) {
     Coordinate at = layout_source(op, layout_coordinate(to->layout, i)) | picked;
     values[i] = registers_of(emitter, from)[from->layout ? layout_register(from->layout, at) : 0];
   }
+  if (from->type.element != to->type.element)
+    emit_unpacking(emitter, op);
 }
 
 void emit_iota(Emitter *emitter, const Op *op) {

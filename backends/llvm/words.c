@@ -1,6 +1,8 @@
 // Packing looks through earlier unpacking, so that a word that is only passed on costs nothing.
 #include "backends/llvm/words.h"
 
+#include <string.h>
+
 static LLVMTypeRef word_type(Emitter *emitter, Element element, int bytes) {
   if (element_info[element].bytes >= 4)
     return element_type(emitter, element);
@@ -86,17 +88,62 @@ static Ref permute_by_shifts(Emitter *emitter, Bytes bytes, Ref other, int count
   return word;
 }
 
+enum { IN_ORDER = 0x3210, EACH_PLACE = 0x1111 };
+
+static Ref emit_permutation(Emitter *emitter, Ref word, Ref other, Ref added, unsigned places) {
+  Ref selector = emit_int(emitter, places);
+  if (added)
+    selector = LLVMBuildAdd(emitter->builder, added, selector, "");
+  return emit_intrinsic(emitter, "llvm.nvvm.prmt", emitter->i32, (Ref[]){word, other, selector}, 3);
+}
+
+Ref word_skip_bytes(Emitter *emitter, Ref word, Ref bytes) {
+  Ref added = LLVMBuildMul(emitter->builder, bytes, emit_int(emitter, EACH_PLACE), "");
+  return emit_permutation(emitter, word, word, added, IN_ORDER);
+}
+
+// If word_skip_bytes made this word: what that added to each place. Else null.
+static Ref skipped_places(Ref word) {
+  Ref callee = LLVMIsACallInst(word) ? LLVMGetCalledValue(word) : NULL;
+  size_t length = 0;
+  if (!callee || strcmp(LLVMGetValueName2(callee, &length), "llvm.nvvm.prmt") != 0)
+    return NULL;
+  Ref selector = LLVMGetOperand(word, 2);
+  if (!LLVMIsAInstruction(selector) || LLVMGetOperand(word, 0) != LLVMGetOperand(word, 1) ||
+      LLVMConstIntGetZExtValue(LLVMGetOperand(selector, 1)) != IN_ORDER)
+    return NULL;
+  return LLVMGetOperand(selector, 0);
+}
+
+// Whether two words lack the same low bytes.
+static bool skip_alike(Ref word, Ref other) {
+  Ref added = skipped_places(word), other_added = skipped_places(other);
+  return added && other_added && LLVMGetOperand(added, 0) == LLVMGetOperand(other_added, 0);
+}
+
+Ref word_permute(Emitter *emitter, Ref word, Ref other, unsigned places) {
+  if (!skip_alike(word, other))
+    return emit_permutation(emitter, word, other, NULL, places);
+  return emit_permutation(emitter, LLVMGetOperand(word, 0), LLVMGetOperand(other, 0),
+                          skipped_places(word), places);
+}
+
+Ref word_lower_bytes(Emitter *emitter, Ref word, int bits) {
+  Ref added = skipped_places(word), whole = added ? LLVMGetOperand(word, 0) : word;
+  Ref lowered = LLVMBuildLShr(emitter->builder, whole, emit_int(emitter, bits), "");
+  return added ? emit_permutation(emitter, lowered, lowered, added, IN_ORDER) : lowered;
+}
+
 // The same bytes, in order from the lowest, picked from `word` and (places from 4) `other`.
 static Bytes permute(Emitter *emitter, Bytes bytes, Ref other, int count) {
-  unsigned in_order = 0x3210 & ((1U << 4 * count) - 1);
-  Ref operands[] = {bytes.word, other, emit_int(emitter, bytes.places)};
+  unsigned in_order = IN_ORDER & ((1U << 4 * count) - 1);
   if (bytes.places == in_order)
     return bytes;
   if (LLVMIsNull(bytes.word) && LLVMIsNull(other))
     return (Bytes){other, in_order};
   if (!target_has(emitter->lowering->platform.target, FEATURE_BIT_FIELDS))
     return (Bytes){permute_by_shifts(emitter, bytes, other, count), in_order};
-  return (Bytes){emit_intrinsic(emitter, "llvm.nvvm.prmt", emitter->i32, operands, 3), in_order};
+  return (Bytes){word_permute(emitter, bytes.word, other, bytes.places), in_order};
 }
 
 static Bytes join_bytes(Emitter *emitter, const Ref *elements, int count);

@@ -1,5 +1,5 @@
-// Turns a load of a packed type into loads of bytes, and the arithmetic that takes each element out
-// of its byte.
+// Turns a load of a packed type into loads of bytes, and a `pick` that unpacks them. A slice that
+// may start or end within a byte needs arithmetic to take each element out of its byte.
 #include "backends/select/packed.h"
 
 Value *build_byte_position(Builder *at, Value *position, Element element) {
@@ -97,8 +97,18 @@ static Value *zero_beyond_end(const Unpacker *unpacker, Builder *at, const Op *l
   return build_select(at, is_in_range, value, zero);
 }
 
+static Value *unpack_whole_bytes(const Unpacker *unpacker, Builder *at, Op *load) {
+  Type type = op_result(load)->type;
+  Value *elements = build_pick(at, build_byte_load(unpacker, load, 0), type.columns,
+                               (Pick){.group_columns = element_packing(type.element)});
+  elements->type.element = unpacked_element(type.element);
+  return elements;
+}
+
 Value *build_unpacked_load(const Unpacker *unpacker, Op *load) {
   Builder at = builder_before(unpacker->lowering->kernel, load);
+  if (loads_whole_bytes(unpacker, load))
+    return unpack_whole_bytes(unpacker, &at, load);
   Element element = op_result(load)->type.element;
   Type type = type_with(op_result(load)->type, ELEMENT_I32);
   int last = last_axis(load);
@@ -113,7 +123,6 @@ Value *build_unpacked_load(const Unpacker *unpacker, Op *load) {
   Value *first_bit = build_with(&at, OP_MULTIPLY, positions.place, element_info[element].bits);
   Value *shifted = build_binary(&at, OP_SHIFT_RIGHT, positions.byte, first_bit);
   Value *value = build_low_element(&at, shifted, element);
-  if (!loads_whole_bytes(unpacker, load))
-    value = zero_beyond_end(unpacker, &at, load, column, value);
+  value = zero_beyond_end(unpacker, &at, load, column, value);
   return build_cast(&at, value, unpacked_element(element));
 }

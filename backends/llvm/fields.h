@@ -1,0 +1,23 @@
+// Small integers, seen as the bits of a word that they were taken from.
+#ifndef BACKENDS_LLVM_FIELDS_H
+#define BACKENDS_LLVM_FIELDS_H
+
+#include "backends/llvm/emitter.h"
+
+typedef struct Integer {
+  Ref value;
+  bool is_signed;
+} Integer;
+
+typedef struct Field {
+  Ref word;
+  int position, width; // In bits.
+  bool is_signed;
+} Field;
+
+// Follows an integer back through casts, shifts and masks: `(word >> 4) & 15` is the field of 4
+// bits at position 4. Its word is an i32; or null, if the integer is a bool or has more than 8
+// bits.
+Field find_field(Emitter *emitter, Integer integer);
+
+#endif
