@@ -65,10 +65,12 @@ add_library(tilec_backends STATIC
   llvm/rings.c
   llvm/roles.c
   llvm/shared.c
+  llvm/side_copies.c
   llvm/size.c
   llvm/small_casts.c
   llvm/tensor.c
   llvm/tiles.c
+  llvm/window.c
   llvm/words.c
   lower/dump.c
   lower/lower.c
@@ -101,6 +103,7 @@ add_library(tilec_backends STATIC
   schedule/releases.c
   schedule/rings.c
   schedule/roles.c
+  schedule/sides.c
   schedule/stores.c
   schedule/waits.c
   select/context.c

@@ -108,8 +108,7 @@ static void find_first_piece(Emitter *emitter, const Patch *patch, Walk *walk) {
   }
 }
 
-// Read afresh, so that nothing which follows from it is kept in registers for this rare case.
-static Ref emit_lane(Emitter *emitter) {
+Ref emit_lane(Emitter *emitter) {
   Ref lane = NULL;
   Assembly assembly = assembly_begin(emitter, emitter->i32, 1, NULL);
   assembly_add(&assembly, NULL, PTX_MOVE, " %o, %s;", 0, 1, "%laneid");

@@ -12,6 +12,9 @@ typedef struct Patch {
   Ref address;
 } Patch;
 
+// Read afresh, so that nothing which follows from it takes a producer's few registers for long.
+Ref emit_lane(Emitter *emitter);
+
 // Whether a limit hides some of the patch that the tensor's end would not.
 Ref emit_is_cut(Emitter *emitter, const Patch *patch);
 

@@ -6,8 +6,10 @@
 // TMA cannot stop at a `limit`, so a warp of the writer fetches each tile that one cuts, and waits
 // for it to land. So that several can be on their way, such a ring's slots are dealt out among the
 // writer's warps, and each does all the filling of its own. The reader sees no difference.
+// The same goes for a ring with side loads, which the warp's lanes always copy.
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/control.h"
+#include "backends/llvm/copies.h"
 #include "backends/llvm/cuts.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/shared.h"
@@ -116,6 +118,12 @@ Ref emit_is_elected(Emitter *emitter) {
   return is_elected;
 }
 
+// In a ring that TMA fills, the copy of a tile that has no box.
+static bool is_left_to_lanes(const Op *op) {
+  return op->code == OP_COPY && op_ring(op)->completion == COMPLETION_BYTE_COUNT &&
+         !op_buffer(op)->box_rows;
+}
+
 static bool may_be_cut(const Emitter *emitter, const Op *op) {
   return op->code == OP_COPY && op_ring(op)->completion == COMPLETION_BYTE_COUNT &&
          access_has_limit(emitter->lowering, op);
@@ -125,7 +133,7 @@ void find_cut_rings(Emitter *emitter) {
   const Lowering *lowering = emitter->lowering;
   emitter->is_ring_cut = ARENA_ARRAY(emitter->arena, bool, lowering->rings.count);
   WALK_OPS(op, lowering->kernel->top) {
-    if (may_be_cut(emitter, op))
+    if (may_be_cut(emitter, op) || is_left_to_lanes(op))
       emitter->is_ring_cut[op_ring(op)->id] = true;
   }
 }
@@ -209,6 +217,30 @@ static void copy_up_to_limit(Emitter *emitter, const Op *op, Ref destination) {
   emit_join(emitter, done);
 }
 
+// The slot's mbarrier waits for each lane's copies, so the warp itself goes on.
+static void copy_by_lanes(Emitter *emitter, const Op *op, Ref destination) {
+  emit_side_copy(emitter, op, destination, emit_lane(emitter), 1);
+  if (op->next->code == OP_COPY && is_left_to_lanes(op->next))
+    return;
+  emit_instruction(emitter, NULL, PTX_COPY_ARRIVE, " [%v];",
+                   full_barrier(emitter, op_ring(op), slot_of(emitter, op)));
+  gather_lanes(emitter);
+}
+
+static void copy_by_threads(Emitter *emitter, const Op *op, Ref destination) {
+  int piece_bytes = op->slice.width * element_info[op_buffer(op)->type.element].bytes;
+  bool is_narrow = piece_bytes < copy_instructions[COPY_ASYNC].least_bytes;
+  bool is_scalar = !type_is_tile(slice_type(emitter->lowering->kernel, &op->slice));
+  bool may_skip = op_buffer(op)->is_conditional && op->slice.is_guarded;
+  LLVMBasicBlockRef skipped =
+      may_skip ? emit_branch(emitter, scalar_of(emitter, read_guard(op))) : NULL;
+  if (op_ring(op)->completion == COMPLETION_COPY_GROUPS && (is_narrow || is_scalar))
+    emit_side_copy(emitter, op, destination, emitter->thread, emitter->role->warps);
+  else
+    emit_thread_copy(emitter, op, destination);
+  rejoin(emitter, skipped);
+}
+
 void emit_copy(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
   emit_comment(emitter, "copy from %s into ring %d", lowering_tensor(emitter->lowering, op)->name,
@@ -216,12 +248,14 @@ void emit_copy(Emitter *emitter, const Op *op) {
   Ref slot = slot_of(emitter, op);
   LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, slot);
   Ref destination = slot_address(emitter, op_buffer(op), slot);
-  if (may_be_cut(emitter, op))
+  if (is_left_to_lanes(op))
+    copy_by_lanes(emitter, op, destination);
+  else if (may_be_cut(emitter, op))
     copy_up_to_limit(emitter, op, destination);
   else if (ring->completion == COMPLETION_BYTE_COUNT)
     copy_whole_tile(emitter, op, destination);
   else
-    emit_thread_copy(emitter, op, destination);
+    copy_by_threads(emitter, op, destination);
   rejoin(emitter, other_warps);
 }
 

@@ -43,7 +43,7 @@ static bool depends_on_axis(const Lowering *lowering, const Op *op, int axis) {
 
 // Whether all the blocks of a cluster make this same copy, and it is worth dividing among them.
 static bool can_multicast(const Lowering *lowering, const Op *copy, int size) {
-  if (op_ring(copy)->completion != COMPLETION_BYTE_COUNT || copy->block->owner->code != OP_FOR)
+  if (!op_buffer(copy)->box_rows || copy->block->owner->code != OP_FOR)
     return false;
   return !is_in_branch(copy) && !depends_on_axis(lowering, copy, fastest_axis(lowering)) &&
          op_buffer(copy)->type.rows >= size * LEAST_BOX_ROWS;

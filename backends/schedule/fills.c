@@ -13,20 +13,38 @@
 
 enum { MOST_PREFETCHED_WORDS = 48, MOST_PREFETCHED_PIECES = 16 };
 
+// Whether the load will run in that iteration, as far as that matters and can be foreseen.
+static Value *build_guard(Builder *builder, const Op *load, Future *future) {
+  Value *guard = future->comes;
+  if (!op_result(load)->buffer->is_conditional)
+    return guard;
+  for (const Block *side = load->block; side->owner->code == OP_IF; side = side->owner->block) {
+    Value *condition = branch_condition(side->owner);
+    if (!is_foreseeable(future->foresight, condition))
+      continue;
+    condition = foresee(builder, future, condition);
+    if (side->index == BRANCH_ELSE)
+      condition = build(builder, OP_NOT, condition->type, condition, NULL, NULL);
+    guard = build_binary(builder, OP_AND, guard, condition);
+  }
+  return guard;
+}
+
 // A `copy` of the load's slice, or a `load` of it into registers. With no `future` it is for the
 // load's own iteration.
 static Op *build_read(Builder *builder, Opcode code, const Op *load, Future *future) {
   Value *operands[2 * MAX_RANK];
   for (int i = 0; i < slice_operand_count(load); i++)
     operands[i] = future ? foresee(builder, future, op_operand(load, i)) : op_operand(load, i);
+  Value *guard = future ? build_guard(builder, load, future) : NULL;
   Op *read = build_op(builder, code);
   read->location = load->location;
   read->slice = load->slice;
-  read->slice.is_guarded = future != NULL;
+  read->slice.is_guarded = guard != NULL;
   for (int i = 0; i < slice_operand_count(load); i++)
     op_add_operand(builder->kernel, read, operands[i]);
-  if (future)
-    op_add_operand(builder->kernel, read, future->comes);
+  if (guard)
+    op_add_operand(builder->kernel, read, guard);
   if (code == OP_COPY)
     read->transfer.buffer = op_result(load)->buffer;
   return read;
@@ -96,6 +114,8 @@ static void fill_through_registers(Lowering *lowering, Builder *top, const Loads
 void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
   Kernel *kernel = lowering->kernel;
   Block *body = loads->items[0]->block;
+  while (body->owner->code == OP_IF)
+    body = body->owner->block;
   Op *loop = body->owner;
   Foresight *foresight = find_foresight(lowering, loop);
   Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);

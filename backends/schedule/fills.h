@@ -4,13 +4,14 @@
 
 #include "backends/common/lowering.h"
 
-// Of one block, in order: one for each of a ring's buffers.
+// In order: one for each of a ring's buffers.
 typedef LIST(Op *) Loads;
 
 // The fill stays where the loads were, and only the wait moves down to their first use.
 void fill_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first_user);
 
-// The loads are in a loop's body. Each iteration waits for its own slot, and fills a later one's.
+// The loads are in a loop's body, or under its `if`s. Each iteration waits for its own slot, and
+// fills a later one's.
 void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring);
 
 #endif

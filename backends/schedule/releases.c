@@ -17,33 +17,41 @@ static void release_after_last_use(Kernel *kernel, Op *wait) {
   build_ring_op(&builder, OP_RELEASE, op_ring(wait));
 }
 
-// Whether each lane loads from the slot for itself. An asynchronous product does not, and the wait
+// Whether each lane loads from the tile for itself. An asynchronous product does not, and the wait
 // for one is over for a whole warp at once.
-static bool is_read_by_lanes(const Op *wait) {
-  for (int i = 0; i < wait->results.count; i++) {
-    FOR_EACH_USE (use, wait->results.items[i]) {
-      if (!op_is(use->user, STARTED_DOT) && use->user->code != OP_DOT_WAIT)
-        return true;
-    }
+static bool is_read_by_lanes(const Value *tile) {
+  FOR_EACH_USE (use, tile) {
+    if (!op_is(use->user, STARTED_DOT) && use->user->code != OP_DOT_WAIT)
+      return true;
   }
   return false;
 }
 
+// TMA's next write is ordered after such loads only by a proxy fence.
+static void note_reads(const Op *wait, RingRelease *needs) {
+  for (int i = 0; i < wait->results.count; i++) {
+    const Value *tile = wait->results.items[i];
+    if (!is_read_by_lanes(tile))
+      continue;
+    needs->gathers_lanes = true;
+    needs->has_fence |= tile->buffer->box_rows > 0;
+  }
+}
+
 void place_releases(Lowering *lowering) {
   Kernel *kernel = lowering->kernel;
-  bool *gathers_lanes = ARENA_ARRAY(lowering->arena, bool, lowering->rings.count); // By ring.
+  RingRelease *needs = ARENA_ARRAY(lowering->arena, RingRelease, lowering->rings.count); // By ring.
   WALK_OPS(op, kernel->top) {
     if (op->code != OP_WAIT || !ring_joins_roles(op_ring(op)))
       continue;
-    gathers_lanes[op_ring(op)->id] |= is_read_by_lanes(op);
+    note_reads(op, &needs[op_ring(op)->id]);
     if (!op_ring(op)->is_released_late)
       release_after_last_use(kernel, op);
   }
   WALK_OPS(op, kernel->top) {
-    if (op->code != OP_RELEASE || !gathers_lanes[op_ring(op)->id])
+    if (op->code != OP_RELEASE)
       continue;
-    op->release.gathers_lanes = true;
-    // TMA's next write is ordered after those loads only by a proxy fence.
-    op->release.has_fence = op_ring(op)->completion == COMPLETION_BYTE_COUNT;
+    op->release.gathers_lanes = needs[op_ring(op)->id].gathers_lanes;
+    op->release.has_fence = needs[op_ring(op)->id].has_fence;
   }
 }

@@ -3,35 +3,25 @@
 //   - loads by TMA are left to the producer, a role that runs ahead by itself;
 //   - in a loop, other loads run ahead if their addresses can be foreseen;
 //   - the rest stay in place, each in a ring of one slot.
+// A loop's other loads then join those rings where they can (sides.c).
 #include "backends/schedule/copies.h"
-#include "backends/schedule/fills.h"
-#include "backends/schedule/foresight.h"
 #include "backends/schedule/schedule.h"
+#include "backends/schedule/sides.h"
 #include "backends/schedule/waits.h"
-
-// Loads that can go in one ring. All have these same properties.
-typedef struct Group {
-  Loads loads;
-  const Role *reader;
-  CopyMethod method;
-  bool runs_ahead;
-  Op *first_user, *last_user; // Of the first load, among the ops of its block.
-} Group;
-
-typedef LIST(Group) Groups;
 
 // ---- Which loads go together
 
-// Null if no load of this block may run ahead.
-static Foresight *foresight_of(const Lowering *lowering, const Block *block) {
-  Op *loop = block->owner;
-  if (!loop || loop->code != OP_FOR || lowering->choices.stages <= 1)
-    return NULL;
-  return find_foresight(lowering, loop);
+static ReasonKind obstacle_to_running_ahead(const Lowering *lowering, const Scope *scope,
+                                            const Op *load) {
+  if (lowering->choices.stages <= 1)
+    return REASON_ONE_STAGE;
+  if (scope->obstacle != REASON_NONE)
+    return scope->obstacle;
+  return foresight_obstacle(scope->foresight, op_result(load));
 }
 
 // The properties of a group that this load could be in.
-static Group examine(Lowering *lowering, Op *load, const Foresight *foresight) {
+static Group examine(Lowering *lowering, const Scope *scope, Op *load) {
   Group group = {.reader = lowering_role(lowering, load), .method = select_copy(lowering, load)};
   for (Op *op = load->next; op; op = op->next) {
     if (!op_uses(op, op_result(load)))
@@ -40,11 +30,12 @@ static Group examine(Lowering *lowering, Op *load, const Foresight *foresight) {
       group.first_user = op;
     group.last_user = op;
   }
-  if (group.method != COPY_TMA && foresight) {
-    group.runs_ahead = is_foreseeable(foresight, op_result(load));
+  if (group.method != COPY_TMA && scope->foresight) {
+    ReasonKind obstacle = obstacle_to_running_ahead(lowering, scope, load);
+    group.runs_ahead = obstacle == REASON_NONE;
     if (!group.runs_ahead)
       REMARK_DETAIL(lowering, REMARK_DECLINED, load->location, {.kind = SUBJECT_LOADS_AHEAD},
-                    {.kind = foresight_obstacle(foresight, op_result(load))});
+                    {.kind = obstacle});
   }
   return group;
 }
@@ -65,19 +56,17 @@ static Group *find_or_add_group(Arena *arena, Groups *groups, Group like) {
   return &groups->items[groups->count - 1];
 }
 
-static Groups group_loads(Lowering *lowering, Block *block) {
-  const Foresight *foresight = foresight_of(lowering, block);
-  Groups groups = {0};
-  FOR_EACH_OP(op, block) {
-    if (op->code != OP_LOAD || !value_is_shared(op_result(op)))
-      continue;
-    Group like = examine(lowering, op, foresight);
-    if (!like.first_user)
-      continue;
-    Group *group = find_or_add_group(lowering->arena, &groups, like);
-    LIST_PUSH(lowering->arena, &group->loads, op);
+static void group_load(Lowering *lowering, Scope *scope, Op *load) {
+  if (!value_is_shared(op_result(load))) {
+    if (scope->foresight)
+      LIST_PUSH(lowering->arena, &scope->sides, load);
+    return;
   }
-  return groups;
+  Group like = examine(lowering, scope, load);
+  op_result(load)->buffer->is_conditional = like.runs_ahead && scope->block->owner->code == OP_IF;
+  Group *group =
+      find_or_add_group(lowering->arena, like.runs_ahead ? scope->ahead : &scope->in_place, like);
+  LIST_PUSH(lowering->arena, &group->loads, load);
 }
 
 // ---- Each group's ring
@@ -118,7 +107,7 @@ static void leave_to_producer(Lowering *lowering, const Group *group) {
   const Loads *loads = &group->loads;
   Ring *ring =
       add_ring(lowering, group, find_or_add_producer(lowering), producer_slots(lowering, group));
-  for (int i = 0; i < ring->buffers.count; i++) {
+  for (int i = 0; i < loads->count - group->side_count; i++) {
     Buffer *buffer = ring->buffers.items[i];
     buffer_arrange(buffer, true);
     buffer->box_rows = smaller(buffer->type.rows, LONGEST_BOX_SIDE);
@@ -149,21 +138,51 @@ static void form_ring(Lowering *lowering, const Group *group) {
     keep_in_place(lowering, group);
 }
 
+// ---- The pass
+
+static void form_each_ring(Lowering *lowering, const Groups *groups) {
+  for (int i = 0; i < groups->count; i++)
+    form_ring(lowering, &groups->items[i]);
+}
+
+static Scope enter_region(Lowering *lowering, const Scope *outer, Block *region) {
+  Op *owner = region->owner;
+  if (owner->code == OP_FOR)
+    return (Scope){.block = region,
+                   .foresight = find_foresight(lowering, owner),
+                   .ahead = ARENA_NEW(lowering->arena, Groups)};
+  Scope scope = {.block = region,
+                 .foresight = outer->foresight,
+                 .obstacle = outer->obstacle,
+                 .ahead = outer->ahead};
+  if (scope.foresight && scope.obstacle == REASON_NONE)
+    scope.obstacle = foresight_obstacle(scope.foresight, branch_condition(owner));
+  return scope;
+}
+
 // Inner regions come first, so that a loop's own waits are there when the ones before it are
 // relaxed.
-static void form_rings_in(Lowering *lowering, Block *block) {
+static void form_rings_in(Lowering *lowering, Scope *scope, const bool *steers) {
+  Block *block = scope->block;
   FOR_EACH_OP(op, block) {
+    if (op->code == OP_LOAD && op_result(op)->uses)
+      group_load(lowering, scope, op);
     FOR_EACH_REGION (region, op) {
-      form_rings_in(lowering, region);
+      Scope inner = enter_region(lowering, scope, region);
+      form_rings_in(lowering, &inner, steers);
+      for (int i = 0; i < inner.sides.count; i++)
+        LIST_PUSH(lowering->arena, &scope->sides, inner.sides.items[i]);
     }
   }
-  Groups groups = group_loads(lowering, block);
-  for (int i = 0; i < groups.count; i++)
-    form_ring(lowering, &groups.items[i]);
+  group_side_loads(lowering, scope, steers);
+  if (block->owner && block->owner->code == OP_FOR)
+    form_each_ring(lowering, scope->ahead);
+  form_each_ring(lowering, &scope->in_place);
   relax_waits(lowering->kernel, block);
 }
 
 void form_rings(Lowering *lowering) {
-  form_rings_in(lowering, lowering->kernel->top);
+  form_rings_in(lowering, &(Scope){.block = lowering->kernel->top},
+                find_steering_scalars(lowering));
   ir_remove_dead(lowering->kernel);
 }

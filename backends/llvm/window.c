@@ -1,0 +1,106 @@
+// A thread finds its first element once. Its others lie a constant number of rows and columns on.
+#include "backends/llvm/window.h"
+
+// Position x is in range if, taken as unsigned, it is below this.
+static Ref bound_of(Emitter *emitter, const Op *op, int axis) {
+  const Value *extent = lowering_tensor(emitter->lowering, op)->shape[axis],
+              *limit = slice_limit(op, axis);
+  if (limit == extent)
+    return scalar_of(emitter, extent);
+  Ref end = emit_binary(emitter, OP_MAXIMUM, ELEMENT_I32, scalar_of(emitter, limit),
+                        emit_int(emitter, 0));
+  return emit_binary(emitter, OP_MINIMUM, ELEMENT_I32, end, scalar_of(emitter, extent));
+}
+
+static Ref advance(Emitter *emitter, Ref address, Ref count, Ref stride) {
+  LLVMBuilderRef builder = emitter->builder;
+  Ref distance = LLVMBuildMul(builder, LLVMBuildSExt(builder, count, emitter->i64, ""), stride, "");
+  return LLVMBuildAdd(builder, address, distance, "");
+}
+
+// How far a steady state has moved along an axis. In this form LLVM turns it into an addition.
+static Ref travel(Emitter *emitter, const Op *op, int axis, Ref stride) {
+  LLVMBuilderRef builder = emitter->builder;
+  Ref index = LLVMBuildSExt(builder, scalar_of(emitter, read_index(op)), emitter->i64, "");
+  Ref first = LLVMBuildSExt(builder, scalar_of(emitter, read_first_index(op)), emitter->i64, "");
+  Ref step =
+      LLVMBuildMul(builder, stride, LLVMConstInt(emitter->i64, op->slice.steps[axis], false), "");
+  return LLVMBuildMul(builder, LLVMBuildSub(builder, index, first, ""), step, "");
+}
+
+// In bytes.
+static Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes) {
+  Ref bytes = LLVMConstInt(emitter->i64, element_bytes, false);
+  if (axis == slice->rank - 1)
+    return bytes;
+  Ref elements = entry_argument(emitter, LAUNCHER_ARGUMENT_STRIDE, slice->parameter, axis);
+  return LLVMBuildMul(emitter->builder, elements, bytes, "");
+}
+
+// The row (side 0) or the column (side 1) of the thread's first element, within the tile.
+static Ref thread_position(Emitter *emitter, const Holder *holder, int side) {
+  LinearMap threads = holder->layout.threads;
+  for (int i = 0; i < threads.count; i++)
+    threads.images[i] =
+        side ? coordinate_column(threads.images[i]) : coordinate_row(threads.images[i]);
+  return emit_linear(emitter, &threads, holder->thread);
+}
+
+// Adds one of the tensor's axes to the window, and its start to `*corner`. The thread's part is the
+// same in every iteration, so it is summed apart from the slice's.
+static void add_axis(Emitter *emitter, const Op *op, const Holder *holder, int axis, Window *window,
+                     Ref *corner) {
+  LLVMBuilderRef builder = emitter->builder;
+  const Slice *slice = &op->slice;
+  Ref stride = stride_of(emitter, slice, axis, window->bytes);
+  Ref start = scalar_of(emitter, slice_start(op, axis)), bound = bound_of(emitter, op, axis);
+  *corner = advance(emitter, *corner, start, stride);
+  if (slice->steps[axis]) { // A steady state stays in range.
+    *corner = LLVMBuildAdd(builder, *corner, travel(emitter, op, axis, stride), "");
+    bound = NULL;
+  }
+  if (!slice->extents[axis]) {
+    Ref is_in_range = bound ? LLVMBuildICmp(builder, LLVMIntULT, start, bound, "") : NULL;
+    window->guard = emit_both(emitter, window->guard, is_in_range);
+    return;
+  }
+  int side = axis == slice_axis(slice, 1);
+  Ref own = thread_position(emitter, holder, side);
+  window->address = advance(emitter, window->address, own, stride);
+  window->position[side] = LLVMBuildAdd(builder, start, own, "");
+  window->bound[side] = bound;
+  window->stride[side] = axis == slice->rank - 1 ? NULL : stride;
+}
+
+Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
+  const Slice *slice = &op->slice;
+  Window window = {.address =
+                       entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, slice->parameter, 0),
+                   .guard = slice->is_guarded ? scalar_of(emitter, read_guard(op)) : NULL,
+                   .bytes = element_info[lowering_tensor(emitter->lowering, op)->element].bytes};
+  Ref corner = LLVMConstNull(emitter->i64);
+  for (int axis = 0; axis < slice->rank; axis++)
+    add_axis(emitter, op, holder, axis, &window, &corner);
+  window.address = LLVMBuildAdd(emitter->builder, window.address, corner, "");
+  return window;
+}
+
+PieceAddress address_piece(Emitter *emitter, const Window *window, Coordinate at) {
+  PieceAddress piece = {window->address, window->guard, 0};
+  for (int side = 1; side >= 0; side--) {
+    int distance = side ? coordinate_column(at) : coordinate_row(at);
+    if (!window->position[side])
+      continue;
+    Ref position = emit_add(emitter, window->position[side], distance);
+    if (window->bound[side])
+      piece.is_in_range =
+          emit_both(emitter, piece.is_in_range,
+                    LLVMBuildICmp(emitter->builder, LLVMIntULT, position, window->bound[side], ""));
+    if (!window->stride[side])
+      piece.offset = distance * window->bytes;
+    else if (distance)
+      piece.address =
+          advance(emitter, piece.address, emit_int(emitter, distance), window->stride[side]);
+  }
+  return piece;
+}

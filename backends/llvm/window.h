@@ -1,0 +1,27 @@
+// The addresses of a slice's elements, and whether they are in range.
+#ifndef BACKENDS_LLVM_WINDOW_H
+#define BACKENDS_LLVM_WINDOW_H
+
+#include "backends/llvm/emitter.h"
+
+// A slice as one thread sees it. Index 0 is the tile's rows, and 1 its columns.
+typedef struct Window {
+  Ref address; // Of the thread's first element.
+  Ref guard;   // The plain indices are in range, and the slice's own guard holds.
+  Ref position[2], bound[2];
+  Ref stride[2]; // In bytes; null along the tensor's last axis.
+  int bytes;
+} Window;
+
+// Where one instruction reads or writes.
+typedef struct PieceAddress {
+  Ref address, is_in_range;
+  int offset;
+} PieceAddress;
+
+Window open_window(Emitter *emitter, const Op *op, const Holder *holder);
+
+// Of the element at `at` from the thread's first.
+PieceAddress address_piece(Emitter *emitter, const Window *window, Coordinate at);
+
+#endif
