@@ -9,8 +9,8 @@ void value_set_buffer(Value *tile, Buffer *buffer) {
 }
 
 int buffer_slot_bytes(const Buffer *buffer) {
-  return element_info[buffer->type.element].bytes
-         << bits_count(type_bits(buffer->type) & ~buffer->rounds);
+  int elements = 1 << bits_count(type_bits(buffer->type) & ~buffer->rounds);
+  return elements * element_info[buffer->type.element].bytes + buffer->padding;
 }
 
 int buffer_bytes(const Buffer *buffer) {
@@ -53,10 +53,18 @@ static void set_panels(Buffer *buffer, Panels panels) {
 
 void buffer_arrange(Buffer *buffer, bool is_swizzled) {
   int row_bytes = buffer->type.columns * element_info[buffer->type.element].bytes;
+  if (buffer->panels.is_swizzled)
+    row_bytes = smaller(row_bytes, buffer->panels.row_bytes);
   if (is_swizzled && row_bytes > PIECE)
     set_panels(buffer, (Panels){.row_bytes = smaller(row_bytes, ALL_BANKS), .is_swizzled = true});
   else
     set_panels(buffer, (Panels){0});
+}
+
+void buffer_narrow_panels(Buffer *buffer, int columns) {
+  int row_bytes = columns * element_info[buffer->type.element].bytes;
+  if (row_bytes < buffer->panels.row_bytes)
+    set_panels(buffer, (Panels){.row_bytes = row_bytes, .is_swizzled = true});
 }
 
 void buffer_fix_panels(Buffer *buffer, int columns) {

@@ -17,7 +17,8 @@ typedef struct Buffer {
   Type type;           // As stored, which may be wider than the tile's own type.
   LinearMap offsets;   // From a coordinate's bits to bytes within a slot.
   Panels panels;       // What those offsets were made from.
-  Coordinate rounds;   // A conversion's scratch holds one value of these bits at a time.
+  Coordinate rounds;   // Scratch holds one value of these bits at a time.
+  int padding;         // The bytes of all gaps between a bulk add's runs.
   int box_rows;        // How many rows one TMA instruction moves.
   bool is_multicast;   // The blocks of a cluster fetch a part each, for all.
   bool feeds_async;    // An asynchronous product reads it.
@@ -38,6 +39,9 @@ bool buffer_overlaps(const Buffer *buffer, int address, int bytes);
 // 16-byte pieces trade places by row: the layout that TMA writes and wgmma reads, and in which
 // ldmatrix meets no bank conflict.
 void buffer_arrange(Buffer *buffer, bool is_swizzled);
+
+// Cuts a swizzled buffer's panels down to this many columns, if they are wider. They stay so.
+void buffer_narrow_panels(Buffer *buffer, int columns);
 
 // Lays a buffer out in plain panels of this many columns, for good.
 void buffer_fix_panels(Buffer *buffer, int columns);

@@ -11,6 +11,7 @@ typedef struct ProductFactor {
   int depth;         // How much of k those span.
   bool is_shared;    // The dot takes it from shared memory,
   bool is_swizzled;  // and wants it swizzled there,
+  int widest_panel;  // if not 0, in panels of at most this many columns,
   int panel_columns; // or else, if not 0, in plain panels of just this width.
 
   // Set before the product is arranged; see select/converted.h.

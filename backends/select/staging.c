@@ -59,6 +59,8 @@ static Value *put_as_it_lies(Stager *stager, const Product *product, DotOperand 
   Value *shared = put_in_buffer(stager, tile, element, wanted->panel_columns);
   if (wanted->is_swizzled)
     buffer_arrange(shared->buffer, true);
+  if (wanted->widest_panel)
+    buffer_narrow_panels(shared->buffer, wanted->widest_panel);
   return shared;
 }
 
