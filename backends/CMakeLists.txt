@@ -8,6 +8,7 @@ add_library(tilec_backends STATIC
   common/relabel.c
   common/remark.c
   common/remark_text.c
+  common/runs.c
   common/tiling.c
   common/work.c
   families/families.c
@@ -39,6 +40,7 @@ add_library(tilec_backends STATIC
   llvm/assembly.c
   llvm/atomics.c
   llvm/barriers.c
+  llvm/bulk_add.c
   llvm/casts.c
   llvm/control.c
   llvm/cuts.c
@@ -89,6 +91,7 @@ add_library(tilec_backends STATIC
   plan/limits.c
   plan/overrides.c
   plan/search.c
+  schedule/adds.c
   schedule/async.c
   schedule/clusters.c
   schedule/copies.c

@@ -109,6 +109,11 @@ Ring *op_ring(const Op *op);
 Buffer *op_buffer(const Op *op);
 void op_set_buffer(Op *op, Buffer *buffer); // The op must be of a kind that has one.
 
+// Whether it adds to a tensor atomically.
+static inline bool op_adds(const Op *op) {
+  return op->code == OP_ATOMIC_ADD || op->code == OP_BULK_ADD;
+}
+
 // The product of a dot whose instruction has been selected; null for any other op.
 static inline const struct Product *op_product(const Op *op) {
   return op_is(op, ANY_DOT) ? op->dot.product : NULL;

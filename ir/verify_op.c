@@ -201,6 +201,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_COPY: return check_slice(kernel, op);
   case OP_STORE:
   case OP_ATOMIC_ADD:
+  case OP_BULK_ADD:
   case OP_TENSOR_STORE: return check_write(kernel, op);
   case OP_FOR: return check_loop(op);
   case OP_IF: return require(op->regions.count == 2, "it does not have two regions");

@@ -15,6 +15,14 @@ Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices ch
   return lowering;
 }
 
+int lowering_free_shared(const Lowering *lowering) {
+  enum { ROOM_FOR_THE_REST = 1024 };
+  int64_t room = lowering->platform.target->shared_per_block - ROOM_FOR_THE_REST;
+  for (int i = 0; i < lowering->buffers.count; i++)
+    room -= buffer_bytes(lowering->buffers.items[i]);
+  return room > 0 ? (int)room : 0;
+}
+
 Buffer *lowering_add_buffer(Lowering *lowering, Type type) {
   Buffer *buffer = ARENA_NEW(lowering->arena, Buffer);
   *buffer = (Buffer){.id = lowering->buffers.count, .storage = STORAGE_SHARED, .type = type};

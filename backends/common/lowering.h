@@ -151,6 +151,9 @@ static inline Fact lowering_fact(const Lowering *lowering, const Value *value) {
   return value->id < lowering->fact_count ? lowering->facts[value->id] : (Fact){.axes = UINT32_MAX};
 }
 
+// The bytes of shared memory that are sure to be left beside the buffers so far.
+int lowering_free_shared(const Lowering *lowering);
+
 Buffer *lowering_add_buffer(Lowering *lowering, Type type);
 Buffer *lowering_copy_buffer(Lowering *lowering, const Buffer *buffer); // Another just like it.
 const Layout *lowering_keep_layout(Lowering *lowering, Layout layout);

@@ -66,6 +66,8 @@ typedef struct Subject {
     } store;
     int blocks; // Of a cluster.
     int band_rows;
+    int rounds;
+    int repeats;
   };
 } Subject;
 

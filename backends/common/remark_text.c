@@ -37,6 +37,10 @@ const char *reason_text(Arena *arena, Reason reason) {
     return arena_format(arena, "cannot write the layout that %s reads", reason.family);
   case REASON_SMALL_TILE: return "is not worth it for so small a tile";
   case REASON_PARTIAL_WARPGROUP: return "needs its consumers to be whole warpgroups of 4 warps";
+  case REASON_UNALIGNED_RUNS: return "its rows may not start and end on 16-byte boundaries";
+  case REASON_SHORT_RUNS: return "no warp alone holds 128 bytes of a row";
+  case REASON_OTHER_ACCESSES: return "the kernel also loads from the tensor or stores to it";
+  case REASON_NO_ROOM_FOR_RUNS: return "too little shared memory is left";
   case REASON_BLOCK_IS_FULL: return "leaves no room in the block for a producer";
   case REASON_RINGS_RUN_ON: return "so the rings run on from point to point";
   case REASON_SHORT_GRIDS: return "as this target's grids are too short for every launch";
@@ -112,6 +116,7 @@ static const char *loads_ahead_text(Arena *arena, const Subject *subject) {
 // What comes of declining a subject. One that has no sentence of its own is given by its name.
 static const char *declined_text(Arena *arena, SubjectKind subject) {
   switch (subject) {
+  case SUBJECT_TMA_ADD: return "the threads make this atomic add, and not TMA";
   case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
   case SUBJECT_LOADS_AHEAD: return "it cannot run ahead";
   case SUBJECT_SIDE_LOAD: return "this load does not go through a ring";
@@ -156,6 +161,9 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "%s, so they are promoted into f32 registers every %d products", why,
                         subject->depth);
   case SUBJECT_EXPANSION: return "its sparse operand is expanded";
+  case SUBJECT_REPEATED_WORK:
+    return arena_format(arena, "%d warps compute each element: the result is too small to divide",
+                        subject->repeats);
   case SUBJECT_TRANSPOSITION:
     return arena_format(arena, "an operand is transposed in the kernel, since %s", why);
   case SUBJECT_SWAP:
@@ -178,6 +186,9 @@ const char *remark_text(Arena *arena, const Remark *remark) {
                         instructions[copy_instructions[subject->copy.method].code].spelling);
   case SUBJECT_CUT_TILES:
     return arena_format(arena, "a warp moves each tile that is cut short, since TMA %s", why);
+  case SUBJECT_TMA_ADD:
+    return arena_format(arena, "atomic add: by TMA, in %d round%s", subject->rounds,
+                        plural(subject->rounds));
   case SUBJECT_TMA_STORE:
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);

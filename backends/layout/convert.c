@@ -55,6 +55,7 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_TO_ACCUMULATOR:
   case OP_FROM_ACCUMULATOR:
   case OP_TENSOR_STORE:
+  case OP_BULK_ADD:
   case OP_DOT_START:
   case OP_SPARSE_DOT_START:
   case OP_DOT_WAIT:

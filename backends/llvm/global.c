@@ -48,7 +48,10 @@ void emit_store(Emitter *emitter, const Op *op) {
     PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
     Ref words[4];
     words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
-    if (adds)
+    if (adds && format.count > 1)
+      emit_instruction(emitter, piece.is_in_range, PTX_ADD_GLOBAL_VECTOR, ".v%d.f32 [%v+%d], %l;",
+                       format.count, piece.address, piece.offset, words, format.count);
+    else if (adds)
       emit_atomic_add(emitter, format.element, piece.is_in_range, piece.address, piece.offset,
                       *words);
     else

@@ -50,6 +50,7 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_LOAD: emit_load(emitter, op); break;
   case OP_STORE:
   case OP_ATOMIC_ADD: emit_store(emitter, op); break;
+  case OP_BULK_ADD: emit_bulk_add(emitter, op); break;
   case OP_TENSOR_STORE: emit_tensor_store(emitter, op); break;
   case OP_SHARE: emit_share(emitter, op); break;
   case OP_UNSHARE: emit_unshare(emitter, op); break;

@@ -59,6 +59,7 @@ void emit_first_turn(Emitter *emitter); // The last warpgroup passes it, before 
 
 // tensor.c
 void emit_tensor_load(Emitter *emitter, const Op *op, Ref destination, Ref barrier);
+void emit_bulk_add(Emitter *emitter, const Op *op);
 void emit_tensor_store(Emitter *emitter, const Op *op);
 void emit_tensor_store_drain(Emitter *emitter); // Shared memory must outlast the stores' reads.
 

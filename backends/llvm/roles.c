@@ -88,7 +88,7 @@ static void run_in_all_warps(Emitter *emitter, const Role *role) {
   if (role->takes_turns)
     emit_first_turn(emitter);
   emit_block(emitter, role->region);
-  if (block_has(role->region, OP_TENSOR_STORE))
+  if (block_has(role->region, OP_TENSOR_STORE) || block_has(role->region, OP_BULK_ADD))
     emit_tensor_store_drain(emitter);
   emitter->thread = thread_in_block;
   emitter->warp = warp_in_block;

@@ -167,6 +167,7 @@ static const PropertyInfo property_info[] = {
     {HAS_BLOCKS, "the grid is mapped to blocks", .holds_for = is_not_grid},
     {HAS_ROLES, "each role has a region of its own", .holds = has_region_for_each_role},
     {HAS_LAYOUTS, "each tile in registers has a layout within its block", .holds_for = has_layouts},
+    {HAS_BULK_ADDS, "the atomic adds that TMA will make are chosen", NULL, NULL},
     {HAS_TENSOR_STORES, "the stores that TMA will make are chosen", NULL, NULL},
     {HAS_COALESCED_ACCESSES, "the threads' accesses use whole sectors", NULL, NULL},
     {HAS_ACCUMULATORS, "each accumulator is where its instruction keeps it",

@@ -126,12 +126,12 @@ static void note_buffer_writes(Summary *summary, const Op *op) {
     note_fill(summary, op_buffer(op));
   else if (op->code == OP_WAIT || op->code == OP_CLOSE)
     note_landing(summary, op_ring(op));
-  else if (op_buffer(op) && op->code != OP_TENSOR_STORE) // There each warp keeps to its own part.
+  else if (op_buffer(op) && !op_is(op, WRITES_TENSOR)) // There each warp keeps to its own part.
     note(summary, read_area(op_buffer(op)), WRITE);
 }
 
 static Access tensor_access(const Op *op) {
-  if (op->code == OP_ATOMIC_ADD)
+  if (op_adds(op))
     return MERGE;
   return op_is(op, WRITES_TENSOR) ? WRITE : READ;
 }

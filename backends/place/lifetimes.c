@@ -23,6 +23,8 @@ static void mention(Walk *walk, const Buffer *buffer) {
 
 static void mention_buffers_of(Walk *walk, const Op *op) {
   mention(walk, op_buffer(op));
+  if (op->code == OP_BULK_ADD) // TMA reads on after the op.
+    walk->lifetimes[op_buffer(op)->id].is_unbounded = true;
   const Ring *ring = op_ring(op);
   if (ring)
     for (int i = 0; i < ring->buffers.count; i++)

@@ -10,6 +10,7 @@ void form_rings(Lowering *lowering);
 void form_clusters(Lowering *lowering);
 void map_grid(Lowering *lowering);
 void split_roles(Lowering *lowering);
+void stage_adds(Lowering *lowering);
 void stage_stores(Lowering *lowering);
 void overlap_products(Lowering *lowering);
 void buffer_fragments(Lowering *lowering);

@@ -4,7 +4,7 @@
 #include "backends/schedule/copies.h"
 #include "ir/slope.h"
 
-enum { MOST_BOX_ROWS = 32, ROOM_FOR_THE_REST = 1024 };
+enum { MOST_BOX_ROWS = 32 };
 
 // Whether each iteration stores clear of the ones before.
 static bool moves_clear(const Op *loop, const Op *store) {
@@ -56,13 +56,6 @@ static bool can_take(const Lowering *lowering, const Op *store, Type box) {
          is_only_write(lowering, store);
 }
 
-static int free_bytes(const Lowering *lowering) {
-  int64_t room = lowering->platform.target->shared_per_block - ROOM_FOR_THE_REST;
-  for (int i = 0; i < lowering->buffers.count; i++)
-    room -= buffer_bytes(lowering->buffers.items[i]);
-  return room > 0 ? (int)room : 0;
-}
-
 static void stage_store(Lowering *lowering, Op *store) {
   const Value *tile = stored_value(store);
   Type box = box_of(tile);
@@ -71,7 +64,7 @@ static void stage_store(Lowering *lowering, Op *store) {
   int warps = lowering_role(lowering, store)->warps;
   int box_bytes = box.rows * box.columns * element_info[box.element].bytes;
   int boxes = 1 << bits_count(tile->layout->registers & ~type_bits(box));
-  int boxes_at_once = smaller(boxes, (int)bits_highest(free_bytes(lowering) / (warps * box_bytes)));
+  int boxes_at_once = smaller(boxes, (int)bits_highest(lowering_free_shared(lowering) / (warps * box_bytes)));
   if (boxes_at_once < smaller(boxes, 2))
     return;
   Buffer *buffer = lowering_add_buffer(

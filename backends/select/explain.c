@@ -64,6 +64,11 @@ static void explain_widening(Lowering *lowering, const Op *dot, const MatrixInst
   }
 }
 
+// How many warps compute each element.
+static int count_repeats(const Product *product) {
+  return 1 << bits_count(layout_copy_bits(&product->result) >> LANE_BITS);
+}
+
 void explain_product(Lowering *lowering, const Op *dot, const MatrixInstruction *chosen) {
   const MatrixQuery *query = &op_product(dot)->query;
   const Target *target = query->platform.target;
@@ -75,6 +80,10 @@ void explain_product(Lowering *lowering, const Op *dot, const MatrixInstruction 
     REMARK_DETAIL(lowering, REMARK_DECLINED, dot->location, {.kind = SUBJECT_TCGEN05},
                   {.kind = REASON_NOT_IMPLEMENTED});
   explain_widening(lowering, dot, chosen);
+  int repeats = count_repeats(op_product(dot));
+  if (repeats > 1)
+    REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location,
+                  {SUBJECT_REPEATED_WORK, .repeats = repeats});
   if (query_is_sparse(query) && !matrix_is_sparse(chosen))
     REMARK_DETAIL(lowering, REMARK_APPLIED, dot->location, {.kind = SUBJECT_EXPANSION});
   explain_rejections(lowering, dot, chosen);

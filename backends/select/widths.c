@@ -1,5 +1,6 @@
 // Finds how many neighbouring elements each access may move at once: a piece must be aligned, and
 // wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition.
+#include "backends/common/runs.h"
 #include "backends/select/select.h"
 
 static int within_divisor(const Lowering *lowering, int width, const Value *value) {
@@ -9,7 +10,7 @@ static int within_divisor(const Lowering *lowering, int width, const Value *valu
 static int width_of(const Lowering *lowering, const Op *access) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   int last = tensor->rank - 1;
-  if (!access->slice.extents[last] || access->code == OP_ATOMIC_ADD)
+  if (!access->slice.extents[last])
     return 1;
   int width =
       smaller(access->slice.extents[last], WIDEST_ACCESS / element_info[tensor->element].bytes);
@@ -21,6 +22,11 @@ static int width_of(const Lowering *lowering, const Op *access) {
   return width;
 }
 
+// Beside a product, the pass `adds` may give it to TMA, and otherwise takes the width back.
+static bool may_add_several(const Lowering *lowering, const Op *add, bool has_dot) {
+  return adds_vectors(lowering, add) || (has_dot && lowering->choices.copy == COPY_TMA);
+}
+
 void choose_widths(Lowering *lowering) {
   bool has_dot = lowering_has(lowering, OP_DOT) || lowering_has(lowering, OP_SPARSE_DOT);
   WALK_OPS(op, lowering->kernel->top) {
@@ -28,6 +34,8 @@ void choose_widths(Lowering *lowering) {
       continue;
     // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
     bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
-    op->slice.width = lowering->choices.is_aligned && !is_minor ? width_of(lowering, op) : 1;
+    bool is_single = op->code == OP_ATOMIC_ADD && !may_add_several(lowering, op, has_dot);
+    bool is_wide = lowering->choices.is_aligned && !is_minor && !is_single;
+    op->slice.width = is_wide ? width_of(lowering, op) : 1;
   }
 }

@@ -40,6 +40,7 @@ static const Step steps[OPCODE_COUNT] = {
     [OP_STORE] = {"global", "store"},
     [OP_TENSOR_STORE] = {"global", "store"},
     [OP_ATOMIC_ADD] = {"global", "add to"},
+    [OP_BULK_ADD] = {"global", "add to"},
     [OP_PUT] = {"shared", "stage"},
     [OP_SHARE] = {"shared", "write shared"},
     [OP_UNSHARE] = {"shared", "read shared"},

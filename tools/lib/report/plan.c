@@ -65,7 +65,7 @@ const char *ring_method(const Ring *ring) {
 }
 
 static const char *access_method(const Op *access) {
-  if (access->code == OP_ATOMIC_ADD)
+  if (op_adds(access))
     return "atomic";
   if (op_ring(access))
     return ring_method(op_ring(access));
