@@ -18,5 +18,5 @@ add_library(tilec_frontend STATIC
 target_link_libraries(tilec_frontend PUBLIC tilec_ir)
 tilec_embed(tilec_frontend frontend_builtins
   kernels/matmul.tile kernels/attention.tile kernels/linear.tile kernels/split_k_matmul.tile
-  kernels/sparse_matmul.tile kernels/decode.tile
+  kernels/sparse_matmul.tile kernels/decode.tile kernels/attention_backward.tile
 )

@@ -1,7 +1,7 @@
 foreach(name boundary inputs limits depth exact usage compile run verify predict wrong_code extremes plan runner examples schedules)
   tilec_python_test(cli/${name} ${name}_test.py)
 endforeach()
-foreach(group Spills Assembly Matmul Linear Attention Shapes Overrides)
+foreach(group Spills Assembly Matmul Linear Attention Backward Shapes Overrides)
   string(TOLOWER ${group} name)
   tilec_python_test(builtins/${name} builtins_test.py ${group})
 endforeach()

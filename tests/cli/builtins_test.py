@@ -10,7 +10,7 @@ import numpy as np
 
 from harness import BACK_ENDS, EFFORT, NO_PTXAS, PTXAS, FolderTest, assemble, main, tilec, verify
 
-BUILT_INS = ["matmul", "linear", "attention"]
+BUILT_INS = ["matmul", "linear", "attention", "attention_backward"]
 
 
 class NumPyTest(FolderTest):
@@ -82,6 +82,47 @@ class Attention(NumPyTest):
         self.attend(1, 1, 1, 3, 0, 64, causal=False)
 
 
+class Backward(NumPyTest):
+    def differentiate(self, batch, heads, groups, queries, keys, size, causal):
+        own, shared = (batch, heads, queries, size), (batch, groups, keys, size)
+        q, k, v, dout = self.inputs(q=own, k=shared, v=shared, dout=own)
+        k, v = (np.repeat(x, heads // groups, axis=1) for x in (k, v))
+        shares = np.exp(q @ k.swapaxes(2, 3) / math.sqrt(size))
+        if causal:
+            shares *= np.tri(queries, keys, keys - queries)
+        totals = shares.sum(3, keepdims=True)
+        p, dp = shares / np.where(totals > 0, totals, 1), dout @ v.swapaxes(2, 3)
+        ds = p * (dp - (p * dp).sum(3, keepdims=True)) / math.sqrt(size)
+        with np.errstate(divide="ignore"):  # A row that sees no key has -inf.
+            np.save("lse", np.log(totals[..., 0]))
+        np.save("delta", (p @ v * dout).sum(3))
+        by_group = (batch, groups, heads // groups, keys, size)
+        wanted = {
+            "dq": ds @ k,
+            "dk": (ds.swapaxes(2, 3) @ q).reshape(by_group).sum(2),
+            "dv": (p.swapaxes(2, 3) @ dout).reshape(by_group).sum(2),
+        }
+        words = f"attention_backward -D D={size} -D CAUSAL={str(causal).lower()} scale={size**-0.5}"
+        files = " ".join(f"{name}={name}.npy" for name in ["lse", "delta", *wanted])
+        for target in BACK_ENDS:
+            for name, array in wanted.items():
+                np.save(name, np.full(array.shape, 0.0 if name == "dq" else np.nan))
+            self.assertEqual(tilec(f"run {words} --target {target} {self.files} {files}").stderr, "")
+            for name, array in wanted.items():
+                with self.subTest(name, target=target):
+                    error = np.linalg.norm(np.load(f"{name}.npy") - array)
+                    self.assertLessEqual(error, 3e-3 * np.linalg.norm(array))
+
+    def test_plain(self):
+        self.differentiate(1, 1, 1, 140, 150, 128, causal=False)
+
+    def test_causal_with_grouped_heads_and_rows_that_see_no_key(self):
+        self.differentiate(2, 4, 2, 170, 140, 64, causal=True)
+
+    def test_causal_with_more_keys_than_queries_and_odd_shapes(self):
+        self.differentiate(1, 2, 1, 3, 5, 7, causal=True)
+
+
 class Shapes(FolderTest):
     """Ragged, smaller than a tile and empty, through every entry."""
 
@@ -105,7 +146,9 @@ class Spills(FolderTest):
         if EFFORT:  # The thorough run takes them all.
             targets = [*BACK_ENDS, "sm_75", "sm_86"]
         runs = [(source, target) for source in BUILT_INS for target in targets]
-        for source, target in runs + [("attention -D CAUSAL=true", each) for each in BACK_ENDS]:
+        for source in ("attention", "attention_backward"):
+            runs += [(f"{source} -D CAUSAL=true", target) for target in BACK_ENDS]
+        for source, target in runs:
             with self.subTest(source, target=target):
                 report = assemble(tilec(f"compile {source} --target {target}").stdout, target)
                 self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)

@@ -33,7 +33,7 @@ SIZES = {
     "transpose": {"M": (200, 1300), "N": (200, 1300)},
     "attention": HEADS | {"B": (1, 3), "G": (1, 3)},
     "varlen_attention": HEADS | {"B": (2, 6)},
-    "attention_backward": {"H": (2, 3), "S": (140, 600), "L": (140, 400)},
+    "attention_backward": {"B": (1, 2), "H": (2, 3), "G": (1, 2), "S": (140, 600), "L": (140, 400)},
     "decode": {"B": (4, 12), "H": (8, 40), "G": (2, 3), "P": (6, 20), "U": (4, 14)},
 }
 
@@ -232,8 +232,11 @@ def make_problem(random, kernel, entry, sizes, pattern):
 def draw_problems(kernel, entry, rounds, seed):
     """The text `seed` decides them. More rounds add to those of fewer."""
     random, count = np.random.default_rng(list(seed.encode())), 0
+    # An example may have the name of a built-in kernel, and fewer dimensions.
+    names = {each["name"] for each in kernel["dimensions"]}
+    ranges = {name: span for name, span in SIZES[kernel["name"]].items() if name in names}
     for _ in range(rounds):
-        for sizes in draw_sizes(random, SIZES[kernel["name"]]):
+        for sizes in draw_sizes(random, ranges):
             pattern = PATTERNS[count % len(PATTERNS)]
             if problem := make_problem(random, kernel, entry, sizes, pattern):
                 count += 1

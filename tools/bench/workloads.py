@@ -204,6 +204,14 @@ def prefill() -> Iterator[Workload]:
             {"H": HEADS, "S": length, "L": length},
             10 * HEADS * length**2 * HEAD,
         )
+    for is_causal in (False, True):
+        forward = attention(HEAD, 4, 4096, is_causal)
+        yield replace(
+            forward,
+            name=forward.name.replace("attention", "attention_backward"),
+            source=forward.source.replace("attention", "attention_backward"),
+            flop=2.5 * forward.flop,
+        )
 
 
 def decoding() -> Iterator[Workload]:
