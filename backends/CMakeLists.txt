@@ -98,11 +98,17 @@ add_library(tilec_backends STATIC
   schedule/fills.c
   schedule/fold.c
   schedule/foresight.c
-  schedule/fragments.c
   schedule/grid.c
   schedule/order.c
-  schedule/overlap.c
   schedule/peel.c
+  schedule/pipeline/ahead.c
+  schedule/pipeline/expand.c
+  schedule/pipeline/graph.c
+  schedule/pipeline/late.c
+  schedule/pipeline/pipeline.c
+  schedule/pipeline/sequence.c
+  schedule/pipeline/steps.c
+  schedule/pipeline/turns.c
   schedule/releases.c
   schedule/rings.c
   schedule/roles.c

@@ -260,8 +260,7 @@ Value *value_map_get(const ValueMap *map, Value *from) {
   return value_map_has(map, from) ? map->values[from->id] : from;
 }
 
-// Gives a new value all that is known of another, apart from its place in the program.
-static void copy_properties(Value *copy, const Value *value) {
+void value_copy_properties(Value *copy, const Value *value) {
   copy->name = value->name;
   copy->storage = value->storage;
   copy->layout = value->layout;
@@ -270,7 +269,7 @@ static void copy_properties(Value *copy, const Value *value) {
 }
 
 static void copy_value(Value *copy, const Value *value, ValueMap *map) {
-  copy_properties(copy, value);
+  value_copy_properties(copy, value);
   value_map_set(map, value, copy);
 }
 

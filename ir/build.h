@@ -57,6 +57,9 @@ void op_move(Builder *builder, Op *op);
 // Makes every user of `old`, apart from the definition of `new`, use `new`.
 void value_replace(Value *old, Value *new);
 
+// Gives a new value all that is known of another, apart from its place in the program.
+void value_copy_properties(Value *copy, const Value *value);
+
 // What each value stands for in a copy. A value not in the map stands for itself.
 typedef struct ValueMap {
   Arena *arena;

@@ -54,8 +54,9 @@ static Ref pack_word(Emitter *emitter, const Value *value, const Packing *packin
 
 static void unpack_word(Emitter *emitter, const Value *value, const Packing *packing, int index,
                         Ref word) {
-  Ref elements[4];
-  word_unpack(emitter, value->type.element, word, elements, 1 << packing->bits.count);
+  Ref elements[4] = {word};
+  if (packing->bits.count)
+    word_unpack(emitter, value->type.element, word, elements, 1 << packing->bits.count);
   scatter_fragment(&packing->layout, registers_of(emitter, value), &packing->bits,
                    layout_coordinate(&packing->starts, index), elements);
 }

@@ -75,10 +75,8 @@ static const Pass passes[] = {
      .needs = HAS_COALESCED_ACCESSES | HAS_ONE_COPY, .gives = HAS_ACCUMULATORS},
 
     // Schedule the products.
-    {"overlap", overlap_products,
+    {"pipeline", pipeline_loops,
      .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS | HAS_ONE_COPY, .ends = HAS_ONE_COPY},
-    {"fragments", buffer_fragments,
-     .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS, .ends = HAS_ONE_COPY},
     {"async", start_products,
      .needs = HAS_ACCUMULATORS | HAS_WHOLE_DOTS, .gives = HAS_STARTED_DOTS, .ends = HAS_WHOLE_DOTS},
     {"releases", place_releases,

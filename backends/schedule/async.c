@@ -5,28 +5,18 @@
 #include "backends/schedule/schedule.h"
 #include "ir/carried.h"
 
-static bool can_run_beside_products(const Op *op);
-
-static bool region_can_run_beside_products(const Block *region) {
-  for (const Op *op = region->first; op != region_yield(region); op = op->next)
-    if (op_is(op, STARTED_DOT) || !can_run_beside_products(op))
-      return false;
-  return true;
-}
-
-// Whether a product may stay in flight across `op`: it writes no shared memory.
+// Whether a product may stay in flight across `op`. Its operands' memory is safe, as its wait names
+// them. A wait within a region could not count the products outside it, and ptxas serialises those
+// that are in flight round a loop which did not start them.
 static bool can_run_beside_products(const Op *op) {
-  switch (op->code) {
-  case OP_IF:
-    return region_can_run_beside_products(branch_then(op)) &&
-           region_can_run_beside_products(branch_else(op));
-  case OP_WAIT: return ring_joins_roles(op_ring(op));
-  case OP_LOAD:
-  case OP_UNSHARE:
-  case OP_FETCH:
-  case OP_PASS_TURN: return true;
-  default: return op_is(op, ANY_DOT) ? op_is(op, STARTED_DOT) : op_is(op, PURE);
+  if (op->code == OP_FOR || op->code == OP_DOT_WAIT || op->code == OP_YIELD || op_is(op, WHOLE_DOT))
+    return false;
+  FOR_EACH_REGION (region, op) {
+    for (const Op *inner = region->first; inner != region_yield(region); inner = inner->next)
+      if (op_is(inner, STARTED_DOT) || !can_run_beside_products(inner))
+        return false;
   }
+  return op->code != OP_TAKE_TURN;
 }
 
 // Makes `token` a value in flight, and hands its users the tile that `wait` gives.
@@ -81,14 +71,43 @@ static Op *find_place_of_wait(const Op *start, const Op *replacement) {
   return start->block->last;
 }
 
+static bool is_work(const Op *op) {
+  bool gives_tile = op->results.count && op_result(op)->layout;
+  bool is_free = op->code == OP_BROADCAST || op->code == OP_TRANSPOSE;
+  return (gives_tile && !is_free) || op_is(op, WRITES_TENSOR);
+}
+
 // What a wait must know of the ops between it and its product's start.
 static DotWait describe_wait(const Op *start, const Op *wait) {
   DotWait attributes = {.product = op_product(start)};
   for (const Op *op = start->next; op != wait; op = op->next) {
     attributes.pending += op_is(op, STARTED_DOT);
-    attributes.follows_work |= op->code == OP_REDUCE || op_is(op, FUNCTION);
+    // Nothing moves a wait above a later start.
+    attributes.follows_work = !op_is(op, STARTED_DOT) && (attributes.follows_work || is_work(op));
   }
   return attributes;
+}
+
+// What the product reads must stay untouched until the wait.
+static void keep_operands(Kernel *kernel, Op *wait, const Op *start) {
+  for (int i = 0; i < start->operands.count; i++)
+    if (i != DOT_ACCUMULATOR)
+      op_add_operand(kernel, wait, op_operand(start, i));
+}
+
+// If `next` is a start that can take over this product's sum in flight: the wait that ends their
+// chain. Else null.
+static Op *find_wait_of_chain(const Op *start, const Op *next) {
+  const Value *sum = op_result(start);
+  if (!op_is(next, STARTED_DOT) || sum->use_count != 1 || dot_accumulator(next) != sum)
+    return NULL;
+  const Product *first = op_product(start), *second = op_product(next);
+  if (first->instruction != second->instruction || first->instruction_n != second->instruction_n)
+    return NULL;
+  Op *user = op_result(next)->uses->user;
+  while (user->code != OP_DOT_WAIT)
+    user = op_result(user)->uses->user;
+  return user;
 }
 
 static void start_within_block(Kernel *kernel, Op *dot) {
@@ -97,15 +116,18 @@ static void start_within_block(Kernel *kernel, Op *dot) {
   if (replacement && op_is(replacement, ELEMENTWISE))
     sink_to_yield(kernel, replacement);
 
-  Builder at = builder_before(kernel, find_place_of_wait(dot, replacement));
-  at.location = dot->location;
-  Op *wait = build_op(&at, OP_DOT_WAIT);
-  wait->dot_wait = describe_wait(dot, wait);
-  wait_for(kernel, wait, op_result(dot));
-  // What the product reads must stay untouched until then.
-  for (int i = 0; i < dot->operands.count; i++)
-    if (i != DOT_ACCUMULATOR)
-      op_add_operand(kernel, wait, op_operand(dot, i));
+  Op *place = find_place_of_wait(dot, replacement);
+  Op *wait = replacement ? NULL : find_wait_of_chain(dot, place);
+  if (wait) {
+    op_result(dot)->is_in_flight = true;
+  } else {
+    Builder at = builder_before(kernel, place);
+    at.location = dot->location;
+    wait = build_op(&at, OP_DOT_WAIT);
+    wait->dot_wait = describe_wait(dot, wait);
+    wait_for(kernel, wait, op_result(dot));
+  }
+  keep_operands(kernel, wait, dot);
 }
 
 // ---- A loop whose products are waited for in the next iteration
@@ -117,7 +139,7 @@ static bool outlasts_iteration(const Block *body, const Value *factor) {
   if (value_block(factor) != body)
     return true;
   const Ring *ring = factor->buffer->ring;
-  return ring && ring_joins_roles(ring) && ring->slots > 1;
+  return value_is(factor, OP_WAIT) && ring_joins_roles(ring) && ring->slots > 1;
 }
 
 static bool can_cross_iterations(const Op *dot) {

@@ -1,6 +1,6 @@
 // Double-buffers a loop's fragments in registers. The product is cut into its steps along k, each
-// fetched while the one before is multiplied, and the last step is carried into the next
-// iteration: the tensor cores then have work during the barrier and the first fetch.
+// fetched while the one before is multiplied, and the last step runs an iteration late: the tensor
+// cores then have work during the barrier and the first fetch. In the first trip it takes zeros.
 //
 //     for ... {                          held = zeros
 //       a, b = wait                      for ... {
@@ -10,7 +10,7 @@
 //                                        }
 //                                        sum = dot(held, sum)
 #include "backends/common/product.h"
-#include "backends/schedule/schedule.h"
+#include "backends/schedule/pipeline/placement.h"
 #include "ir/build_tiles.h"
 #include "ir/carried.h"
 
@@ -54,41 +54,21 @@ static Value *multiply_step(Builder *at, const Op *dot, Step step, Value *sum) {
   return result;
 }
 
-// Has the loop carry fragments like these, which start as zeros. Returns their index.
-static int carry_fragments(Kernel *kernel, Op *loop, const Value *like) {
-  Builder before = builder_before(kernel, loop);
-  Value *zeros = build_number(&before, like->type, 0);
-  zeros->layout = like->layout;
-  return loop_find_carried(loop, loop_add_carried(kernel, loop, zeros).current);
-}
-
-static void split_into_steps(Kernel *kernel, Op *dot, int accumulator) {
-  Op *loop = dot->block->owner, *wait = dot_left(dot)->op;
-  Builder after_wait = builder_after(kernel, wait), at = builder_before(kernel, dot),
-          after_loop = builder_after(kernel, loop);
-  after_wait.location = after_loop.location = dot->location;
-
-  // The step held over from the iteration before is multiplied while the first is fetched.
+// Returns the last step's dot.
+static Op *build_steps(Kernel *kernel, Op *dot) {
+  Builder after_wait = builder_after(kernel, dot_left(dot)->op), at = builder_before(kernel, dot);
+  after_wait.location = dot->location;
   Step step = fetch_step(&after_wait, dot, 0);
-  int left = carry_fragments(kernel, loop, step.left);
-  int right = carry_fragments(kernel, loop, step.right);
-  Step held = {loop_carried(loop, left).current, loop_carried(loop, right).current};
-  Value *sum = multiply_step(&at, dot, held, dot_accumulator(dot));
-
+  Value *sum = dot_accumulator(dot);
   for (int number = 1; number < step_count(op_product(dot)); number++) {
     Step next = fetch_step(&at, dot, number);
     sum = multiply_step(&at, dot, step, sum);
     step = next;
   }
-  loop_set_next(loop, left, step.left);
-  loop_set_next(loop, right, step.right);
-  loop_set_next(loop, accumulator, sum);
-
-  // The last iteration's last step.
-  Step left_over = {loop_carried(loop, left).result, loop_carried(loop, right).result};
-  Value *total = loop_carried(loop, accumulator).result;
-  value_replace(total, multiply_step(&after_loop, dot, left_over, total));
+  sum = multiply_step(&at, dot, step, sum);
+  value_replace(op_result(dot), sum);
   op_remove(dot);
+  return sum->op;
 }
 
 // Whether one wait of the loop gives both factors, as the instruction takes them.
@@ -122,22 +102,39 @@ static Op *find_only_dot(const Op *loop) {
   return dot;
 }
 
-static void buffer_in_loop(Lowering *lowering, const Op *loop) {
+Op *split_into_steps(Lowering *lowering, const Op *loop) {
+  if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
+    return NULL;
   Op *dot = find_only_dot(loop);
-  if (!dot || !can_split(dot))
-    return;
-  int accumulator = dot_carried_accumulator(dot);
-  if (accumulator < 0)
-    return;
+  if (!dot || !can_split(dot) || dot_carried_accumulator(dot) < 0)
+    return NULL;
   remark_applied(lowering, dot, SUBJECT_FRAGMENTS);
-  split_into_steps(lowering->kernel, dot, accumulator);
+  return build_steps(lowering->kernel, dot);
 }
 
-void buffer_fragments(Lowering *lowering) {
-  if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
-    return;
-  WALK_OPS(op, lowering->kernel->top) {
-    if (op->code == OP_FOR)
-      buffer_in_loop(lowering, op);
+static ValueMap *build_idle_values(const Graph *graph, const Op *last_step, Value *first_sum) {
+  ValueMap *values = ARENA_NEW(graph->lowering->arena, ValueMap);
+  values->arena = graph->lowering->arena;
+  Builder before = builder_before(graph->lowering->kernel, graph->loop);
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    const Value *fragments = op_operand(last_step, factor);
+    Value *zeros = build_number(&before, fragments->type, 0);
+    zeros->layout = fragments->layout;
+    value_map_set(values, fragments, zeros);
   }
+  value_map_set(values, dot_accumulator(last_step), first_sum);
+  return values;
+}
+
+void place_last_step(Graph *graph, const Op *last_step) {
+  Carried sum = loop_carried(graph->loop, dot_carried_accumulator(last_step));
+  Node *step = graph_definer(graph, sum.next), *update = graph_definer(graph, sum.current);
+  step->lag = update->lag = LAG_LATE;
+  graph->idle_values = build_idle_values(graph, last_step, sum.initial);
+
+  // It frees its fragments' registers just before the second step's are fetched.
+  const Op *first_step = sum.current->uses->user;
+  const Node *second_fetch = graph_definer(graph, op_result(first_step->previous->previous));
+  graph_move_before(graph, step, second_fetch);
+  graph_move_before(graph, update, second_fetch);
 }

@@ -1,0 +1,79 @@
+// Runs a load into registers an iteration ahead of its first use, if its address is known by then.
+// These are the loads that no ring has taken: scalars such as page numbers, and small tiles.
+#include "backends/schedule/pipeline/placement.h"
+
+enum { MOST_WORDS_AHEAD = 16 }; // For all of a loop's loads together.
+
+// Each piece that one instruction loads lands in registers of its own.
+static int landing_words(const Op *load) {
+  const Value *result = op_result(load);
+  if (!result->layout)
+    return 1;
+  int piece_bytes = load->slice.width * element_info[result->type.element].bytes;
+  return layout_size(result->layout) / load->slice.width * larger(piece_bytes / 4, 1);
+}
+
+static bool has_known_inputs(const Graph *graph, const Node *node, const bool *is_known) {
+  for (int i = 0; i < node->inputs.count; i++) {
+    const Node *definer = graph_definer(graph, node->inputs.items[i]);
+    if (definer && !is_known[definer->index])
+      return false;
+  }
+  return true;
+}
+
+static ReasonKind reason_against(const Graph *graph, const Node *load, const bool *is_known,
+                                 int words) {
+  if (lowering_tensor(graph->lowering, load->op)->direction != DIRECTION_IN)
+    return REASON_TENSOR_IS_WRITTEN;
+  if (!has_known_inputs(graph, load, is_known))
+    return REASON_CARRIED_DEPENDENCE;
+  bool has_room = graph->lowering->choices.prefetches && words <= MOST_WORDS_AHEAD;
+  return has_room ? REASON_NONE : REASON_NO_REGISTERS;
+}
+
+// By node, whether it will be computed for any iteration that needs it.
+static const bool *choose_loads(const Graph *graph) {
+  Lowering *lowering = graph->lowering;
+  bool *is_known = ARENA_ARRAY(lowering->arena, bool, graph->nodes.count);
+  int words = 0;
+  for (int i = 0; i < graph->nodes.count; i++) {
+    const Node *node = graph->nodes.items[i];
+    if (node->unit == UNIT_NONE)
+      is_known[i] = has_known_inputs(graph, node, is_known);
+    bool is_unplaced_load = node->unit == UNIT_MEMORY && !node->op->slice.is_guarded;
+    if (!is_unplaced_load)
+      continue;
+    ReasonKind reason = reason_against(graph, node, is_known, words + landing_words(node->op));
+    if (reason != REASON_NONE) {
+      decline(lowering, node->op, SUBJECT_PREFETCH, reason);
+      continue;
+    }
+    is_known[i] = true;
+    words += landing_words(node->op);
+    remark_applied(lowering, node->op, SUBJECT_PREFETCH);
+  }
+  return is_known;
+}
+
+void place_loads_ahead(Graph *graph) {
+  const bool *is_known = choose_loads(graph);
+  // By node, the least lag at which its result is needed.
+  int *first_needs = ARENA_ARRAY(graph->lowering->arena, int, graph->nodes.count);
+  for (int i = 0; i < graph->nodes.count; i++)
+    first_needs[i] = LAG_LATE;
+  for (int i = graph->nodes.count - 1; i >= 0; i--) {
+    Node *node = graph->nodes.items[i];
+    if (node->unit == UNIT_MEMORY && is_known[i]) {
+      node->lag = first_needs[i] - 1;
+      if (node != graph->order.items[0] && node->lag < 0)
+        graph_move_before(graph, node, graph->order.items[0]);
+    }
+    int need = node->unit == UNIT_NONE ? first_needs[i] : node->lag;
+    for (int j = 0; j < node->inputs.count; j++) {
+      const Node *definer = graph_definer(graph, node->inputs.items[j]);
+      if (definer)
+        first_needs[definer->index] = smaller(first_needs[definer->index], need);
+    }
+  }
+}

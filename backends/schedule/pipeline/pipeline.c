@@ -1,0 +1,73 @@
+// The scheduler. For each block with a product, and each loop with a ring, it builds the dependence
+// graph, has the policies place its nodes, and expands the result. graph.h explains the terms.
+#include "backends/common/product.h"
+#include "backends/schedule/pipeline/placement.h"
+#include "backends/schedule/schedule.h"
+
+// Among a block's own ops.
+typedef struct Contents {
+  bool has_product, has_async_product, has_ring, has_load;
+} Contents;
+
+static Contents contents_of(const Block *block) {
+  Contents contents = {0};
+  for (const Op *op = block->first; op; op = op->next) {
+    contents.has_product |= op_product(op) != NULL;
+    contents.has_async_product |= is_async_dot(op);
+    contents.has_ring |= op_ring(op) != NULL;
+    contents.has_load |= op->code == OP_LOAD;
+  }
+  return contents;
+}
+
+static bool has_late_node(const Graph *graph) {
+  for (int i = 0; i < graph->nodes.count; i++)
+    if (graph->nodes.items[i]->lag == LAG_LATE)
+      return true;
+  return false;
+}
+
+// Returns whether any product is late.
+static bool place_async_products(Graph *graph) {
+  if (graph->loop)
+    place_late_products(graph);
+  if (graph->lowering->choices.overlap != OVERLAP_NONE)
+    sequence_products(graph);
+  return has_late_node(graph);
+}
+
+static void schedule_block(Lowering *lowering, Block *block) {
+  const Op *owner = block->owner;
+  bool is_loop = owner && owner->code == OP_FOR && !op_is_grid_loop(owner);
+  Contents contents = contents_of(block);
+  bool may_overlap = contents.has_async_product && lowering_uses(lowering, SCHEDULE_OVERLAP);
+  // An outer loop's iterations are too long for a load's latency to matter.
+  bool may_prefetch = is_loop && contents.has_load && (contents.has_product || contents.has_ring) &&
+                      !block_has(block, OP_FOR) && lowering->choices.stages > 1;
+  const Op *last_step = is_loop ? split_into_steps(lowering, owner) : NULL;
+  if (!may_overlap && !may_prefetch && !last_step)
+    return;
+
+  Graph *graph = graph_new(lowering, block);
+  if (last_step)
+    place_last_step(graph, last_step);
+  bool has_late_product = may_overlap && place_async_products(graph);
+  if (may_prefetch)
+    place_loads_ahead(graph);
+  const Op *loop = expand(graph);
+  if (has_late_product && lowering_uses(lowering, SCHEDULE_PING_PONG))
+    take_turns(lowering, loop);
+}
+
+static void schedule_within(Lowering *lowering, Block *block) {
+  FOR_EACH_OP(op, block) {
+    FOR_EACH_REGION (region, op) {
+      schedule_within(lowering, region);
+    }
+  }
+  schedule_block(lowering, block);
+}
+
+void pipeline_loops(Lowering *lowering) {
+  schedule_within(lowering, lowering->kernel->top);
+}

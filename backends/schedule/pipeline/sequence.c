@@ -1,0 +1,184 @@
+// Orders a trip's nodes so that the tensor cores have work while the threads do theirs.
+//
+// Each product starts as soon as it needs no result that is still in flight. When none can, the
+// threads do only what the next one needs. What is left comes last, in the order in which the
+// products that it needs will finish:
+//
+//     s = dot(k, q)                        s = dot(k, q)
+//     p = exp(s)                           t = dot(v, d)
+//     t = dot(v, d)             =>         p = exp(s)            beside t
+//     u = p * t                            x = dot(p, d, x)
+//     x = dot(p, d, x)                     u = p * t             beside x
+//     y = dot(u, q, y)                     y = dot(u, q, y)
+#include "backends/schedule/pipeline/placement.h"
+
+// Products whose results await the threads, and so hold registers that no sum has already.
+enum { MOST_AWAITED_PRODUCTS = 2 };
+
+typedef struct Standing {
+  bool is_placed;
+  bool is_blocked; // It needs a product that has not started, or whose result is in flight.
+  bool is_wanted;
+  int last_product; // The number, from 1, of the latest product that it is or that it needs.
+} Standing;
+
+typedef struct Sequencer {
+  Graph *graph;
+  Standing *standings; // By node.
+  Nodes order;
+  Nodes started;
+  int landed; // How many of those have finished; they do so in order.
+} Sequencer;
+
+static Standing *standing_of(const Sequencer *sequencer, const Node *node) {
+  return &sequencer->standings[node->index];
+}
+
+// A product can take over a sum that is still in flight.
+static bool continues_sum(const Node *node, const Node *product) {
+  return node->unit == UNIT_MATRIX && dot_accumulator(node->op) == op_result(product->op);
+}
+
+static bool awaits(const Node *node, Edge predecessor) {
+  return node->op && edge_is_within_trip(node, predecessor) &&
+         predecessor.node->unit == UNIT_MATRIX && !continues_sum(node, predecessor.node);
+}
+
+static bool is_awaited(const Node *product) {
+  for (int i = 0; i < product->successors.count; i++) {
+    Edge edge = product->successors.items[i];
+    if (edge.node->op && edge.node->lag == product->lag && !continues_sum(edge.node, product))
+      return true;
+  }
+  return false;
+}
+
+static void place(Sequencer *sequencer, Node *node) {
+  Arena *arena = sequencer->graph->lowering->arena;
+  standing_of(sequencer, node)->is_placed = true;
+  LIST_PUSH(arena, &sequencer->order, node);
+  for (int i = 0; i < node->predecessors.count; i++) {
+    Edge edge = node->predecessors.items[i];
+    if (awaits(node, edge))
+      sequencer->landed = larger(sequencer->landed, standing_of(sequencer, edge.node)->last_product);
+  }
+  if (node->unit == UNIT_MATRIX) {
+    LIST_PUSH(arena, &sequencer->started, node);
+    standing_of(sequencer, node)->last_product = sequencer->started.count;
+  }
+}
+
+// Places what a node needs, in the order that it was written.
+static void place_needs(Sequencer *sequencer, const Node *goal) {
+  const Nodes *nodes = &sequencer->graph->nodes;
+  standing_of(sequencer, goal)->is_wanted = true;
+  for (int i = goal->index; i >= 0; i--) {
+    const Node *node = nodes->items[i];
+    if (!sequencer->standings[i].is_wanted || sequencer->standings[i].is_placed)
+      continue;
+    for (int j = 0; j < node->predecessors.count; j++)
+      if (edge_is_within_trip(node, node->predecessors.items[j]))
+        standing_of(sequencer, node->predecessors.items[j].node)->is_wanted = true;
+  }
+  for (int i = 0; i < goal->index; i++)
+    if (sequencer->standings[i].is_wanted && !sequencer->standings[i].is_placed)
+      place(sequencer, nodes->items[i]);
+  standing_of(sequencer, goal)->is_wanted = false;
+}
+
+static bool is_blocked(const Sequencer *sequencer, const Node *node) {
+  for (int i = 0; i < node->predecessors.count; i++) {
+    Edge edge = node->predecessors.items[i];
+    const Standing *before = standing_of(sequencer, edge.node);
+    if (!edge_is_within_trip(node, edge))
+      continue;
+    if (!before->is_placed && (before->is_blocked || edge.node->unit == UNIT_MATRIX))
+      return true;
+    if (awaits(node, edge) && before->last_product > sequencer->landed)
+      return true;
+  }
+  return false;
+}
+
+static bool has_room_for(const Sequencer *sequencer, const Node *product) {
+  int awaited = is_awaited(product);
+  for (int i = sequencer->landed; i < sequencer->started.count; i++)
+    awaited += is_awaited(sequencer->started.items[i]);
+  return awaited <= MOST_AWAITED_PRODUCTS;
+}
+
+// The threads' work on a product's result can run only beside products that start after it.
+static int urgency(const Node *product) {
+  if (product->lag == LAG_LATE)
+    return 0;
+  return product->feeds_factor + is_awaited(product);
+}
+
+// The most urgent of the products that can start with no wait; null if none can.
+static Node *find_ready_product(const Sequencer *sequencer) {
+  const Nodes *nodes = &sequencer->graph->nodes;
+  Node *best = NULL;
+  for (int i = 0; i < nodes->count; i++) {
+    Node *node = nodes->items[i];
+    Standing *standing = &sequencer->standings[i];
+    if (standing->is_placed)
+      continue;
+    standing->is_blocked = is_blocked(sequencer, node);
+    if (node->unit != UNIT_MATRIX || standing->is_blocked || !has_room_for(sequencer, node))
+      continue;
+    if (!best || urgency(node) > urgency(best))
+      best = node;
+  }
+  return best;
+}
+
+// Places all that was written before a product and that it does not need, which frees the
+// registers of the earlier products' results.
+static void catch_up_with(Sequencer *sequencer, const Node *product) {
+  for (int i = 0; i < product->index; i++)
+    if (!sequencer->standings[i].is_placed)
+      place(sequencer, sequencer->graph->nodes.items[i]);
+}
+
+// Starts the first product that is left, or one that is more urgent and can start sooner.
+static void start_next_product(Sequencer *sequencer, Node *first) {
+  Node *product = find_ready_product(sequencer);
+  if (!product) {
+    place_needs(sequencer, first);
+    product = find_ready_product(sequencer);
+  }
+  if (!product) {
+    catch_up_with(sequencer, first);
+    product = first;
+  }
+  if (product != first)
+    remark_applied(sequencer->graph->lowering, product->op, SUBJECT_EARLY_START);
+  place_needs(sequencer, product);
+  place(sequencer, product);
+}
+
+static void place_the_rest(Sequencer *sequencer) {
+  const Nodes *nodes = &sequencer->graph->nodes;
+  for (int i = 0; i < nodes->count; i++) {
+    const Node *node = nodes->items[i];
+    int *last = &sequencer->standings[i].last_product;
+    for (int j = 0; node->unit != UNIT_MATRIX && j < node->predecessors.count; j++)
+      if (edge_is_within_trip(node, node->predecessors.items[j]))
+        *last = larger(*last, standing_of(sequencer, node->predecessors.items[j].node)->last_product);
+  }
+  for (int number = sequencer->landed; number <= sequencer->started.count; number++)
+    for (int i = 0; i < nodes->count; i++)
+      if (!sequencer->standings[i].is_placed && sequencer->standings[i].last_product <= number)
+        place(sequencer, nodes->items[i]);
+}
+
+void sequence_products(Graph *graph) {
+  const Nodes *nodes = &graph->nodes;
+  Sequencer sequencer = {graph,
+                         .standings = ARENA_ARRAY(graph->lowering->arena, Standing, nodes->count)};
+  for (int i = 0; i < nodes->count; i++)
+    while (nodes->items[i]->unit == UNIT_MATRIX && !sequencer.standings[i].is_placed)
+      start_next_product(&sequencer, nodes->items[i]);
+  place_the_rest(&sequencer);
+  graph->order = sequencer.order;
+}
