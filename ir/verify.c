@@ -28,8 +28,8 @@ static bool may_read_storage(const Op *op, int index, Storage storage) {
   switch (storage) {
   case STORAGE_REGISTERS: return op->code != OP_UNSHARE && op->code != OP_FETCH;
   case STORAGE_SHARED:
-    return only_passes_on(op) || op->code == OP_UNSHARE || op->code == OP_FETCH || op->code == OP_DOT_WAIT ||
-           (op_is(op, ANY_DOT) && index <= DOT_RIGHT);
+    return only_passes_on(op) || op->code == OP_UNSHARE || op->code == OP_FETCH ||
+           op->code == OP_DOT_WAIT || (op_is(op, ANY_DOT) && index <= DOT_RIGHT);
   case STORAGE_OPAQUE:
   case STORAGE_TENSOR_MEMORY:
     return only_passes_on(op) || op->code == OP_FROM_ACCUMULATOR ||

@@ -17,7 +17,8 @@ static Ring *ring_between_roles(const Value *value) {
 
 static bool uses_slot(const Op *op, Slot slot) {
   for (int i = 0; i < slot.values->count; i++)
-    if (ring_between_roles(slot.values->items[i]) == slot.ring && op_uses(op, slot.values->items[i]))
+    if (ring_between_roles(slot.values->items[i]) == slot.ring &&
+        op_uses(op, slot.values->items[i]))
       return true;
   return false;
 }

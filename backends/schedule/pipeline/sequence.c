@@ -60,7 +60,8 @@ static void place(Sequencer *sequencer, Node *node) {
   for (int i = 0; i < node->predecessors.count; i++) {
     Edge edge = node->predecessors.items[i];
     if (awaits(node, edge))
-      sequencer->landed = larger(sequencer->landed, standing_of(sequencer, edge.node)->last_product);
+      sequencer->landed =
+          larger(sequencer->landed, standing_of(sequencer, edge.node)->last_product);
   }
   if (node->unit == UNIT_MATRIX) {
     LIST_PUSH(arena, &sequencer->started, node);
@@ -140,6 +141,14 @@ static void catch_up_with(Sequencer *sequencer, const Node *product) {
       place(sequencer, sequencer->graph->nodes.items[i]);
 }
 
+static bool overtakes_work(const Sequencer *sequencer, const Node *product) {
+  for (int i = 0; i < product->index; i++)
+    if (!sequencer->standings[i].is_placed &&
+        sequencer->graph->nodes.items[i]->unit == UNIT_THREADS)
+      return true;
+  return false;
+}
+
 // Starts the first product that is left, or one that is more urgent and can start sooner.
 static void start_next_product(Sequencer *sequencer, Node *first) {
   Node *product = find_ready_product(sequencer);
@@ -151,9 +160,9 @@ static void start_next_product(Sequencer *sequencer, Node *first) {
     catch_up_with(sequencer, first);
     product = first;
   }
-  if (product != first)
-    remark_applied(sequencer->graph->lowering, product->op, SUBJECT_EARLY_START);
   place_needs(sequencer, product);
+  if (product->lag == 0 && overtakes_work(sequencer, product))
+    remark_applied(sequencer->graph->lowering, product->op, SUBJECT_EARLY_START);
   place(sequencer, product);
 }
 
@@ -164,7 +173,8 @@ static void place_the_rest(Sequencer *sequencer) {
     int *last = &sequencer->standings[i].last_product;
     for (int j = 0; node->unit != UNIT_MATRIX && j < node->predecessors.count; j++)
       if (edge_is_within_trip(node, node->predecessors.items[j]))
-        *last = larger(*last, standing_of(sequencer, node->predecessors.items[j].node)->last_product);
+        *last =
+            larger(*last, standing_of(sequencer, node->predecessors.items[j].node)->last_product);
   }
   for (int number = sequencer->landed; number <= sequencer->started.count; number++)
     for (int i = 0; i < nodes->count; i++)
