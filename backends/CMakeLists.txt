@@ -70,6 +70,7 @@ add_library(tilec_backends STATIC
   llvm/side_copies.c
   llvm/size.c
   llvm/small_casts.c
+  llvm/split_words.c
   llvm/tensor.c
   llvm/tiles.c
   llvm/window.c
@@ -116,6 +117,7 @@ add_library(tilec_backends STATIC
   schedule/stores.c
   schedule/waits.c
   select/context.c
+  select/converted.c
   select/explain.c
   select/facts.c
   select/packed.c
@@ -125,6 +127,7 @@ add_library(tilec_backends STATIC
   select/query.c
   select/sparse.c
   select/staging.c
+  select/swap.c
   select/turning.c
   select/widths.c
 )

@@ -12,6 +12,11 @@ static Layout repeat_over_warps(const Product *product, const Fragment *fragment
   return layout_of(threads, type);
 }
 
+int product_warp_extent(const Product *product, DotOperand factor) {
+  Coordinate divided = layout_warp_bits(&product->result) & factor_result_bits(factor);
+  return (factor == DOT_LEFT ? product->m : product->n) >> bits_count(divided);
+}
+
 Layout product_factor_layout(const Product *product, DotOperand factor, int depth) {
   Coordinate end = product_depth(product, factor, depth);
   Type type = factor == DOT_LEFT ? (Type){.rows = product->m, .columns = coordinate_column(end)}

@@ -14,9 +14,9 @@ typedef struct ProductFactor {
   int widest_panel;  // if not 0, in panels of at most this many columns,
   int panel_columns; // or else, if not 0, in plain panels of just this width.
 
-  // Set before the product is arranged; see select/converted.h.
-  bool is_converted; // It is best computed in the registers of its fragments.
-  int source_run;    // How many neighbours along the result's axis share 16 bits of its source.
+  // If it is converted in the registers of its fragments (select/converted.h): roughly, the
+  // instructions for each element. Else 0.
+  int conversion_cost;
 } ProductFactor;
 
 typedef struct Product {
@@ -56,6 +56,9 @@ static inline Coordinate product_depth(const Product *product, DotOperand factor
     return ROW(k);
   return COLUMN(matrix_is_sparse(product->instruction) ? k / 2 : k);
 }
+
+// How many of the result's rows (for the left factor) or columns (the right) each warp has.
+int product_warp_extent(const Product *product, DotOperand factor);
 
 // The layout of a factor's first `depth` positions along k.
 Layout product_factor_layout(const Product *product, DotOperand factor, int depth);

@@ -82,10 +82,23 @@ bool product_interleave_columns(Product *product, const DotContext *context) {
   if (!gains_from_relabelling(product) || element_info[row->right.element].bytes != 1 ||
       product->n <= row->n)
     return false;
-  const LinearMap doubling = LINEAR_MAP(COLUMN(2), COLUMN(4), COLUMN(8));
-  MatrixInstruction *instruction = copy_instruction(context->arena, product);
-  relabel(&instruction->right.fragment, relabel_column_bit, &doubling);
-  relabel(&instruction->accumulator.fragment, relabel_column_bit, &doubling);
-  instruction->n *= 2;
+  product_space_columns(product, context, 2);
   return true;
+}
+
+void product_space_columns(Product *product, const DotContext *context, int run) {
+  const LinearMap spacing = LINEAR_MAP(COLUMN(run), COLUMN(2 * run), COLUMN(4 * run));
+  MatrixInstruction *instruction = copy_instruction(context->arena, product);
+  relabel(&instruction->right.fragment, relabel_column_bit, &spacing);
+  relabel(&instruction->accumulator.fragment, relabel_column_bit, &spacing);
+  instruction->n *= run;
+}
+
+void product_pair_rows(Product *product, const DotContext *context) {
+  const LinearMap rotation = LINEAR_MAP(COLUMN(2), COLUMN(4), COLUMN(8), COLUMN(1));
+  if (product->m < 1 << rotation.count)
+    return;
+  MatrixInstruction *instruction = copy_instruction(context->arena, product);
+  relabel(&instruction->left.fragment, relabel_row_bit, &rotation);
+  relabel(&instruction->accumulator.fragment, relabel_row_bit, &rotation);
 }

@@ -16,4 +16,10 @@ bool product_follow_source(Product *product, const DotContext *context);
 // ldmatrix transposes pairs of bytes, so has each instruction take every other column.
 bool product_interleave_columns(Product *product, const DotContext *context);
 
+// These two come before the product is arranged. They give each thread neighbours along the
+// result's axis, so that ldmatrix can transpose a converted factor's raw tile: a `run` of columns,
+// one for each of as many instructions; or the two rows that it has in one instruction.
+void product_space_columns(Product *product, const DotContext *context, int run);
+void product_pair_rows(Product *product, const DotContext *context);
+
 #endif

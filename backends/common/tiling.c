@@ -1,6 +1,11 @@
 // Repeats an instruction's fragments over a whole product.
 #include "backends/common/tiling.h"
 
+// What a warp pays for each row of the left factor, or each column of the right one.
+static int price_of(const Product *product, DotOperand factor) {
+  return 1 + 2 * product->factors[factor].conversion_cost;
+}
+
 void product_tile(Product *product, bool keeps_rows, int least_columns) {
   const MatrixInstruction *instruction = product->instruction;
   int thread_bits = LANE_BITS + bits_log2(product->query.warps);
@@ -9,7 +14,8 @@ void product_tile(Product *product, bool keeps_rows, int least_columns) {
   while (threads.count < thread_bits) {
     bool can_halve_rows = rows > instruction->m;
     bool can_halve_columns = columns > least_columns;
-    bool prefers_rows = keeps_rows || rows >= columns;
+    bool prefers_rows =
+        keeps_rows || rows * price_of(product, DOT_LEFT) >= columns * price_of(product, DOT_RIGHT);
     if (can_halve_rows && (prefers_rows || !can_halve_columns)) {
       rows /= 2;
       linear_append(&threads, ROW(rows));

@@ -128,7 +128,7 @@ static int unrolled_depth(const Op *dot) {
   const Product *product = op_product(dot);
   const MatrixInstruction *row = product->instruction;
   // Registers cannot be indexed, so an operand in them leaves no choice.
-  if (!value_is_shared(dot_left(dot)) || matrix_is_sparse(row))
+  if (!value_is_shared(dot_left(dot)) || !value_is_shared(dot_right(dot)) || matrix_is_sparse(row))
     return product->k;
   int sums_per_instruction = 1 << row->accumulator.fragment.registers.count;
   int instructions_per_step = larger(layout_size(&product->result) / sums_per_instruction, 1);

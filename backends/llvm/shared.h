@@ -24,4 +24,8 @@ void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder,
 void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder, Ref guard,
                   const Ref *values);
 
+// split_words.c: the same as shared_read, if lanes divide the tile's words; else false.
+bool shared_read_split_words(Emitter *emitter, const SharedTile *tile, const Holder *holder,
+                             Ref *values);
+
 #endif

@@ -35,12 +35,14 @@ static const Pass passes[] = {
      .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_BYTES},
     {"fuse", fuse_multiplies,
      .needs = HAS_NO_REPEATS | HAS_BYTES, .gives = HAS_FUSED_SUMS},
+    {"swap", swap_factors,
+     .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_ORDERED_FACTORS},
     {"facts", find_facts,
-     .needs = HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
+     .needs = HAS_ORDERED_FACTORS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
 
     // Select instructions.
     {"products", select_products,
-     .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_PRODUCTS},
+     .needs = HAS_ORDERED_FACTORS | HAS_BYTES, .gives = HAS_PRODUCTS},
     {"sparse", expand_sparse_tiles,
      .needs = HAS_PRODUCTS, .gives = HAS_DENSE_TILES},
     {"widths", choose_widths,

@@ -2,6 +2,7 @@
 // has its family spread it over the warps.
 #include "backends/families/families.h"
 #include "backends/select/context.h"
+#include "backends/select/converted.h"
 #include "backends/select/explain.h"
 #include "backends/select/query.h"
 #include "backends/select/select.h"
@@ -105,6 +106,7 @@ static void select_product(Lowering *lowering, Op *dot, bool keeps_rows) {
   adapt_factors(lowering->kernel, dot, product);
 
   DotContext context = {lowering->arena, keeps_rows, find_source_product(dot_left(dot))};
+  choose_conversions(dot, product, &context);
   product->family->arrange(product, &context);
   product->spelling = spell(lowering->arena, dot, product);
   dot->dot.product = product;
@@ -113,6 +115,8 @@ static void select_product(Lowering *lowering, Op *dot, bool keeps_rows) {
     explain_product(lowering, dot, row);
 
   adapt_accumulator(lowering, dot, row);
+  if (lowering->remarks)
+    explain_conversions(lowering, dot);
 }
 
 void select_products(Lowering *lowering) {

@@ -6,6 +6,7 @@
 #include "backends/common/lowering.h"
 
 void unpack_types(Lowering *lowering);
+void swap_factors(Lowering *lowering);
 void find_facts(Lowering *lowering);
 void select_products(Lowering *lowering);
 void expand_sparse_tiles(Lowering *lowering);

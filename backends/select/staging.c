@@ -1,6 +1,6 @@
 // Gives a buffer to each tile that a dot reads from shared memory. A loaded tile goes straight
 // there, and a computed one is shared where it is computed. A transposition becomes a way of
-// reading the buffer.
+// reading the buffer. Of a converted factor (converted.h), only the raw tiles get buffers.
 #include "backends/common/product.h"
 #include "backends/select/select.h"
 #include "backends/select/turning.h"
@@ -72,7 +72,7 @@ static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
     tile = op_operand(tile->op, 0);
   bool stays_in_registers =
       !product->factors[factor].is_shared && !value_is(tile, OP_LOAD) && !is_transposed;
-  if (stays_in_registers)
+  if (stays_in_registers || product->factors[factor].conversion_cost)
     return;
 
   Major needed = product->instruction->operands[factor].major;
@@ -95,9 +95,12 @@ static bool mark_seen(Stager *stager, const Value *value) {
   return was_seen;
 }
 
-static bool is_worth_copying_ahead(const Value *tile) {
+// Fragments read a tensor badly, so a converted factor's tiles are staged however they are copied.
+static bool is_worth_staging(const Value *tile, bool is_converted) {
   if (!value_is(tile, OP_LOAD) || value_is_shared(tile))
     return false;
+  if (is_converted && tile->type.rows > 1 && tile->type.columns > 1)
+    return true;
   int piece_bytes = tile->op->slice.width * element_info[tile->type.element].bytes;
   return tile->type.rows * tile->type.columns >= LEAST_PREFETCHED_ELEMENTS &&
          piece_bytes >= copy_instructions[COPY_ASYNC].least_bytes;
@@ -108,7 +111,7 @@ static bool passes_elements_on(const Op *op) {
          op->code == OP_SHARE;
 }
 
-static void stage_sources(Stager *stager, const Block *body, Value *operand) {
+static void stage_sources(Stager *stager, const Block *body, Value *operand, bool is_converted) {
   Arena *arena = stager->lowering->arena;
   ValueList pending = {0};
   LIST_PUSH(arena, &pending, operand);
@@ -117,7 +120,7 @@ static void stage_sources(Stager *stager, const Block *body, Value *operand) {
     const Op *op = value->op;
     if (!op || op->block != body || mark_seen(stager, value))
       continue;
-    if (is_worth_copying_ahead(value))
+    if (is_worth_staging(value, is_converted))
       buffer_arrange(put_in_buffer(stager, value, value->type.element, 0)->buffer, true);
     if (passes_elements_on(op))
       for (int i = op->operands.count - 1; i >= 0; i--) // So that the first is visited first.
@@ -126,12 +129,17 @@ static void stage_sources(Stager *stager, const Block *body, Value *operand) {
 }
 
 static void stage_sources_in_loops(Stager *stager) {
+  const Choices *choices = &stager->lowering->choices;
+  bool can_copy_ahead = choices->copy >= COPY_ASYNC && choices->stages > 1;
   WALK_OPS(op, stager->lowering->kernel->top) {
-    if (!op_is(op, ANY_DOT) || op->block->owner->code != OP_FOR)
+    if (!op_is(op, ANY_DOT))
       continue;
-    for (int i = 0; i < op->operands.count; i++)
-      if (i != DOT_ACCUMULATOR)
-        stage_sources(stager, op->block, op_operand(op, i));
+    bool runs_ahead = can_copy_ahead && op->block->owner->code == OP_FOR;
+    for (int i = 0; i < op->operands.count; i++) {
+      bool is_converted = i < DOT_FACTOR_COUNT && op_product(op)->factors[i].conversion_cost;
+      if (is_converted || (runs_ahead && i != DOT_ACCUMULATOR))
+        stage_sources(stager, op->block, op_operand(op, i), is_converted);
+    }
   }
 }
 
@@ -163,9 +171,7 @@ void stage_operands(Lowering *lowering) {
       stage_factor(&stager, op, DOT_RIGHT);
     }
   }
-  bool can_copy_ahead = lowering->choices.copy >= COPY_ASYNC && lowering->choices.stages > 1;
-  if (can_copy_ahead)
-    stage_sources_in_loops(&stager);
+  stage_sources_in_loops(&stager);
   ir_remove_dead(kernel);
   unshare_other_uses(kernel);
 }

@@ -12,18 +12,27 @@ static int step_depth(const Product *product, DotOperand factor) {
   return smaller(WIDEST_ACCESS / element_info[operand->element].bytes, product->k);
 }
 
+// A factor that several warps or lanes need is cheaper to share than to compute in each, unless it
+// is converted and each warp uses it often enough to hide that.
+static bool stays_in_registers(const Product *product, DotOperand factor) {
+  enum { USES_FOR_EACH_INSTRUCTION = 32 };
+  DotOperand other = factor == DOT_LEFT ? DOT_RIGHT : DOT_LEFT;
+  int cost = product->factors[factor].conversion_cost;
+  if (linear_ignored(&product->instruction->operands[factor].fragment.threads))
+    return false;
+  if (!(layout_warp_bits(&product->result) & factor_result_bits(other)))
+    return factor == DOT_LEFT || cost;
+  return cost && product_warp_extent(product, other) >= USES_FOR_EACH_INSTRUCTION * cost;
+}
+
 static void lay_out(Product *product, bool keeps_rows) {
   const MatrixInstruction *row = product->instruction;
   product_tile(product, keeps_rows, row->n);
   for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
     product_set_step(product, factor, step_depth(product, factor));
     product->factors[factor].is_swizzled = true;
+    product->factors[factor].is_shared = !stays_in_registers(product, factor);
   }
-  // A factor that several warps or lanes need is cheaper to share than to compute in each.
-  bool warps_repeat_left = layout_warp_bits(&product->result) & ALL_COLUMNS;
-  bool lanes_repeat_left = linear_ignored(&row->left.fragment.threads);
-  product->factors[DOT_LEFT].is_shared = warps_repeat_left || lanes_repeat_left;
-  product->factors[DOT_RIGHT].is_shared = true;
 }
 
 void mma_arrange(Product *product, const DotContext *context) {

@@ -1,0 +1,148 @@
+// Recognises converted factors, by a short walk back from the dot, and finds out from a trial
+// arrangement which of them can stay in registers.
+#include "backends/select/converted.h"
+
+#include "backends/common/relabel.h"
+
+enum { MOST_TILES = 128, FUNCTION_COST = 8 };
+
+// A tile on the way to a factor, and whether the factor sees it transposed.
+typedef struct Link {
+  const Value *tile;
+  bool is_transposed;
+} Link;
+
+typedef struct Chain {
+  Link links[MOST_TILES];
+  int count;
+} Chain;
+
+static bool is_in_loop(const Op *op) {
+  const Op *owner = op->block->owner;
+  while (owner && owner->code != OP_FOR)
+    owner = owner->block->owner;
+  return owner != NULL;
+}
+
+// Whether all its users want the factor in one layout. Otherwise it is cheaper to share it once.
+static bool serves_like_factors(const Op *dot, DotOperand factor) {
+  const Value *tile = op_operand(dot, factor);
+  if (value_is(tile, OP_TRANSPOSE) && op_operand(tile->op, 0)->use_count > 1)
+    return false;
+  FOR_EACH_USE (use, tile) {
+    if (use->user->code != OP_DOT || use->operand != (int)factor ||
+        !type_equal(op_result(use->user)->type, op_result(dot)->type))
+      return false;
+  }
+  return true;
+}
+
+// False if there is no room.
+static bool add_link(Chain *chain, Link link) {
+  for (int i = 0; i < chain->count; i++)
+    if (chain->links[i].tile == link.tile)
+      return true;
+  if (chain->count == MOST_TILES)
+    return false;
+  chain->links[chain->count++] = link;
+  return true;
+}
+
+// What is broadcast is too small to matter, wherever it comes from.
+static bool add_operands(Chain *chain, Link link) {
+  const Op *op = link.tile->op;
+  if (op->code == OP_LOAD || op->code == OP_BROADCAST || op->code == OP_IOTA)
+    return true;
+  if (!op_is(op, ELEMENTWISE) && op->code != OP_TRANSPOSE && op->code != OP_PICK)
+    return false;
+  link.is_transposed ^= op->code == OP_TRANSPOSE;
+  for (int i = 0; i < op->operands.count; i++)
+    if (!add_link(chain, (Link){op_operand(op, i), link.is_transposed}))
+      return false;
+  return true;
+}
+
+static int cost_of(const Op *op) {
+  if (op_is(op, FUNCTION) || op->code == OP_DIVIDE)
+    return FUNCTION_COST;
+  return op_is(op, ELEMENTWISE) || op->code == OP_PICK ? 1 : 0;
+}
+
+static int run_of(Link load, DotOperand factor) {
+  bool lies_along_k = factor_major(factor, load.is_transposed) == K_MAJOR;
+  return lies_along_k ? 1 : larger(16 / element_info[load.tile->type.element].bits, 1);
+}
+
+Conversion find_conversion(const Op *dot, DotOperand factor) {
+  if (!is_in_loop(dot) || !serves_like_factors(dot, factor))
+    return (Conversion){0};
+  Chain chain;
+  chain.count = 0;
+  add_link(&chain, (Link){op_operand(dot, factor), false});
+  Conversion conversion = {0};
+  for (int i = 0; i < chain.count; i++) {
+    Link link = chain.links[i];
+    if (value_block(link.tile) != dot->block)
+      continue;
+    if (!link.tile->op || !add_operands(&chain, link))
+      return (Conversion){0};
+    conversion.cost += cost_of(link.tile->op);
+    if (value_is(link.tile, OP_LOAD))
+      conversion.source_run = larger(conversion.source_run, run_of(link, factor));
+  }
+  return conversion.source_run ? conversion : (Conversion){0};
+}
+
+// Arranges a copy of the product, after giving up the conversions that it would share anyway.
+static Product try_conversions(Product *product, const DotContext *context) {
+  for (;;) {
+    Product trial = *product;
+    product->family->arrange(&trial, context);
+    bool has_given_up = false;
+    for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++)
+      if (product->factors[factor].conversion_cost && trial.factors[factor].is_shared) {
+        product->factors[factor].conversion_cost = 0;
+        has_given_up = true;
+      }
+    if (!has_given_up)
+      return trial;
+  }
+}
+
+void choose_conversions(const Op *dot, Product *product, const DotContext *context) {
+  if (dot->code != OP_DOT)
+    return;
+  Conversion left = find_conversion(dot, DOT_LEFT), right = find_conversion(dot, DOT_RIGHT);
+  if (!left.cost && !right.cost)
+    return;
+  product->factors[DOT_LEFT].conversion_cost = left.cost;
+  product->factors[DOT_RIGHT].conversion_cost = right.cost;
+  Product trial = try_conversions(product, context);
+
+  const MatrixInstruction *row = product->instruction;
+  if (element_info[row->left.element].bytes != 2)
+    return;
+  // A later product would want the rows as they were.
+  if (product->factors[DOT_LEFT].conversion_cost && left.source_run > 1 && !context->keeps_rows)
+    product_pair_rows(product, context);
+  int run = smaller(right.source_run, product_warp_extent(&trial, DOT_RIGHT) / row->n);
+  if (product->factors[DOT_RIGHT].conversion_cost && run > 1)
+    product_space_columns(product, context, run);
+}
+
+void explain_conversions(Lowering *lowering, const Op *dot) {
+  const Product *product = op_product(dot);
+  const MatrixInstruction *row = product->instruction;
+  if (dot->code != OP_DOT || !matrix_uses_tensor_cores(row) || !(row->left.storages & IN_REGISTERS))
+    return;
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
+    Location location =
+        op_operand(dot, factor)->op ? op_operand(dot, factor)->op->location : dot->location;
+    bool takes_registers = row->operands[factor].storages & IN_REGISTERS;
+    if (product->factors[factor].conversion_cost)
+      REMARK(lowering, REMARK_APPLIED, location, {.kind = SUBJECT_CONVERSION});
+    else if (find_conversion(dot, factor).cost)
+      REMARK(lowering, REMARK_DECLINED, location, {.kind = SUBJECT_CONVERSION},
+             {.kind = takes_registers ? REASON_WARPS_WOULD_REPEAT : REASON_ONLY_LEFT_IN_REGISTERS});
+  }
+}
