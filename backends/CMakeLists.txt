@@ -9,6 +9,7 @@ add_library(tilec_backends STATIC
   common/remark.c
   common/remark_text.c
   common/runs.c
+  common/shared_access.c
   common/tiling.c
   common/work.c
   families/families.c
@@ -57,10 +58,10 @@ add_library(tilec_backends STATIC
   llvm/legacy.c
   llvm/lines.c
   llvm/listing.c
-  llvm/matrix_access.c
   llvm/module.c
   llvm/ops.c
   llvm/pairs.c
+  llvm/permute.c
   llvm/products.c
   llvm/regions.c
   llvm/release.c
@@ -88,6 +89,7 @@ add_library(tilec_backends STATIC
   place/memory.c
   place/pressure.c
   place/registers.c
+  place/swizzles.c
   plan/cost.c
   plan/limits.c
   plan/overrides.c

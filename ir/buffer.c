@@ -1,7 +1,7 @@
 // Layouts in shared memory.
 #include "ir/lowered.h"
 
-enum { PIECE = 16, BANK_BYTES = 4, ALL_BANKS = 128 };
+enum { PIECE = 16, ALL_BANKS = 128 };
 
 void value_set_buffer(Value *tile, Buffer *buffer) {
   tile->storage = buffer->storage;
@@ -92,60 +92,6 @@ LinearMap buffer_view(const Buffer *buffer, bool is_transposed) {
   return view;
 }
 
-// The lanes that one cycle of an access serves together, and the banks that they reach so far.
-typedef struct BankUse {
-  int lane_bits;
-  uint32_t bank_bits; // Of an offset: those that tell the access's pieces apart within a line.
-  LinearSpan reached;
-} BankUse;
-
-static BankUse start_bank_use(int access_bytes) {
-  int piece_bytes = larger(access_bytes, BANK_BYTES);
-  return (BankUse){.lane_bits = LANE_BITS - bits_log2(piece_bytes / BANK_BYTES),
-                   .bank_bits = (uint32_t)(ALL_BANKS - piece_bytes)};
-}
-
-// The first of `free_bits` that takes an offset to banks not yet reached; 0 if it is there already.
-static uint32_t flip_to_new_banks(const BankUse *use, uint32_t offset, uint32_t free_bits) {
-  uint32_t flip = 0;
-  while (free_bits && linear_span_contains(&use->reached, (offset ^ flip) & use->bank_bits)) {
-    flip = bits_lowest(free_bits);
-    free_bits -= flip;
-  }
-  return flip;
-}
-
-// The lanes that access memory together must differ in their banks. A lane bit that stays within a
-// 128-byte line cannot be helped. One that leads to another line can also flip one of `free_bits`,
-// which only reorders that line.
-static void spread_lanes_over_banks(LinearMap *offsets, const Layout *layout, int access_bytes,
-                                    uint32_t free_bits) {
-  BankUse use = start_bank_use(access_bytes);
-  const Coordinate *lanes = layout->threads.images;
-  for (int lane = 0; lane < use.lane_bits; lane++) {
-    uint32_t offset = linear_apply(offsets, lanes[lane]);
-    if (offset < ALL_BANKS)
-      linear_span_add(&use.reached, offset & use.bank_bits);
-  }
-  for (int lane = 0; lane < use.lane_bits; lane++) {
-    uint32_t offset = linear_apply(offsets, lanes[lane]);
-    if (offset < ALL_BANKS || bits_count(lanes[lane]) > 1)
-      continue;
-    offset ^= flip_to_new_banks(&use, offset, free_bits);
-    offsets->images[bits_log2(lanes[lane])] = offset;
-    linear_span_add(&use.reached, offset & use.bank_bits);
-  }
-}
-
-void buffer_suit_writer(Buffer *buffer, const Layout *layout) {
-  if (buffer->panels.is_fixed)
-    return;
-  int bytes = element_info[buffer->type.element].bytes;
-  spread_lanes_over_banks(&buffer->offsets, layout,
-                          bytes << buffer_vector(&buffer->offsets, layout, bytes).count,
-                          ALL_BANKS - PIECE);
-}
-
 // Rounds cost least along bits that both sides hold in registers: no thread then sits one out.
 static Coordinate choose_rounds(const Layout *from, const Layout *to, Coordinate bits, int count) {
   Coordinate rounds = 0;
@@ -167,10 +113,4 @@ void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to
   uint32_t offset = (uint32_t)bytes;
   assign(offsets, bits & along, &offset);
   assign(offsets, bits & ~along, &offset);
-
-  int written = bytes << buffer_vector(offsets, from, bytes).count;
-  int read = bytes << buffer_vector(offsets, to, bytes).count;
-  uint32_t banks = (ALL_BANKS - 1) & -(uint32_t)larger(larger(written, read), BANK_BYTES);
-  spread_lanes_over_banks(offsets, from, written, banks);
-  spread_lanes_over_banks(offsets, to, read, banks);
 }

@@ -46,11 +46,8 @@ void buffer_narrow_panels(Buffer *buffer, int columns);
 // Lays a buffer out in plain panels of this many columns, for good.
 void buffer_fix_panels(Buffer *buffer, int columns);
 
-// Bends the swizzle so that this writer meets no bank conflict. TMA and wgmma cannot follow that.
-void buffer_suit_writer(Buffer *buffer, const Layout *layout);
-
-// Lays out the scratch of a conversion, in 2^`round_bits` rounds, so that both sides move wide
-// pieces and spread over the banks.
+// Lays out the scratch of a conversion, in 2^`round_bits` rounds, so that the writer moves wide
+// pieces.
 void buffer_arrange_scratch(Buffer *buffer, const Layout *from, const Layout *to, int round_bits);
 
 // The register bits, in order, that step through neighbouring elements of one aligned access of

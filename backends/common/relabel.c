@@ -1,4 +1,4 @@
-// Relabels the bits of k, or of the result's columns, in a product's own copy of its instruction.
+// Relabels the bits of k, or of the result's axes, in a product's own copy of its instruction.
 #include "backends/common/relabel.h"
 
 // Four lanes hold each row of a fragment between them, so two lane bits select columns.
@@ -74,6 +74,16 @@ bool product_follow_source(Product *product, const DotContext *context) {
   relabel(&instruction->right.fragment, relabel_row_bit, &relabelling);
   product->depth_order = linear_inverse(&relabelling);
   product->depth_order.count = relabelling.count; // The higher bits stay where they are.
+  return true;
+}
+
+bool product_rotate_rows(Product *product, const DotContext *context) {
+  if (element_info[product->instruction->left.element].bytes <= 4)
+    return false;
+  const LinearMap rotation = LINEAR_MAP(COLUMN(2), COLUMN(4), COLUMN(1));
+  MatrixInstruction *instruction = copy_instruction(context->arena, product);
+  relabel(&instruction->left.fragment, relabel_row_bit, &rotation);
+  relabel(&instruction->accumulator.fragment, relabel_row_bit, &rotation);
   return true;
 }
 

@@ -1,6 +1,6 @@
-// A product does not care in which order k is summed, nor which column of the result is called
-// which, as long as its operands agree. Two such relabellings of an instruction's fragments let
-// 8-bit and 32-bit factors stay as they come.
+// A product does not care in which order k is summed, nor which row or column of the result is
+// called which, as long as its operands agree. Such relabellings of an instruction's fragments let
+// factors that do not have 16 bits stay as they come.
 //
 // Each takes an arranged product, and returns whether it changed the instruction. If so, the
 // product must be arranged anew.
@@ -12,6 +12,10 @@
 // Gives the left factor's lanes the columns that they hold of the earlier product's result, so that
 // the one feeds the other with no move at all.
 bool product_follow_source(Product *product, const DotContext *context);
+
+// Of 64-bit elements, the banks serve 32 bytes of each of four rows together. In the swizzle that
+// TMA writes, those must not be neighbouring rows, so has the lanes take every other one first.
+bool product_rotate_rows(Product *product, const DotContext *context);
 
 // ldmatrix transposes pairs of bytes, so has each instruction take every other column.
 bool product_interleave_columns(Product *product, const DotContext *context);

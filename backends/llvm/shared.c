@@ -2,9 +2,10 @@
 // allow.
 #include "backends/llvm/shared.h"
 
+#include "backends/common/shared_access.h"
 #include "backends/llvm/assembly.h"
-#include "backends/llvm/matrix_access.h"
 #include "backends/llvm/ops.h"
+#include "backends/llvm/permute.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/words.h"
 
@@ -25,34 +26,105 @@ SharedAddress shared_address(Emitter *emitter, const SharedTile *tile, const Hol
                          (int)(offset ^ mixed)};
 }
 
-static SharedAccess plain_access(Emitter *emitter, const SharedTile *tile, const Holder *holder,
-                                 InstructionCode code) {
-  LinearMap vector =
-      buffer_vector(&tile->offsets, &holder->layout, element_info[tile->stored].bytes);
-  return (SharedAccess){vector, *holder, code,
-                        word_format(emitter, tile->stored, 1 << vector.count).suffix};
+// A move as it is spelt. Its instructions come in groups, whose words the staggers reorder.
+typedef struct Mover {
+  SharedAccess access;
+  Holder addresser;
+  WordFormat format;
+  const char *suffix;
+  LinearMap group;       // From an instruction's number in its group to its first element.
+  Coordinate group_bits; // All the register bits that one group moves.
+  LinearMap word_starts; // From a word's number in its group to its first element.
+  Ref words[4 << MOST_STAGGERS];
+} Mover;
+
+static Mover start_move(Emitter *emitter, const SharedTile *tile, const Holder *holder,
+                        SharedMove move) {
+  move.offsets = &tile->offsets;
+  move.element = tile->stored;
+  move.layout = &holder->layout;
+  move.order = tile->order;
+  SharedAccess access = shared_access(emitter->lowering->platform, &move);
+  shared_access_stagger(&access, &move);
+  Mover mover = {.access = access,
+                 .addresser = {access.addresser, holder->thread},
+                 .format = word_format(emitter, tile->stored, 1 << access.covered.count)};
+  mover.suffix = mover.format.suffix;
+  if (access.matrices)
+    mover.suffix = arena_format(emitter->arena, ".x%d%s.shared.b16", access.matrices,
+                                access.transposes ? ".trans" : "");
+  int bits_within_word = access.covered.count - bits_log2(mover.format.word_count);
+  for (int i = bits_within_word; i < access.covered.count; i++)
+    linear_append(&mover.word_starts, access.covered.images[i]);
+  for (int i = 0; i < access.stagger_count; i++) {
+    Coordinate bit = access.staggers[i].register_bit;
+    if (linear_find(&access.covered, bit) < 0) {
+      linear_append(&mover.group, bit);
+      linear_append(&mover.word_starts, bit);
+    }
+  }
+  mover.group_bits = linear_reach(&mover.group) | linear_reach(&access.covered);
+  return mover;
+}
+
+static int group_size(const Mover *mover) {
+  return 1 << mover->group.count;
+}
+
+static Coordinate group_member(const Mover *mover, Coordinate first, int number) {
+  return first | linear_apply(&mover->group, (uint32_t)number);
+}
+
+static Ref *words_of(Mover *mover, int number) {
+  return mover->words + number * mover->format.word_count;
+}
+
+// Leads from the registers' order to the instructions', and back.
+static void swap_staggered_words(Emitter *emitter, Mover *mover) {
+  for (int i = 0; i < mover->access.stagger_count; i++) {
+    Stagger stagger = mover->access.staggers[i];
+    Ref stays = emit_bits_equal(emitter, mover->addresser.thread, UINT32_C(1) << stagger.lane, 0);
+    int step = 1 << linear_find(&mover->word_starts, stagger.register_bit);
+    for (int word = 0; word < 1 << mover->word_starts.count; word++) {
+      if (word & step)
+        continue;
+      Ref low = mover->words[word], high = mover->words[word + step];
+      mover->words[word] = emit_word_choice(emitter, stays, low, high);
+      mover->words[word + step] = emit_word_choice(emitter, stays, high, low);
+    }
+  }
+}
+
+static void load_words(Emitter *emitter, const Mover *mover, SharedAddress address, Ref *words) {
+  const WordFormat *format = &mover->format;
+  bool needs_braces = mover->access.matrices == 1;
+  Assembly assembly = assembly_begin(emitter, format->word, format->word_count, NULL);
+  assembly_add(&assembly, NULL, mover->access.code,
+               needs_braces ? "%s {%o}, [%v+%d];" : "%s %o, [%v+%d];", mover->suffix, 0,
+               format->word_count, address.base, address.offset);
+  assembly_finish(&assembly, words);
 }
 
 void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder, Coordinate origin,
                  Ref *values) {
   const Layout *layout = &holder->layout;
-  SharedAccess access = plain_access(emitter, tile, holder, PTX_LOAD_SHARED);
-  find_matrix_access(emitter, tile, holder, PTX_LOAD_MATRIX, &access);
-  WordFormat format = word_format(emitter, tile->stored, 1 << access.covered.count);
+  Mover mover = start_move(emitter, tile, holder, (SharedMove){0});
   for (int i = 0; i < layout_size(layout); i++) {
-    Coordinate at = layout_coordinate(layout, i);
-    if (at & linear_reach(&access.covered))
+    Coordinate first = layout_coordinate(layout, i);
+    if (first & mover.group_bits)
       continue;
-    SharedAddress address = shared_address(emitter, tile, &access.addresser, origin | at);
-    Ref words[4], elements[WIDEST_ACCESS];
-    bool needs_braces = access.code == PTX_LOAD_MATRIX && format.word_count == 1;
-    Assembly assembly = assembly_begin(emitter, format.word, format.word_count, NULL);
-    assembly_add(&assembly, NULL, access.code,
-                 needs_braces ? "%s {%o}, [%v+%d];" : "%s %o, [%v+%d];", access.suffix, 0,
-                 format.word_count, address.base, address.offset);
-    assembly_finish(&assembly, words);
-    words_unpack(emitter, &format, words, elements);
-    scatter_fragment(layout, values, &access.covered, at, elements);
+    for (int number = 0; number < group_size(&mover); number++) {
+      Coordinate at = origin | group_member(&mover, first, number);
+      load_words(emitter, &mover, shared_address(emitter, tile, &mover.addresser, at),
+                 words_of(&mover, number));
+    }
+    swap_staggered_words(emitter, &mover);
+    for (int number = 0; number < group_size(&mover); number++) {
+      Ref elements[WIDEST_ACCESS];
+      words_unpack(emitter, &mover.format, words_of(&mover, number), elements);
+      scatter_fragment(layout, values, &mover.access.covered, group_member(&mover, first, number),
+                       elements);
+    }
   }
   emit_casts(emitter, values, layout_size(layout), tile->stored, tile->held);
 }
@@ -60,22 +132,27 @@ void shared_read(Emitter *emitter, const SharedTile *tile, const Holder *holder,
 void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder, Ref guard,
                   const Ref *values) {
   const Layout *layout = &holder->layout;
-  SharedAccess access = plain_access(emitter, tile, holder, PTX_STORE_SHARED);
   guard = emit_both(emitter, guard, emit_is_owner(emitter, holder));
-  if (!guard && layout_size(layout) * element_info[tile->stored].bytes > 4)
-    find_matrix_access(emitter, tile, holder, PTX_STORE_MATRIX, &access);
-  WordFormat format = word_format(emitter, tile->stored, 1 << access.covered.count);
+  Mover mover =
+      start_move(emitter, tile, holder, (SharedMove){.is_write = true, .is_guarded = guard != NULL});
   for (int i = 0; i < layout_size(layout); i++) {
-    Coordinate at = layout_coordinate(layout, i);
-    if (at & linear_reach(&access.covered))
+    Coordinate first = layout_coordinate(layout, i);
+    if (first & mover.group_bits)
       continue;
-    Ref words[4], elements[WIDEST_ACCESS];
-    gather_fragment(layout, values, &access.covered, at, elements);
-    emit_casts(emitter, elements, format.count, tile->held, tile->stored);
-    words_pack(emitter, &format, elements, words);
-    SharedAddress address = shared_address(emitter, tile, &access.addresser, at);
-    emit_instruction(emitter, guard, access.code, "%s [%v+%d], %l;", access.suffix, address.base,
-                     address.offset, words, format.word_count);
+    for (int number = 0; number < group_size(&mover); number++) {
+      Ref elements[WIDEST_ACCESS];
+      gather_fragment(layout, values, &mover.access.covered, group_member(&mover, first, number),
+                      elements);
+      emit_casts(emitter, elements, mover.format.count, tile->held, tile->stored);
+      words_pack(emitter, &mover.format, elements, words_of(&mover, number));
+    }
+    swap_staggered_words(emitter, &mover);
+    for (int number = 0; number < group_size(&mover); number++) {
+      SharedAddress address =
+          shared_address(emitter, tile, &mover.addresser, group_member(&mover, first, number));
+      emit_instruction(emitter, guard, mover.access.code, "%s [%v+%d], %l;", mover.suffix,
+                       address.base, address.offset, words_of(&mover, number), mover.format.word_count);
+    }
   }
 }
 

@@ -1,6 +1,8 @@
 // Packing looks through earlier unpacking, so that a word that is only passed on costs nothing.
 #include "backends/llvm/words.h"
 
+#include "backends/llvm/permute.h"
+
 #include <string.h>
 
 static LLVMTypeRef word_type(Emitter *emitter, Element element, int bytes) {
@@ -91,9 +93,7 @@ static Ref permute_by_shifts(Emitter *emitter, Bytes bytes, Ref other, int count
 enum { IN_ORDER = 0x3210, EACH_PLACE = 0x1111 };
 
 static Ref emit_permutation(Emitter *emitter, Ref word, Ref other, Ref added, unsigned places) {
-  Ref selector = emit_int(emitter, places);
-  if (added)
-    selector = LLVMBuildAdd(emitter->builder, added, selector, "");
+  Ref selector = LLVMBuildAdd(emitter->builder, added, emit_int(emitter, places), "");
   return emit_intrinsic(emitter, "llvm.nvvm.prmt", emitter->i32, (Ref[]){word, other, selector}, 3);
 }
 
@@ -109,7 +109,8 @@ static Ref skipped_places(Ref word) {
   if (!callee || strcmp(LLVMGetValueName2(callee, &length), "llvm.nvvm.prmt") != 0)
     return NULL;
   Ref selector = LLVMGetOperand(word, 2);
-  if (!LLVMIsAInstruction(selector) || LLVMGetOperand(word, 0) != LLVMGetOperand(word, 1) ||
+  if (LLVMGetInstructionOpcode(selector) != LLVMAdd ||
+      LLVMGetOperand(word, 0) != LLVMGetOperand(word, 1) ||
       LLVMConstIntGetZExtValue(LLVMGetOperand(selector, 1)) != IN_ORDER)
     return NULL;
   return LLVMGetOperand(selector, 0);
@@ -123,7 +124,7 @@ static bool skip_alike(Ref word, Ref other) {
 
 Ref word_permute(Emitter *emitter, Ref word, Ref other, unsigned places) {
   if (!skip_alike(word, other))
-    return emit_permutation(emitter, word, other, NULL, places);
+    return emit_byte_pick(emitter, word, other, places);
   return emit_permutation(emitter, LLVMGetOperand(word, 0), LLVMGetOperand(other, 0),
                           skipped_places(word), places);
 }

@@ -98,7 +98,9 @@ static const Pass passes[] = {
     {"entry", describe_entry,
      .needs = HAS_COALESCED_ACCESSES | HAS_CLUSTER, .gives = HAS_ENTRY},
 
-    // Only the emitter needs this, so it does not run on the plans that are merely weighed.
+    // Only the emitter needs these, so they do not run on the plans that are merely weighed.
+    {"swizzles", choose_swizzles,
+     .needs = HAS_ADDRESSES | HAS_LAYOUTS},
     {"cursors", add_cursors,
      .needs = HAS_RELEASES | HAS_BARRIERS, .gives = HAS_CURSORS},
 };

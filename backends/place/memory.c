@@ -1,24 +1,8 @@
-// Settles each buffer's order of bytes and its address, and so the entry's shared memory.
+// Settles each buffer's address, and so the entry's shared memory.
 #include "backends/place/allocator.h"
 #include "backends/place/place.h"
 
 enum { SWIZZLE_PERIOD = 1024 }; // The widest swizzle repeats after this many bytes.
-
-// TMA and asynchronous products know only the plain swizzles.
-static void suit_writer(Buffer *buffer, Layout writer) {
-  if (!buffer->feeds_async && !buffer->box_rows)
-    buffer_suit_writer(buffer, &writer);
-}
-
-static void suit_writers(const Lowering *lowering) {
-  WALK_OPS(op, lowering->kernel->top) {
-    if (op->code == OP_SHARE)
-      suit_writer(op_result(op)->buffer, *op_operand(op, 0)->layout);
-    if (op->code == OP_COPY && op_ring(op)->completion != COMPLETION_BYTE_COUNT)
-      suit_writer(op_buffer(op),
-                  layout_blocked(op_buffer(op)->type, op->slice.width, op_ring(op)->writer->warps));
-  }
-}
 
 // They follow the buffers, which end at `end`. Returns where they end in turn.
 static int place_mbarriers(const Lowering *lowering, int end) {
@@ -34,7 +18,6 @@ static int place_mbarriers(const Lowering *lowering, int end) {
 }
 
 void allocate_buffers(Lowering *lowering) {
-  suit_writers(lowering);
   const Lifetime *lifetimes = find_lifetimes(lowering);
   Space shared = {.storage = STORAGE_SHARED,
                   .capacity = lowering->platform.target->shared_per_block,

@@ -10,6 +10,7 @@ void place_barriers(Lowering *lowering);
 void number_barriers(Lowering *lowering);
 void budget_registers(Lowering *lowering);
 void describe_entry(Lowering *lowering);
+void choose_swizzles(Lowering *lowering);
 void add_cursors(Lowering *lowering);
 
 #endif

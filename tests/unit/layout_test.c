@@ -307,7 +307,6 @@ UNIT_TEST(buffers_serve_random_layouts) {
       Layout from = random_layout(type, THREAD_BITS, 0), to = random_layout(type, THREAD_BITS, 0);
       Buffer staged = {.type = type}, scratch = {.type = type};
       buffer_arrange(&staged, true);
-      buffer_suit_writer(&staged, &from);
       assert_fills_its_bytes_once(&staged);
       assert_moves_whole_vectors(&staged, &from);
       buffer_arrange_scratch(&scratch, &from, &to,

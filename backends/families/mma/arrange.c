@@ -39,6 +39,7 @@ void mma_arrange(Product *product, const DotContext *context) {
   lay_out(product, context->keeps_rows);
   bool follows = product_follow_source(product, context);
   bool interleaves = product_interleave_columns(product, context);
-  if (follows || interleaves)
+  bool rotates = product_rotate_rows(product, context);
+  if (follows || interleaves || rotates)
     lay_out(product, context->keeps_rows);
 }
