@@ -97,6 +97,7 @@ add_library(tilec_backends STATIC
   schedule/adds.c
   schedule/async.c
   schedule/clusters.c
+  schedule/converters.c
   schedule/copies.c
   schedule/fills.c
   schedule/fold.c

@@ -28,6 +28,7 @@ typedef struct Choices {
   bool is_aligned; // The entry may ask for aligned tensors.
   bool widens;     // Operands take their instruction's type before, not after, shared memory.
   bool prefetches; // Loads into registers run an iteration ahead.
+  bool has_converter; // A role of its own may convert the factors of asynchronous products.
   Overlap overlap;
   // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
   // candidates without them.

@@ -16,6 +16,7 @@ typedef enum Schedule {
   SCHEDULE_FOLD,
   SCHEDULE_TOTALS,
   SCHEDULE_SWAP,
+  SCHEDULE_CONVERTER,
   SCHEDULE_COUNT
 } Schedule;
 

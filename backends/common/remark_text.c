@@ -57,6 +57,8 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_FEW_SLOTS: return "its operands' ring has too few stages";
   case REASON_FEEDS_NEXT_FACTOR: return "the next iteration needs its result first";
   case REASON_NO_REGISTERS: return "there are no registers to spare";
+  case REASON_TILE_HAS_OTHER_USES: return "the consumers need a tile that it is made from, too";
+  case REASON_NO_ROOM_FOR_ROLE: return "the plan has no room for more warps, their registers and their ring";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
   }
   return NULL;
@@ -122,6 +124,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_SIDE_LOAD: return "this load does not go through a ring";
   case SUBJECT_OVERLAP: return "this product cannot run beside the next iteration";
   case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
+  case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -193,6 +196,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);
 
+  case SUBJECT_CONVERTER: return "a warpgroup of its own converts this factor, ahead of its product";
   case SUBJECT_MULTICAST:
     return arena_format(arena, "a cluster of %d blocks shares this load, by multicast",
                         subject->blocks);

@@ -55,6 +55,8 @@ static const Pass passes[] = {
      .needs = HAS_GRID | HAS_FACTS | HAS_BUFFERS, .gives = HAS_GRID_ORDER},
     {"rings", form_rings,
      .needs = HAS_BUFFERS | HAS_NORMAL_LOOPS | HAS_GRID_ORDER, .gives = HAS_RINGS},
+    {"converters", add_converter,
+     .needs = HAS_RINGS | HAS_GRID | HAS_PRODUCTS},
     {"clusters", form_clusters,
      .needs = HAS_RINGS | HAS_GRID | HAS_GRID_ORDER, .gives = HAS_CLUSTER},
     {"grid", map_grid,

@@ -81,6 +81,7 @@ static Choices most_ambitious_choices(const BackendOptions *options, bool is_ali
                    .is_aligned = is_aligned,
                    .widens = options->copy <= COPY_SYNC,
                    .prefetches = true,
+                   .has_converter = true,
                    .overlap = OVERLAP_ACROSS_ITERATIONS};
 }
 
@@ -93,6 +94,8 @@ static bool use_less_shared_memory(Choices *choices, const BackendOptions *optio
     choices->sides--;
   else if (can_drop_stage)
     choices->stages--;
+  else if (choices->has_converter && choices->stages > 1)
+    choices->has_converter = false;
   else if (choices->widens)
     choices->widens = false;
   else if (choices->copy == COPY_TMA && !options->copy)
@@ -112,7 +115,8 @@ static Candidate best_with_warps(Arena *arena, const Kernel *kernel, const Backe
     keep_better(&best, weigh(arena, kernel, options, choices));
   }
   if (best.may_spill) {
-    // These two schedules take registers.
+    // These schedules take registers.
+    choices.has_converter = false;
     choices.prefetches = false;
     choices.overlap = OVERLAP_NONE;
     keep_better(&best, weigh(arena, kernel, options, choices));

@@ -7,6 +7,7 @@
 
 void choose_grid_order(Lowering *lowering);
 void form_rings(Lowering *lowering);
+void add_converter(Lowering *lowering);
 void form_clusters(Lowering *lowering);
 void map_grid(Lowering *lowering);
 void split_roles(Lowering *lowering);

@@ -5,17 +5,37 @@
 #include "backends/common/product.h"
 #include "ir/build_tiles.h"
 
-// For a tile that is loaded one way and shared the other. Lanes lie along k as in the left factor's
-// fragment and, for bytes, hold two rows each: ldmatrix and stmatrix then move it.
-static Layout turning_layout(const Product *product, Type type) {
+// The load whose elements a tile is made of, one by one; null if there is none.
+static const Op *load_behind(const Value *tile) {
+  while (value_has_trait(tile, ELEMENTWISE) || value_is(tile, OP_PICK)) {
+    int operand = tile->op->code == OP_SELECT ? 1 : 0;
+    if (value_is(op_operand(tile->op, operand), OP_BROADCAST))
+      operand = tile->op->operands.count - 1;
+    tile = op_operand(tile->op, operand);
+  }
+  return value_is(tile, OP_LOAD) ? tile->op : NULL;
+}
+
+// The lanes for a tile that is loaded one way and shared the other, whose rows were the load's
+// columns. Words need no turning within registers, so the lanes read whole rows of the load. For
+// anything narrower they lie as ldmatrix turns it: each takes 16 bits of a loaded row, and four lie
+// along k as in the left factor's fragment.
+static LinearMap turning_lanes(const Product *product, int loaded_bits) {
+  if (loaded_bits > 16)
+    return linear_spread(ROW(WARP_SIZE - 1));
   const Coordinate *quad = product->instruction->left.fragment.threads.images;
-  int lane_rows = element_info[type.element].bytes == 1 ? 2 : 1;
-  LinearMap threads =
-      LINEAR_MAP(quad[0], quad[1], ROW(lane_rows), ROW(2 * lane_rows), ROW(4 * lane_rows));
-  Coordinate within_warp = ROW(8 * lane_rows - 1) | COLUMN(product->instruction->k - 1);
-  Coordinate undivided = type_bits(type) & ~within_warp;
+  int rows = 16 / loaded_bits;
+  return (LinearMap)LINEAR_MAP(quad[0], quad[1], ROW(rows), ROW(2 * rows), ROW(4 * rows));
+}
+
+// The warps take the highest bits, and leave each thread its neighbours as long as they can.
+static Layout turning_layout(const Product *product, Type type, int loaded_bits) {
+  LinearMap threads = turning_lanes(product, loaded_bits);
+  Coordinate undivided = type_bits(type) & ~linear_reach(&threads);
+  Coordinate neighbours = ROW(larger(16 / loaded_bits, 1) - 1) |
+                          COLUMN(WIDEST_ACCESS / element_info[type.element].bytes - 1);
   for (int bit = 0; bit < bits_log2(product->query.warps); bit++) {
-    Coordinate highest = bits_highest(undivided);
+    Coordinate highest = bits_highest(undivided & ~neighbours ? undivided & ~neighbours : undivided);
     linear_append(&threads, highest);
     undivided &= ~highest;
   }
@@ -33,8 +53,11 @@ Value *put_turned(Lowering *lowering, const Op *dot, Value *tile) {
   const Product *product = op_product(dot);
   Builder builder = builder_after_value(lowering->kernel, tile);
   Value *turned = build_transpose(&builder, tile);
-  if (value_is(tile, OP_LOAD))
-    turned->layout = lowering_keep_layout(lowering, turning_layout(product, turned->type));
+  const Op *load = load_behind(tile);
+  if (load) {
+    int bits = element_info[lowering_tensor(lowering, load)->element].bits;
+    turned->layout = lowering_keep_layout(lowering, turning_layout(product, turned->type, bits));
+  }
   Value *shared = build(&builder, OP_SHARE, turned->type, turned, NULL, NULL);
   value_set_buffer(shared, lowering_add_buffer(lowering, turned->type));
   buffer_arrange(shared->buffer, true);
