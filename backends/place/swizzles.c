@@ -17,6 +17,7 @@
 typedef struct Visit {
   LinearMap threads; // To the element whose address each gives.
   int piece_bytes;
+  bool can_narrow; // It takes narrower pieces by itself if the swizzle splits these.
   double bytes; // That a thread moves for one grid point.
 } Visit;
 
@@ -34,18 +35,18 @@ static bool is_free(const Buffer *buffer) {
   return !buffer->feeds_async && !buffer->box_rows && !buffer->panels.is_fixed;
 }
 
-static void add_visit(Survey *survey, const Buffer *buffer, const Layout *addresser,
-                      int piece_bytes, double elements) {
+static void add_visit(Survey *survey, const Buffer *buffer, Visit visit, int elements) {
   Visits *visits = &survey->visits[buffer->id];
-  double bytes = survey->times * elements * element_info[buffer->type.element].bytes;
+  visit.bytes = survey->times * elements * element_info[buffer->type.element].bytes;
   for (int i = 0; i < visits->count; i++) {
     Visit *like = &visits->items[i];
-    if (like->piece_bytes == piece_bytes && linear_equal(&like->threads, &addresser->threads)) {
-      like->bytes += bytes;
+    if (like->piece_bytes == visit.piece_bytes && like->can_narrow == visit.can_narrow &&
+        linear_equal(&like->threads, &visit.threads)) {
+      like->bytes += visit.bytes;
       return;
     }
   }
-  LIST_PUSH(survey->lowering->arena, visits, (Visit){addresser->threads, piece_bytes, bytes});
+  LIST_PUSH(survey->lowering->arena, visits, visit);
 }
 
 // `move` lacks what the buffer says. It is made `steps` times.
@@ -58,8 +59,11 @@ static void add_move(Survey *survey, const Buffer *buffer, bool is_transposed, S
   move.element = buffer->type.element;
   SharedAccess access = shared_access(survey->lowering->platform, &move);
   Layout addresser = is_transposed ? layout_transpose(&access.addresser) : access.addresser;
-  add_visit(survey, buffer, &addresser, access.piece_bytes,
-            (double)steps * layout_size(move.layout));
+  // A factor is read too often for more instructions to pay.
+  Visit visit = {.threads = addresser.threads,
+                 .piece_bytes = access.piece_bytes,
+                 .can_narrow = !access.matrices && !move.order};
+  add_visit(survey, buffer, visit, steps * layout_size(move.layout));
 }
 
 // In a conversion of several rounds, only some registers, or some threads, take part in each.
@@ -74,12 +78,13 @@ static void add_tile(Survey *survey, const Buffer *buffer, Layout layout, bool i
 static void add_copy(Survey *survey, const Op *copy) {
   const Buffer *buffer = op_buffer(copy);
   const Ring *ring = op_ring(copy);
-  Layout layout = layout_blocked(buffer->type, copy->slice.width, ring->writer->warps);
+  int width = copy->slice.width, bytes = element_info[buffer->type.element].bytes;
+  Layout layout = layout_blocked(buffer->type, width, ring->writer->warps);
+  Visit pieces = {.threads = layout.threads, .piece_bytes = width * bytes};
   if (ring->completion == COMPLETION_STORES)
     add_tile(survey, buffer, layout, true);
   else if (is_free(buffer))
-    add_visit(survey, buffer, &layout, copy->slice.width * element_info[buffer->type.element].bytes,
-              layout_size(&layout));
+    add_visit(survey, buffer, pieces, layout_size(&layout));
 }
 
 static void add_fetch(Survey *survey, const Op *op) {
@@ -183,18 +188,51 @@ static bool improve_image(Buffer *buffer, const Visits *visits, uint32_t *image,
   return chosen != old;
 }
 
-static void choose_swizzle(Buffer *buffer, const Visits *visits) {
-  Cost best = cost_of(buffer, visits);
-  int least_flip = BANK_BYTES;
+static int widest_piece(const Visits *visits) {
+  int bytes = BANK_BYTES;
   for (int i = 0; i < visits->count; i++)
-    least_flip = larger(least_flip, visits->items[i].piece_bytes);
+    bytes = larger(bytes, visits->items[i].piece_bytes);
+  return bytes;
+}
+
+// Returns the conflicts that are left.
+static double descend(Buffer *buffer, const Visits *visits) {
+  Cost best = cost_of(buffer, visits);
   for (bool goes_on = best.conflicts > 0; goes_on;) {
     goes_on = false;
     for (int bit = 0; bit < buffer->offsets.count; bit++) {
       uint32_t *image = &buffer->offsets.images[bit];
       if (*image >= LINE_BYTES)
-        goes_on |= improve_image(buffer, visits, image, least_flip, &best);
+        goes_on |= improve_image(buffer, visits, image, widest_piece(visits), &best);
     }
+  }
+  return best.conflicts;
+}
+
+// False if one of them cannot be halved.
+static bool halve_widest_pieces(Visits *visits, int element_bytes) {
+  int widest = widest_piece(visits);
+  if (widest == larger(element_bytes, BANK_BYTES))
+    return false;
+  for (int i = 0; i < visits->count; i++) {
+    Visit *visit = &visits->items[i];
+    if (visit->piece_bytes == widest && !visit->can_narrow)
+      return false;
+    visit->piece_bytes = smaller(visit->piece_bytes, widest / 2);
+  }
+  return true;
+}
+
+// Wide pieces leave few bits to flip, which may be too few for another access's narrow ones.
+static void choose_swizzle(Buffer *buffer, Visits *visits) {
+  double conflicts = descend(buffer, visits);
+  while (conflicts > 0 && halve_widest_pieces(visits, element_info[buffer->type.element].bytes)) {
+    Buffer finer = *buffer;
+    double left = descend(&finer, visits);
+    if (left >= conflicts)
+      return;
+    conflicts = left;
+    buffer->offsets = finer.offsets;
   }
 }
 
