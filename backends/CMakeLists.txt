@@ -96,6 +96,7 @@ add_library(tilec_backends STATIC
   plan/search.c
   schedule/adds.c
   schedule/async.c
+  schedule/checks.c
   schedule/clusters.c
   schedule/converters.c
   schedule/copies.c
@@ -103,6 +104,8 @@ add_library(tilec_backends STATIC
   schedule/fold.c
   schedule/foresight.c
   schedule/grid.c
+  schedule/masks.c
+  schedule/narrow.c
   schedule/order.c
   schedule/peel.c
   schedule/pipeline/ahead.c
@@ -113,6 +116,7 @@ add_library(tilec_backends STATIC
   schedule/pipeline/sequence.c
   schedule/pipeline/steps.c
   schedule/pipeline/turns.c
+  schedule/ramps.c
   schedule/releases.c
   schedule/rings.c
   schedule/roles.c

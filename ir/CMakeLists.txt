@@ -5,6 +5,7 @@ add_library(tilec_ir STATIC
   build.c
   build_tiles.c
   carried.c
+  conditions.c
   dead.c
   evaluate.c
   facts.c
@@ -16,6 +17,7 @@ add_library(tilec_ir STATIC
   pad.c
   print.c
   print_declarations.c
+  ranges.c
   ring_counts.c
   simplify.c
   slope.c

@@ -5,8 +5,14 @@ static bool is_invariant(const Op *loop, const Value *value) {
   return !block_contains(loop_body(loop), value_block(value));
 }
 
-static bool can_hoist(const Op *loop, const Op *op) {
-  if (!op_is(op, PURE) || type_is_tile(op_result(op)->type))
+// A read is safe wherever it points, so it may run even if the loop does not.
+static bool reads_input(const Kernel *kernel, const Op *op) {
+  return op->code == OP_LOAD &&
+         kernel->parameters.items[op->slice.parameter].direction == DIRECTION_IN;
+}
+
+static bool can_hoist(const Kernel *kernel, const Op *loop, const Op *op) {
+  if (!(op_is(op, PURE) || reads_input(kernel, op)) || type_is_tile(op_result(op)->type))
     return false;
   for (int i = 0; i < op->operands.count; i++)
     if (!is_invariant(loop, op_operand(op, i)))
@@ -17,7 +23,7 @@ static bool can_hoist(const Op *loop, const Op *op) {
 static void hoist_scalars(Kernel *kernel, Op *loop) {
   Builder before = builder_before(kernel, loop);
   FOR_EACH_OP(op, loop_body(loop)) {
-    if (can_hoist(loop, op))
+    if (can_hoist(kernel, loop, op))
       op_move(&before, op);
   }
 }

@@ -37,6 +37,15 @@ static const char *check_elementwise(const Op *op) {
   return NULL;
 }
 
+static const char *check_ramp(const Op *op) {
+  const Value *integers = op_operand(op, 0), *result = op_result(op);
+  if (!value_is(op_operand(op, 1), OP_CONSTANT) || !value_is(op_operand(op, 2), OP_CONSTANT))
+    return "its steps are not constants";
+  return require(type_equal(type_with(integers->type, ELEMENT_F32), result->type) &&
+                     integers->type.element == ELEMENT_I32 && layouts_agree(integers, result),
+                 "it does not turn i32 into f32 of the same shape and layout");
+}
+
 static const char *check_broadcast(const Op *op) {
   Type from = operand_type(op), to = op_result(op)->type;
   bool rows_fit = from.rows <= 1 || from.rows == to.rows;
@@ -192,6 +201,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_EXPAND: return check_expansion(op);
   case OP_REDUCE: return check_reduction(op);
   case OP_PICK: return check_pick(op);
+  case OP_RAMP: return check_ramp(op);
   case OP_DOT:
   case OP_SPARSE_DOT:
   case OP_DOT_START:

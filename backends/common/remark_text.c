@@ -59,6 +59,8 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_NO_REGISTERS: return "there are no registers to spare";
   case REASON_TILE_HAS_OTHER_USES: return "the consumers need a tile that it is made from, too";
   case REASON_NO_ROOM_FOR_ROLE: return "the plan has no room for more warps, their registers and their ring";
+  case REASON_UNFORESEEN_CONDITION:
+    return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
   }
   return NULL;
@@ -125,6 +127,8 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_OVERLAP: return "this product cannot run beside the next iteration";
   case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
   case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
+  case SUBJECT_NARROW: return "this `if` stays round the loop's body";
+  case SUBJECT_MASK: return "this mask stays in every iteration";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -215,6 +219,10 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_FRAGMENTS:
     return "this product's fragments are fetched a step ahead, across iterations too";
   case SUBJECT_IN_FLIGHT: return "loop: its products stay in flight into the next iteration";
+  case SUBJECT_NARROW: return "this `if` becomes the bounds of its loop";
+  case SUBJECT_MASK: return "this mask is left out of the steady state";
+  case SUBJECT_RECIPROCAL: return "in the steady state, this division multiplies by a reciprocal";
+  case SUBJECT_RAMP: return "in the steady state, these positions are counted in floats";
   case SUBJECT_PEEL:
     return "loop: its steady state is split off, free of masks and of the bounds checks that "
            "change";

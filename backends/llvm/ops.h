@@ -16,6 +16,7 @@ void emit_unpacking(Emitter *emitter, const Op *pick); // After it has repeated 
 // tiles.c
 void emit_reshape(Emitter *emitter, const Op *op);
 void emit_iota(Emitter *emitter, const Op *op);
+void emit_ramp(Emitter *emitter, const Op *op);
 void emit_reduce(Emitter *emitter, const Op *op);
 void emit_convert(Emitter *emitter, const Op *op);
 

@@ -27,6 +27,22 @@ void emit_iota(Emitter *emitter, const Op *op) {
     values[i] = emit_add(emitter, first, layout_coordinate(layout, i));
 }
 
+// Only the thread's first element is converted. The others lie a constant away from it.
+void emit_ramp(Emitter *emitter, const Op *op) {
+  const Layout *layout = op_result(op)->layout;
+  Ref first =
+      emit_cast(emitter, *registers_of(emitter, op_operand(op, 0)), ELEMENT_I32, ELEMENT_F32);
+  Ref *values = define_registers(emitter, op_result(op));
+  for (int i = 0; i < layout_size(layout); i++) {
+    Coordinate at = layout_coordinate(layout, i);
+    double distance = op_operand(op, 1)->op->number * coordinate_row(at) +
+                      op_operand(op, 2)->op->number * coordinate_column(at);
+    values[i] = distance ? emit_binary(emitter, OP_ADD, ELEMENT_F32, first,
+                                       emit_number(emitter, ELEMENT_F32, distance))
+                         : first;
+  }
+}
+
 // Combines pairwise, which keeps both the chain of dependences and the rounding error short.
 static Ref reduce_registers(Emitter *emitter, const Op *op, Element working, Coordinate at,
                             Coordinate bits) {

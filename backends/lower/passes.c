@@ -12,6 +12,8 @@ static void pad_extents(Lowering *lowering) {
 
 static void normalise_loops(Lowering *lowering) {
   ir_normalise_loops(lowering->kernel);
+  if (narrow_loops(lowering))
+    ir_normalise_loops(lowering->kernel);
 }
 
 static void simplify(Lowering *lowering) {

@@ -1,115 +1,347 @@
-// Saves a multiplication for each element of a softmax: with s = x c and c > 0,
+// Leaves one multiply-add before each exponential of a steady state. With s = x c and c > 0,
 //
-//     amax(s) = amax(x) c        exp(s - y) = exp(fma(x, c, -y))
+//     amax(s) = amax(x) c        exp2((s - y) d) = exp2(fma(x, c d, -y d))
+//
+// Here c and d are products of factors and divisors that are the same in every iteration, and `exp`
+// is `exp2` with one more factor in d.
 //
 // The fused form does not round s, so at the maximum it leaves y's rounding error where the plain
-// form leaves zero. Past |y| = 2^24 that error alone could overflow the exponential, so there both
-// terms are first scaled down to that size. This disturbs only elements within some tens of units
-// in the last place of the maximum, where the scores are rounding noise anyway.
-#include "backends/schedule/fold.h"
+// form leaves zero. Past |y d| = 2^24 that error alone could overflow the exponential, so there
+// both terms are first scaled down to that size. This disturbs only elements within some tens of
+// units in the last place of the maximum, where the scores are rounding noise anyway.
+//
+// Any other division by a fixed scalar becomes a multiplication by its reciprocal.
+#include "backends/schedule/steady.h"
 
 #include <float.h>
+#include <math.h>
 
 static const double largest_fused = 0x1p24;
 
-static bool is_maximum(const Op *op) {
-  return op->code == OP_REDUCE && op->reduction.combine == OP_MAXIMUM;
+enum {
+  MOST_FACTORS = 4,  // In c, and in d.
+  MOST_LINKS = 12,   // The ops that are searched for them.
+  LEAST_SHARING = 8, // Elements of a thread for each y, to pay for scaling that down.
+};
+
+// An op that passes on one operand, perhaps scaled.
+typedef struct Link {
+  Op *op;
+  int operand;
+  Value *scalar; // Null if it only adds zero or masks with -inf.
+} Link;
+
+// The factors on the way to a value, the last first.
+typedef struct Chain {
+  Link links[MOST_LINKS];
+  int count, factors;
+  Value *source;
+} Chain;
+
+static Value *fixed_scalar(const Steady *steady, Value *tile) {
+  Value *scalar = value_origin(tile);
+  bool is_fixed = value_is(scalar, OP_CONSTANT) ||
+                  !block_contains(loop_body(steady->loop), value_block(scalar));
+  return is_fixed && !type_is_tile(scalar->type) ? scalar : NULL;
 }
 
-// Of an exponent `s - y`: the row or column y, before it is broadcast.
-static Value *offset_of(const Op *exponent) {
-  return op_operand(op_operand(exponent, 1)->op, 0);
+// A scalar that `fixed_scalar` found, for use before the loop.
+static Value *before_loop(Steady *steady, Value *scalar) {
+  if (!value_is(scalar, OP_CONSTANT))
+    return scalar;
+  return build_constant(&steady->conditions.formulas.at, ELEMENT_F32, scalar->op->number);
 }
 
-// Whether `op` is such an exponent, and only exponentials of its own block use it.
-static bool is_exponent(const Op *op) {
-  if (op->code != OP_SUBTRACT || !value_is(op_operand(op, 1), OP_BROADCAST) ||
-      !offset_of(op)->layout)
-    return false;
-  FOR_EACH_USE (use, op_result(op)) {
-    bool is_exponential = use->user->code == OP_EXP || use->user->code == OP_EXP2;
-    if (!is_exponential || use->user->block != op->block)
+static Value *number(Steady *steady, double value) {
+  return build_constant(&steady->conditions.formulas.at, ELEMENT_F32, (float)value);
+}
+
+static Span span_within(Steady *steady, Value *scalar, double least, double most) {
+  Formulas *formulas = &steady->conditions.formulas;
+  Value *is_above = formula(formulas, OP_GREATER_EQUAL, scalar, number(steady, least));
+  Value *is_below = formula(formulas, OP_LESS_EQUAL, scalar, number(steady, most));
+  return span_if(formulas, formula(formulas, OP_AND, is_above, is_below));
+}
+
+// ---- Chains of factors
+
+static Link read_factor(const Steady *steady, Op *op) {
+  for (int i = 1; i >= 0; i--) {
+    Value *scalar = fixed_scalar(steady, op_operand(op, i));
+    if (scalar && !(value_is(scalar, OP_CONSTANT) && scalar->op->number <= 0))
+      return (Link){.op = op, .operand = 1 - i, .scalar = scalar};
+    if (op->code == OP_DIVIDE)
+      break;
+  }
+  return (Link){0};
+}
+
+static bool has_zero_product(const Op *op) {
+  Value *a = value_origin(op_operand(op, 0)), *b = value_origin(op_operand(op, 1));
+  return value_is(a, OP_CONSTANT) && value_is(b, OP_CONSTANT) && a->op->number * b->op->number == 0;
+}
+
+// An added zero is what a mask leaves. It can only change the sign of a zero.
+static Link read_link(const Steady *steady, Op *op) {
+  Value *last = op->operands.count ? op_last_operand(op) : NULL;
+  switch (op->code) {
+  case OP_MULTIPLY:
+  case OP_DIVIDE: return read_factor(steady, op);
+  case OP_MULTIPLY_ADD:
+    if (has_zero_product(op))
+      return (Link){op, 2, NULL};
+    return is_filled_with(last, 0) ? read_factor(steady, op) : (Link){0};
+  case OP_ADD:
+    if (is_filled_with(op_operand(op, 0), 0))
+      return (Link){op, 1, NULL};
+    return is_filled_with(last, 0) ? (Link){op, 0, NULL} : (Link){0};
+  case OP_SUBTRACT: return is_filled_with(last, 0) ? (Link){op, 0, NULL} : (Link){0};
+  case OP_SELECT:
+    if (is_filled_with(op_operand(op, 1), -INFINITY))
+      return (Link){op, 2, NULL};
+    return is_filled_with(last, -INFINITY) ? (Link){op, 1, NULL} : (Link){0};
+  default: return (Link){0};
+  }
+}
+
+// The chain that ends in `value`. Only that value may have several users.
+static Chain read_chain(const Steady *steady, Value *value) {
+  Chain chain = {.source = value};
+  while (chain.count < MOST_LINKS && chain.factors < MOST_FACTORS && value->op &&
+         value->op->block == loop_body(steady->loop) && (!chain.count || value->use_count == 1)) {
+    Link link = read_link(steady, value->op);
+    if (!link.op)
+      break;
+    chain.links[chain.count++] = link;
+    chain.factors += link.scalar != NULL;
+    chain.source = value = op_operand(link.op, link.operand);
+  }
+  return chain;
+}
+
+static Opcode scaling_of(Link link) {
+  return link.op->code == OP_DIVIDE ? OP_DIVIDE : OP_MULTIPLY;
+}
+
+// `product` times the chain's factors. It narrows `span` to where all on the way is positive and
+// normal.
+static Value *multiply_out(Steady *steady, const Chain *chain, Value *product, Span *span) {
+  Formulas *formulas = &steady->conditions.formulas;
+  for (int i = 0; i < chain->count; i++) {
+    Link link = chain->links[i];
+    if (!link.scalar)
+      continue;
+    Value *scalar = before_loop(steady, link.scalar);
+    bool is_first = value_is_number(product, 1) && scaling_of(link) == OP_MULTIPLY;
+    product = is_first ? scalar : formula(formulas, scaling_of(link), product, scalar);
+    *span = span_both(formulas, *span, span_within(steady, product, FLT_MIN, FLT_MAX));
+  }
+  return product;
+}
+
+// Takes out all the links but the masks.
+static void bypass(const Chain *chain) {
+  for (int i = 0; i < chain->count; i++) {
+    Link link = chain->links[i];
+    if (link.op->code == OP_SELECT)
+      continue;
+    value_replace(op_result(link.op), op_operand(link.op, link.operand));
+    op_remove(link.op);
+  }
+}
+
+// ---- Exponents
+
+// exp2((s - y) d), or exp2((s c + y) d) if `ir_fuse_multiplies` has been there.
+typedef struct Exponent {
+  Op *exponential, *sum;
+  Chain inner, outer; // c and d.
+  Link fused;
+  Value *offset; // y, a row or a column.
+  bool subtracts;
+  Op *maximum; // Of s, if it has one.
+} Exponent;
+
+static bool read_offset(Exponent *exponent) {
+  Value *tile = op_last_operand(exponent->sum);
+  exponent->subtracts = exponent->sum->code == OP_SUBTRACT;
+  if (value_is(tile, OP_NEGATE)) {
+    exponent->subtracts = !exponent->subtracts;
+    tile = op_operand(tile->op, 0);
+  }
+  exponent->offset = value_unbroadcast(tile);
+  return exponent->offset != tile && exponent->offset->layout;
+}
+
+// False if something else than the exponent and one maximum uses s.
+static bool find_maximum(Exponent *exponent, const Value *scores) {
+  FOR_EACH_USE (use, scores) {
+    Op *user = use->user;
+    if (user == exponent->sum)
+      continue;
+    if (exponent->maximum || user->code != OP_REDUCE || user->reduction.combine != OP_MAXIMUM)
       return false;
+    exponent->maximum = user;
   }
   return true;
 }
 
-// Whether the op's users are maxima and exponents of its own block, at least one of each.
-static bool only_feeds_softmax(const Op *op) {
-  bool has_maximum = false, has_exponent = false;
-  FOR_EACH_USE (use, op_result(op)) {
-    if (use->user->block != op->block)
-      return false;
-    if (is_maximum(use->user))
-      has_maximum = true;
-    else if (is_exponent(use->user))
-      has_exponent = true;
-    else
-      return false;
-  }
-  return has_maximum && has_exponent;
+static bool read_exponent(const Steady *steady, Exponent *exponent) {
+  Value *argument = op_operand(exponent->exponential, 0);
+  exponent->outer = read_chain(steady, argument);
+  Value *sum = exponent->outer.source;
+  if (argument->use_count != 1 || sum->use_count != 1 || !sum->op ||
+      sum->op->block != loop_body(steady->loop))
+    return false;
+  exponent->sum = sum->op;
+  if (value_is(sum, OP_MULTIPLY_ADD))
+    exponent->fused = read_factor(steady, sum->op);
+  if ((!value_is(sum, OP_SUBTRACT) && !exponent->fused.op) || !read_offset(exponent))
+    return false;
+  Value *scores = op_operand(sum->op, exponent->fused.operand);
+  exponent->inner = (Chain){.source = scores};
+  if (find_maximum(exponent, scores))
+    exponent->inner = read_chain(steady, scores);
+  return true;
 }
 
-static Value *build_like(Builder *at, const Value *like, Opcode code, Value *a, Value *b) {
-  Value *value = build(at, code, like->type, a, b, NULL);
-  value->layout = like->layout;
-  return value;
+// Where the plain form is exact at the maximum, the fused one needs scaling down.
+static bool needs_shrink(const Exponent *exponent) {
+  return !exponent->fused.op && op_operand(exponent->sum, 0)->use_count > 1;
 }
 
-static Value *fill_like(Builder *at, const Value *like, double number) {
-  return build_like(at, like, OP_BROADCAST, build_constant(at, ELEMENT_F32, number), NULL);
+static bool is_rounded(const Value *value) {
+  return value_has_trait(value, ANY_DOT) || value_is(value, OP_DOT_WAIT) ||
+         value_is(value, OP_FROM_ACCUMULATOR) || value_is(value, OP_MULTIPLY_ADD) ||
+         value_is(value, OP_MULTIPLY) || value_is(value, OP_ADD);
 }
 
-// min(1, largest_fused / |y|), never 0. Two reciprocal roots cost less than a division.
-static Value *build_shrink(Builder *at, Value *y) {
+// Moving d into the terms adds an error as large as a rounding of s, so s must have had one.
+static bool is_worth_folding(const Exponent *exponent) {
+  if (exponent->inner.factors)
+    return true;
+  int sharing = layout_size(op_result(exponent->sum)->layout) / layout_size(exponent->offset->layout);
+  bool has_outer_factor = exponent->outer.factors || exponent->exponential->code == OP_EXP;
+  return has_outer_factor && (exponent->fused.op || is_rounded(exponent->inner.source)) &&
+         sharing >= (needs_shrink(exponent) ? LEAST_SHARING : 2);
+}
+
+static Value *scale_by(Builder *at, Opcode code, Value *tile, Value *scalar) {
+  if (value_is_number(scalar, 1))
+    return tile;
+  return build_like(at, tile, code, tile, build_like(at, tile, OP_BROADCAST, scalar, NULL));
+}
+
+// min(1, largest / |y|), never 0. Two reciprocal roots cost less than a division.
+static Value *build_shrink(Builder *at, Value *y, Value *largest) {
   Value *size = build_like(at, y, OP_ABSOLUTE, y, NULL);
   Value *finite_size = build_like(at, y, OP_MINIMUM, size, fill_like(at, y, FLT_MAX));
   Value *root = build_like(at, y, OP_RSQRT, finite_size, NULL);
-  Value *scaled_root = build_like(at, y, OP_MULTIPLY, root, fill_like(at, y, largest_fused));
-  Value *ratio = build_like(at, y, OP_MULTIPLY, scaled_root, root);
+  Value *ratio = build_like(at, y, OP_MULTIPLY, scale_by(at, OP_MULTIPLY, root, largest), root);
   // Clamped on both sides, it becomes the multiplication's own saturation.
   ratio = build_like(at, y, OP_MAXIMUM, ratio, fill_like(at, y, 0));
   return build_like(at, y, OP_MINIMUM, ratio, fill_like(at, y, 1));
 }
 
-// Turns x - y into multiply_add(x, shrink * scale, -(shrink * y)).
-static void fuse_exponent(Kernel *kernel, Op *op, Value *scale) {
-  Builder at = builder_before(kernel, op);
-  Value *y = offset_of(op), *shrink = build_shrink(&at, y);
-  Value *factor =
-      build_like(&at, y, OP_MULTIPLY, shrink, build_like(&at, y, OP_BROADCAST, scale, NULL));
-  Value *addend = build_like(&at, y, OP_NEGATE, build_like(&at, y, OP_MULTIPLY, shrink, y), NULL);
-  op->code = OP_MULTIPLY_ADD;
-  op_set_operand(op, 1, build_like(&at, op_result(op), OP_BROADCAST, factor, NULL));
-  op_add_operand(kernel, op, build_like(&at, op_result(op), OP_BROADCAST, addend, NULL));
+// Each factor after the first rounds twice more, so it takes off a part of the size.
+static Value *build_largest(Steady *steady, const Exponent *exponent, Value *outer) {
+  int factors = exponent->inner.factors + !value_is_number(outer, 1);
+  Value *largest = number(steady, largest_fused / larger(2 * factors - 1, 1));
+  return formula(&steady->conditions.formulas, OP_DIVIDE, largest, outer);
 }
 
-static void scale_maximum(Kernel *kernel, Op *op, Value *scale) {
-  Builder at = builder_after(kernel, op);
-  Value *maximum = op_result(op);
-  Value *scales = build_like(&at, maximum, OP_BROADCAST, scale, NULL);
-  value_replace(maximum, build_like(&at, maximum, OP_MULTIPLY, maximum, scales));
-}
-
-Value *fold_scale(Lowering *lowering, Op *op) {
-  if (op->code != OP_MULTIPLY || op_result(op)->type.element != ELEMENT_F32)
-    return NULL;
-  Value *left = op_operand(op, 0), *right = op_operand(op, 1);
-  bool scales_by_right = value_is(right, OP_BROADCAST);
-  Value *tile = scales_by_right ? left : right;
-  Value *scale = value_unbroadcast(scales_by_right ? right : left);
-  if (type_is_tile(scale->type) || value_block(scale) == op->block || !only_feeds_softmax(op))
-    return NULL;
-
-  const Value *scaled = op_result(op);
-  while (scaled->uses) {
-    Op *user = scaled->uses->user;
-    op_set_operand(user, scaled->uses->operand, tile);
-    if (is_maximum(user))
-      scale_maximum(lowering->kernel, user, scale);
-    else
-      fuse_exponent(lowering->kernel, user, scale);
+// Turns the sum into multiply_add(x, shrink * whole, shrink * y * outer), with y's sign.
+static void fuse_sum(Steady *steady, const Exponent *exponent, Value *whole, Value *outer) {
+  Op *sum = exponent->sum;
+  Builder at = builder_before(steady->lowering->kernel, sum);
+  Value *y = exponent->offset, *factor = whole;
+  if (needs_shrink(exponent)) {
+    Value *shrink = build_shrink(&at, y, build_largest(steady, exponent, outer));
+    factor = scale_by(&at, OP_MULTIPLY, shrink, whole);
+    y = build_like(&at, y, OP_MULTIPLY, shrink, y);
   }
-  remark_applied(lowering, op, SUBJECT_FOLD);
-  return scale;
+  y = scale_by(&at, OP_MULTIPLY, y, outer);
+  if (exponent->subtracts)
+    y = build_like(&at, y, OP_NEGATE, y, NULL);
+  op_set_operand(sum, 0, op_operand(sum, exponent->fused.operand));
+  op_drop_operands(sum, 1);
+  sum->code = OP_MULTIPLY_ADD;
+  op_add_operand(at.kernel, sum, build_like(&at, op_result(sum), OP_BROADCAST, factor, NULL));
+  op_add_operand(at.kernel, sum, build_like(&at, op_result(sum), OP_BROADCAST, y, NULL));
+}
+
+// The factors apply in the order in which they were written, so the maximum keeps every bit.
+static void scale_maximum(Steady *steady, const Exponent *exponent) {
+  Builder at = builder_after(steady->lowering->kernel, exponent->maximum);
+  Value *maximum = op_result(exponent->maximum);
+  for (int i = exponent->inner.count - 1; i >= 0; i--) {
+    Link link = exponent->inner.links[i];
+    if (!link.scalar)
+      continue;
+    Value *scaled = scale_by(&at, scaling_of(link), maximum, before_loop(steady, link.scalar));
+    if (scaled != maximum)
+      value_replace(maximum, scaled);
+    maximum = scaled;
+  }
+}
+
+static void fold_exponent(Steady *steady, Op *exponential) {
+  Exponent exponent = {.exponential = exponential};
+  if (!read_exponent(steady, &exponent) || !is_worth_folding(&exponent))
+    return;
+  Span span = every_iteration;
+  Value *base = number(steady, exponential->code == OP_EXP ? M_LOG2E : 1);
+  Value *outer = multiply_out(steady, &exponent.outer, base, &span);
+  span = span_both(&steady->conditions.formulas, span, span_within(steady, outer, 0x1p-32, 0x1p32));
+  Value *whole = multiply_out(steady, &(Chain){.links = {exponent.fused}, .count = 1}, outer, &span);
+  whole = multiply_out(steady, &exponent.inner, whole, &span);
+  if (!span.is_known)
+    return;
+  steady_assume(steady, span);
+  remark_applied(steady->lowering, exponent.inner.count ? exponent.inner.links[0].op : exponent.sum,
+                 SUBJECT_FOLD);
+  fuse_sum(steady, &exponent, whole, outer);
+  if (exponent.maximum)
+    scale_maximum(steady, &exponent);
+  bypass(&exponent.inner);
+  bypass(&exponent.outer);
+  exponential->code = OP_EXP2;
+}
+
+// ---- Divisors
+
+// Two roundings are within a quotient's bound, as long as the reciprocal is a normal number.
+static void invert_divisor(Steady *steady, Op *division) {
+  Formulas *formulas = &steady->conditions.formulas;
+  Value *divisor = fixed_scalar(steady, op_operand(division, 1));
+  if (!divisor)
+    return;
+  divisor = before_loop(steady, divisor);
+  Value *opposite = formula(formulas, OP_SUBTRACT, number(steady, 0), divisor);
+  Span span = span_within(steady, formula(formulas, OP_MAXIMUM, divisor, opposite), FLT_MIN, 0x1p126);
+  if (!span.is_known)
+    return;
+  steady_assume(steady, span);
+  Builder at = builder_before(steady->lowering->kernel, division);
+  Value *reciprocal = formula(formulas, OP_DIVIDE, number(steady, 1), divisor);
+  division->code = OP_MULTIPLY;
+  op_set_operand(division, 1, build_like(&at, op_result(division), OP_BROADCAST, reciprocal, NULL));
+  remark_applied(steady->lowering, division, SUBJECT_RECIPROCAL);
+}
+
+static bool gives_f32_tile(const Op *op) {
+  return op_result(op)->type.element == ELEMENT_F32 && type_is_tile(op_result(op)->type);
+}
+
+void fold_scales(Steady *steady) {
+  FOR_EACH_OP(op, loop_body(steady->loop)) {
+    if ((op->code == OP_EXP || op->code == OP_EXP2) && gives_f32_tile(op))
+      fold_exponent(steady, op);
+  }
+  FOR_EACH_OP(op, loop_body(steady->loop)) {
+    // A row or a column is not worth an assumption, and may be a maximum that must stay exact.
+    if (op->code == OP_DIVIDE && gives_f32_tile(op) && op_result(op)->type.rows > 1 &&
+        op_result(op)->type.columns > 1)
+      invert_divisor(steady, op);
+  }
 }

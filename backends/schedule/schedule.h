@@ -18,6 +18,9 @@ void start_products(Lowering *lowering);
 void place_releases(Lowering *lowering);
 void peel_loops(Lowering *lowering);
 
+// Part of the pass `loops`. Returns whether it changed any.
+bool narrow_loops(Lowering *lowering);
+
 // A set of grid axes has a bit for each of the first so many.
 enum { AXES_IN_A_SET = 32 };
 
