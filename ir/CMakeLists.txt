@@ -1,4 +1,5 @@
 add_library(tilec_ir STATIC
+  axes.c
   bearing.c
   bounds.c
   buffer.c
@@ -6,6 +7,7 @@ add_library(tilec_ir STATIC
   build_tiles.c
   carried.c
   conditions.c
+  casts.c
   dead.c
   evaluate.c
   facts.c
@@ -14,13 +16,16 @@ add_library(tilec_ir STATIC
   layout.c
   loops.c
   lowered.c
+  motion.c
   pad.c
   print.c
   print_declarations.c
   ranges.c
   ring_counts.c
+  scales.c
   simplify.c
   slope.c
+  transposes.c
   verify.c
   verify_op.c
   verify_rings.c

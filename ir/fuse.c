@@ -1,5 +1,6 @@
 // Fuses a sum with the dot or the multiplication that gives one of its terms.
-#include "ir/lowered.h"
+#include "ir/fuse.h"
+
 #include "ir/passes.h"
 
 // Whether a sum may take over the op that makes one of its terms.
@@ -19,30 +20,49 @@ static void rewrite(Kernel *kernel, Op *sum, Opcode code, Value *left, Value *ri
   op_add_operand(kernel, sum, addend);
 }
 
-// Narrow sums, and those of 8-bit floats, stay apart: that may be what keeps them accurate.
-static bool can_absorb_dot(const Op *sum, const Value *term) {
-  if (!can_absorb(sum, term, OP_DOT))
-    return false;
-  const Op *dot = term->op;
-  const ElementInfo *factor = &element_info[dot_left(dot)->type.element];
-  bool has_8_bit_floats = factor->is_float && factor->bytes == 1;
-  bool is_wide = element_info[term->type.element].bytes >= 4;
-  return !op_product(dot) && value_is_number(dot_accumulator(dot), 0) && is_wide &&
-         !has_8_bit_floats;
+// The dot that gives this one its accumulator, and gives nothing else; or null.
+static Op *previous_in_chain(const Op *dot) {
+  const Value *accumulator = dot_accumulator(dot);
+  return can_absorb(dot, accumulator, OP_DOT) ? accumulator->op : NULL;
 }
 
-static void absorb_dot(Kernel *kernel, Op *sum, const Op *dot, Value *addend) {
-  rewrite(kernel, sum, OP_DOT, dot_left(dot), dot_right(dot), addend);
-  sum->location = dot->location;
+// Narrow sums stay apart: that may be what keeps them accurate.
+bool dot_can_take_addend(const Op *dot) {
+  while (previous_in_chain(dot))
+    dot = previous_in_chain(dot);
+  bool is_wide = element_info[op_result(dot)->type.element].bytes >= 4;
+  return is_wide && value_is_number(dot_accumulator(dot), 0);
+}
+
+static bool can_absorb_dot(const Op *sum, const Value *term) {
+  return can_absorb(sum, term, OP_DOT) && dot_can_take_addend(term->op);
+}
+
+// The chain of dots comes down to the sum, where the addend is at hand.
+static void absorb_dot(Kernel *kernel, Op *sum, Op *last, Value *addend) {
+  rewrite(kernel, sum, OP_DOT, dot_left(last), dot_right(last), dot_accumulator(last));
+  sum->location = last->location;
+  op_remove(last);
+  Op *first = sum;
+  while (previous_in_chain(first)) {
+    Builder before = builder_before(kernel, first);
+    first = previous_in_chain(first);
+    op_move(&before, first);
+  }
+  op_set_operand(first, DOT_ACCUMULATOR, addend);
 }
 
 // x + dot(a, b) is dot(a, b, x).
-static void fuse_dot(Kernel *kernel, Op *sum) {
-  Value *first = op_operand(sum, 0), *second = op_operand(sum, 1);
-  if (can_absorb_dot(sum, second))
-    absorb_dot(kernel, sum, second->op, first);
-  else if (can_absorb_dot(sum, first))
-    absorb_dot(kernel, sum, first->op, second);
+static void fuse_dots(Kernel *kernel) {
+  WALK_OPS(sum, kernel->top) {
+    if (sum->code != OP_ADD)
+      continue;
+    Value *first = op_operand(sum, 0), *second = op_operand(sum, 1);
+    if (can_absorb_dot(sum, second))
+      absorb_dot(kernel, sum, second->op, first);
+    else if (can_absorb_dot(sum, first))
+      absorb_dot(kernel, sum, first->op, second);
+  }
 }
 
 // `value`, or its negation if `sum` subtracts.
@@ -67,9 +87,12 @@ static void fuse_multiplication(Kernel *kernel, Op *sum) {
 }
 
 void ir_fuse_multiplies(Kernel *kernel) {
+  fuse_dots(kernel);
+  if (ir_move_scales(kernel)) {
+    ir_remove_dead(kernel);
+    fuse_dots(kernel);
+  }
   WALK_OPS(op, kernel->top) {
-    if (op->code == OP_ADD)
-      fuse_dot(kernel, op);
     if (op->code == OP_ADD || op->code == OP_SUBTRACT)
       fuse_multiplication(kernel, op);
   }

@@ -1,4 +1,5 @@
 // Puts loops in the form that pipelining expects.
+#include "ir/build_tiles.h"
 #include "ir/passes.h"
 
 static bool is_invariant(const Op *loop, const Value *value) {
@@ -28,17 +29,16 @@ static void hoist_scalars(Kernel *kernel, Op *loop) {
   }
 }
 
-// The step of an i32 that each iteration adds an invariant to, or takes one from; else null.
+// The step of an i32 that each iteration adds an invariant scalar to, or takes one from; or null.
 static Value *step_of(const Op *loop, Carried carried) {
   bool adds = value_is(carried.next, OP_ADD), subtracts = value_is(carried.next, OP_SUBTRACT);
-  if (!type_equal(carried.current->type, type_scalar(ELEMENT_I32)) || !(adds || subtracts))
+  if (carried.current->type.element != ELEMENT_I32 || !(adds || subtracts))
     return NULL;
   Value *left = op_operand(carried.next->op, 0), *right = op_operand(carried.next->op, 1);
-  if (left == carried.current && is_invariant(loop, right))
-    return right;
-  if (adds && right == carried.current && is_invariant(loop, left))
-    return left;
-  return NULL;
+  if (left != carried.current && !(adds && right == carried.current))
+    return NULL;
+  Value *step = value_unbroadcast(left == carried.current ? right : left);
+  return !type_is_tile(step->type) && is_invariant(loop, step) ? step : NULL;
 }
 
 // With `x += step` in the body, x is initial + (index - from) * step.
@@ -51,6 +51,7 @@ static void rewrite_inductions(Kernel *kernel, Op *loop) {
     Builder at = builder_at_start(kernel, loop_body(loop));
     Value *trips = build_binary(&at, OP_SUBTRACT, loop_index(loop), loop_from(loop));
     Value *distance = build_binary(&at, OP_MULTIPLY, trips, step);
+    distance = build_broadcast(&at, distance, carried.initial->type);
     value_replace(carried.current,
                   build_binary(&at, carried.next->op->code, carried.initial, distance));
   }

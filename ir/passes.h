@@ -13,6 +13,19 @@ bool op_needs_padding(const Op *op);
 // Folds constants and merges repeated work.
 void ir_simplify(Kernel *kernel);
 
+// Makes axes of their own out of the quotient and the remainder of a grid's index.
+void ir_split_axes(Kernel *kernel);
+
+// Pushes transpositions back to the loads.
+void ir_push_transposes(Kernel *kernel);
+
+// Takes out the detours through a wider type that change no result.
+void ir_shorten_casts(Kernel *kernel);
+
+// Moves the tiles that come straight from the inputs out of the loops that do not change them, and
+// past those that do not use them. A factor needs its memory for longer if it is hoisted.
+void ir_place_inputs(Kernel *kernel, bool hoists_factors);
+
 // Moves invariant scalars out of loops, and writes a `var` that grows by a fixed step in terms of
 // its loop's index, so that its later values can be foreseen.
 void ir_normalise_loops(Kernel *kernel);

@@ -1,4 +1,5 @@
-// Local simplification: one walk that folds each op, or finds an equal one that dominates it.
+// Local simplification: one walk that orders each op's operands, and folds it or finds an equal one
+// that dominates it.
 #include "ir/evaluate.h"
 #include "ir/lowered.h"
 #include "ir/passes.h"
@@ -18,6 +19,8 @@ typedef struct Simplifier {
   Known **buckets;
   unsigned bucket_count;
 } Simplifier;
+
+// ---- Folding
 
 static void fold_constants(Op *op) {
   double operands[3] = {0};
@@ -48,6 +51,7 @@ static Value *identity_of(const Op *op) {
   case OP_CAST:
   case OP_BROADCAST: return type_equal(a->type, op_result(op)->type) ? a : NULL;
   case OP_TRANSPOSE: return value_is(a, OP_TRANSPOSE) ? op_operand(a->op, 0) : NULL;
+  case OP_NOT: return value_is(a, OP_NOT) ? op_operand(a->op, 0) : NULL;
   case OP_ADD: return is_integer ? other_than(op, 0) : NULL;
   case OP_SUBTRACT: return is_integer && value_is_number(b, 0) ? a : NULL;
   case OP_MULTIPLY: return other_than(op, 1);
@@ -60,6 +64,82 @@ static Value *identity_of(const Op *op) {
   default: return NULL;
   }
 }
+
+// ---- One order of operands
+
+// The op that gives the same with its two operands swapped, or OP_YIELD if there is none.
+static Opcode mirror_of(Opcode code) {
+  switch (code) {
+  case OP_ADD:
+  case OP_MULTIPLY:
+  case OP_AND:
+  case OP_OR:
+  case OP_XOR:
+  case OP_MINIMUM:
+  case OP_MAXIMUM:
+  case OP_EQUAL:
+  case OP_NOT_EQUAL: return code;
+  case OP_LESS: return OP_GREATER;
+  case OP_LESS_EQUAL: return OP_GREATER_EQUAL;
+  case OP_GREATER: return OP_LESS;
+  case OP_GREATER_EQUAL: return OP_LESS_EQUAL;
+  default: return OP_YIELD;
+  }
+}
+
+// From a constant, through a scalar and a row or column, to a whole tile.
+static int fullness(const Value *value) {
+  Type type = value_unbroadcast(value)->type;
+  if (value_constant(value))
+    return 0;
+  if (!type_is_tile(type))
+    return 1;
+  return value_is(value, OP_BROADCAST) ? 2 : 3;
+}
+
+static void swap_operands(Op *op, int first) {
+  Value *operand = op_operand(op, first);
+  op_set_operand(op, first, op_operand(op, first + 1));
+  op_set_operand(op, first + 1, operand);
+}
+
+// The fuller operand comes first, and a selection's condition is not a negation.
+static void order_operands(Op *op) {
+  if (op->code == OP_SELECT && value_is(op_operand(op, 0), OP_NOT)) {
+    op_set_operand(op, 0, op_operand(op_operand(op, 0)->op, 0));
+    swap_operands(op, 1);
+  }
+  Opcode mirror = mirror_of(op->code);
+  if (mirror != OP_YIELD && fullness(op_operand(op, 0)) < fullness(op_operand(op, 1))) {
+    op->code = mirror;
+    swap_operands(op, 0);
+  }
+}
+
+static Opcode opposite_of(Opcode comparison) {
+  switch (comparison) {
+  case OP_LESS: return OP_GREATER_EQUAL;
+  case OP_LESS_EQUAL: return OP_GREATER;
+  case OP_GREATER: return OP_LESS_EQUAL;
+  case OP_GREATER_EQUAL: return OP_LESS;
+  case OP_EQUAL: return OP_NOT_EQUAL;
+  default: return OP_EQUAL;
+  }
+}
+
+// !(a < b) is a >= b, unless they may be NaN.
+static void fold_negation(Kernel *kernel, Op *op) {
+  if (op->code != OP_NOT || !value_has_trait(op_operand(op, 0), COMPARISON))
+    return;
+  const Op *comparison = op_operand(op, 0)->op;
+  if (element_info[op_operand(comparison, 0)->type.element].is_float)
+    return;
+  op->code = opposite_of(comparison->code);
+  op_set_operand(op, 0, op_operand(comparison, 0));
+  op_add_operand(kernel, op, op_operand(comparison, 1));
+}
+
+// ---- Repeated work
 
 static bool can_merge(const Kernel *kernel, const Op *op) {
   if (op->code == OP_LOAD)
@@ -86,6 +166,9 @@ static bool same_attributes(const Op *a, const Op *b) {
 }
 
 static bool same_work(const Op *a, const Op *b) {
+  if (a->code == mirror_of(b->code) && op_operand(a, 0) == op_operand(b, 1) &&
+      op_operand(a, 1) == op_operand(b, 0))
+    return true;
   if (a->code != b->code || a->operands.count != b->operands.count || !same_attributes(a, b) ||
       !type_equal(op_result(a)->type, op_result(b)->type) ||
       !value_same_layout(op_result(a), op_result(b)))
@@ -97,6 +180,9 @@ static bool same_work(const Op *a, const Op *b) {
 }
 
 static unsigned hash_of(const Op *op) {
+  if (mirror_of(op->code) != OP_YIELD) // The same in either order.
+    return 31 * (unsigned)(op_operand(op, 0)->id + op_operand(op, 1)->id) +
+           (unsigned)op_operand(op, 0)->id * (unsigned)op_operand(op, 1)->id;
   unsigned hash = op->code;
   if (op->code == OP_CONSTANT)
     hash += 31 * (unsigned)element_encode(ELEMENT_I32, op->number);
@@ -120,6 +206,8 @@ static void simplify_op(Simplifier *simplifier, Op *op) {
     op_set_operand(op, i, value_map_get(&simplifier->replaced, op_operand(op, i)));
   if (!can_merge(simplifier->kernel, op))
     return;
+  fold_negation(simplifier->kernel, op);
+  order_operands(op);
   if (op_is(op, ELEMENTWISE))
     fold_constants(op);
   Value *same = op->operands.count ? identity_of(op) : NULL;

@@ -20,6 +20,23 @@ static void simplify(Lowering *lowering) {
   ir_simplify(lowering->kernel);
 }
 
+static void split_axes(Lowering *lowering) {
+  ir_split_axes(lowering->kernel);
+}
+
+static void push_transposes(Lowering *lowering) {
+  ir_push_transposes(lowering->kernel);
+}
+
+static void shorten_casts(Lowering *lowering) {
+  ir_shorten_casts(lowering->kernel);
+}
+
+// A plan of one stage may be short of shared memory.
+static void place_inputs(Lowering *lowering) {
+  ir_place_inputs(lowering->kernel, lowering->choices.stages > 1);
+}
+
 static void fuse_multiplies(Lowering *lowering) {
   ir_fuse_multiplies(lowering->kernel);
 }
@@ -33,8 +50,16 @@ static const Pass passes[] = {
      .needs = HAS_POWERS_OF_TWO, .gives = HAS_NORMAL_LOOPS},
     {"simplify", simplify,
      .needs = HAS_NORMAL_LOOPS, .gives = HAS_NO_REPEATS},
+    {"axes", split_axes,
+     .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_SEPARATE_AXES},
+    {"transposes", push_transposes,
+     .needs = HAS_NO_REPEATS, .gives = HAS_EARLY_TRANSPOSES},
+    {"casts", shorten_casts,
+     .needs = HAS_EARLY_TRANSPOSES, .gives = HAS_DIRECT_CASTS},
+    {"motion", place_inputs,
+     .needs = HAS_DIRECT_CASTS | HAS_SEPARATE_AXES, .gives = HAS_PLACED_INPUTS},
     {"packed", unpack_types,
-     .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_BYTES},
+     .needs = HAS_PLACED_INPUTS | HAS_GRID, .gives = HAS_BYTES},
     {"fuse", fuse_multiplies,
      .needs = HAS_NO_REPEATS | HAS_BYTES, .gives = HAS_FUSED_SUMS},
     {"swap", swap_factors,

@@ -1,0 +1,104 @@
+// Pushes each transposition back to the loads, where it is only a way of reading:
+//
+//     transpose(dot(a, b) * c)   =>   dot(transpose(b), transpose(a)) * transpose(c)
+//
+// One that would end on a computed tile, as in transpose(f16(sum)), stays where it is written.
+#include "ir/build_tiles.h"
+#include "ir/passes.h"
+
+typedef struct Pusher {
+  Kernel *kernel;
+  // By id, for the values from before the pass.
+  bool *comes_from_dot;
+  bool *lets_through; // Its op can give its transposition, and leave none on a computed tile.
+  bool has_pushed;
+} Pusher;
+
+// Whether the transposition of one of `user`'s operands would cost nothing.
+static bool turns_freely(const Pusher *pusher, const Op *user, const Value *tile) {
+  if (value_is(tile, OP_LOAD) || value_is(tile, OP_TRANSPOSE) || value_is(tile, OP_BROADCAST))
+    return true;
+  return pusher->lets_through[tile->id] && tile->use_count == 1 && tile->op->block == user->block;
+}
+
+// An earlier dot's result is best on the left, where it can stay in registers. A sparse tile can
+// only be there.
+static bool can_swap_factors(const Pusher *pusher, const Op *dot) {
+  const Value *left = dot_left(dot);
+  return !pusher->comes_from_dot[left->id] && !value_is(left, OP_EXPAND) &&
+         turns_freely(pusher, dot, dot_accumulator(dot));
+}
+
+static void survey(Pusher *pusher, const Op *op) {
+  if (op->code == OP_DOT) {
+    pusher->comes_from_dot[op_result(op)->id] = true;
+    pusher->lets_through[op_result(op)->id] = can_swap_factors(pusher, op);
+  } else if (op_is(op, ELEMENTWISE) && type_is_tile(op_result(op)->type)) {
+    bool comes_from_dot = false, lets_through = true;
+    for (int i = 0; i < op->operands.count; i++) {
+      comes_from_dot |= pusher->comes_from_dot[op_operand(op, i)->id];
+      lets_through &= turns_freely(pusher, op, op_operand(op, i));
+    }
+    pusher->comes_from_dot[op_result(op)->id] = comes_from_dot;
+    pusher->lets_through[op_result(op)->id] = lets_through;
+  }
+}
+
+static Value *build_turned(Builder *at, Value *value) {
+  if (!type_is_tile(value->type))
+    return value;
+  return value_is(value, OP_TRANSPOSE) ? op_operand(value->op, 0) : build_transpose(at, value);
+}
+
+static void push(Pusher *pusher, Op *transposition) {
+  Op *source = op_operand(transposition, 0)->op;
+  Builder at = builder_before(pusher->kernel, transposition);
+  at.location = source->location;
+  Value *operands[3] = {0};
+  for (int i = 0; i < source->operands.count; i++) {
+    bool is_factor = source->code == OP_DOT && i < DOT_FACTOR_COUNT;
+    operands[i] = build_turned(&at, op_operand(source, is_factor ? DOT_RIGHT - i : i));
+  }
+  Value *turned = build_variant(&at, source, operands);
+  turned->type = op_result(transposition)->type;
+  value_replace(op_result(transposition), turned);
+  if (op_result(source)->use_count == 1)
+    op_remove(source);
+  pusher->has_pushed = true;
+}
+
+static bool can_push(const Pusher *pusher, const Op *transposition) {
+  const Value *tile = op_operand(transposition, 0);
+  return !value_is(tile, OP_LOAD) && !value_is(tile, OP_TRANSPOSE) &&
+         turns_freely(pusher, transposition, tile);
+}
+
+// From the end, so that it meets the transpositions that it makes. What a push leaves unused goes
+// at once, to keep the counts of uses true.
+static void push_in_block(Pusher *pusher, Block *block) {
+  for (Op *op = block->last, *previous; op; op = previous) {
+    FOR_EACH_REGION (region, op) {
+      push_in_block(pusher, region);
+    }
+    bool is_transposition = op->code == OP_TRANSPOSE;
+    if (is_transposition && op_result(op)->use_count > 0 && can_push(pusher, op))
+      push(pusher, op);
+    previous = op->previous;
+    if (is_transposition && op_result(op)->use_count == 0)
+      op_remove(op);
+  }
+}
+
+void ir_push_transposes(Kernel *kernel) {
+  if (!block_has(kernel->top, OP_TRANSPOSE))
+    return;
+  Pusher pusher = {.kernel = kernel,
+                   .comes_from_dot = ARENA_ARRAY(kernel->arena, bool, kernel->value_count),
+                   .lets_through = ARENA_ARRAY(kernel->arena, bool, kernel->value_count)};
+  WALK_OPS(op, kernel->top) {
+    survey(&pusher, op);
+  }
+  push_in_block(&pusher, kernel->top);
+  if (pusher.has_pushed)
+    ir_simplify(kernel);
+}
