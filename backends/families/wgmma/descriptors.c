@@ -1,13 +1,14 @@
 // Builds descriptors, as the PTX manual's "Matrix Descriptor Format" has them.
 #include "backends/families/wgmma/descriptors.h"
 
+#include "backends/llvm/assembly.h"
+
 // Addresses and offsets count units of 16 bytes.
 enum {
   ADDRESS_MASK = 0x3FFFF,
   UNIT_BITS = 4,
   LEADING_SHIFT = 16,
-  STRIDE_SHIFT = 32,
-  SWIZZLE_SHIFT = 62,
+  SWIZZLE_SHIFT = 30, // In the high word, which starts with the stride.
   CORE_ROWS = 8
 };
 
@@ -43,10 +44,10 @@ static int leading_field(const Buffer *buffer, bool is_k_major) {
   return units << LEADING_SHIFT;
 }
 
-static uint64_t stride_and_swizzle_fields(const Buffer *buffer) {
-  uint64_t stride = CORE_ROWS * buffer->panels.row_bytes >> UNIT_BITS;
-  uint64_t swizzle = 1 + bits_log2(WIDEST_SWIZZLE / buffer->panels.row_bytes);
-  return swizzle << SWIZZLE_SHIFT | stride << STRIDE_SHIFT;
+static uint32_t high_word(const Buffer *buffer) {
+  uint32_t stride = CORE_ROWS * buffer->panels.row_bytes >> UNIT_BITS;
+  uint32_t swizzle = 1 + bits_log2(WIDEST_SWIZZLE / buffer->panels.row_bytes);
+  return swizzle << SWIZZLE_SHIFT | stride;
 }
 
 FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand factor) {
@@ -56,8 +57,9 @@ FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand fac
   Ref address = warpgroup_address(emitter, dot, factor, &offsets);
   Ref start = LLVMBuildLShr(builder, address, emit_int(emitter, UNIT_BITS), "");
   Ref low = emit_add(emitter, start, leading_field(buffer, wgmma_is_k_major(dot, factor)));
-  Ref high = LLVMConstInt(emitter->i64, stride_and_swizzle_fields(buffer), false);
-  Ref first = LLVMBuildOr(builder, LLVMBuildZExt(builder, low, emitter->i64, ""), high, "");
+  // LLVM would merge a plain high word into each later sum, which ptxas then splits into halves.
+  Ref first = emit_pure(emitter, emitter->i64, PTX_JOIN_WORDS, "{%v, %v};", low,
+                        emit_int(emitter, high_word(buffer)));
   return (FactorDescriptors){first, offsets};
 }
 
