@@ -1,7 +1,8 @@
 // An atomic add by TMA. In each round a warp writes its runs to its own part of the buffer, and
-// each lane then has TMA add one of them, cut to the tensor's bounds.
+// one lane then has TMA add each of them, cut to the tensor's bounds.
 #include "backends/common/runs.h"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/window.h"
 #include "backends/llvm/words.h"
@@ -54,51 +55,75 @@ static void write_runs(Emitter *emitter, const Staging *staging, Coordinate roun
   }
 }
 
-// The lanes count through the first 32 runs, and the registers through the rest.
-static Holder run_starts(Emitter *emitter, const Staging *staging) {
-  Layout layout = {.threads = staging->tile->layout->threads, .registers = staging->runs.others};
-  for (int i = 0; i < LANE_BITS; i++) {
-    layout.threads.images[i] = bits_lowest(layout.registers);
-    layout.registers &= ~layout.threads.images[i];
-  }
-  return (Holder){layout, emitter->thread};
+// The positions of one side of a window, from some start on, that are in range.
+typedef struct Span {
+  Ref from, to;
+  Ref skipped; // Before `from`.
+} Span;
+
+static Span cut_to_range(Emitter *emitter, const Window *window, int side, int distance, int count) {
+  if (!window->position[side])
+    return (Span){emit_int(emitter, 0), emit_int(emitter, 1), emit_int(emitter, 0)};
+  Ref start = emit_add(emitter, window->position[side], distance);
+  Ref end = emit_add(emitter, start, count);
+  Ref from = emit_binary(emitter, OP_MAXIMUM, ELEMENT_I32, start, emit_int(emitter, 0));
+  return (Span){from, emit_binary(emitter, OP_MINIMUM, ELEMENT_I32, end, window->bound[side]),
+                LLVMBuildSub(emitter->builder, from, start, "")};
 }
 
 static const char *type_suffix(Element element) {
   return element == ELEMENT_I32 ? "s32" : element_info[element].name;
 }
 
-static void add_run(Emitter *emitter, const Staging *staging, Window window, Coordinate at,
-                    Ref source) {
-  LLVMBuilderRef builder = emitter->builder;
-  Ref start = emit_add(emitter, window.position[1], coordinate_column(at));
-  Ref from = emit_binary(emitter, OP_MAXIMUM, ELEMENT_I32, start, emit_int(emitter, 0));
-  Ref to = emit_binary(emitter, OP_MINIMUM, ELEMENT_I32,
-                       emit_add(emitter, start, staging->runs.length), window.bound[1]);
-  window.bound[1] = NULL; // The run may start out of range, and yet reach into it.
-  PieceAddress piece = address_piece(emitter, &window, at);
-  Ref skipped = scale(emitter, LLVMBuildSub(builder, from, start, ""), staging->element_bytes);
-  Ref destination =
-      LLVMBuildAdd(builder, piece.address, LLVMBuildZExt(builder, skipped, emitter->i64, ""), "");
-  Ref is_there = LLVMBuildICmp(builder, LLVMIntSLT, from, to, "");
-  emit_instruction(emitter, emit_both(emitter, piece.is_in_range, is_there), PTX_BULK_ADD,
-                   ".%s [%v+%d], [%v], %v;", type_suffix(staging->tile->type.element), destination,
-                   piece.offset, LLVMBuildAdd(builder, source, skipped, ""),
-                   scale(emitter, LLVMBuildSub(builder, to, from, ""), staging->element_bytes));
+static Ref widen(Emitter *emitter, Ref count) {
+  return LLVMBuildZExt(emitter->builder, count, emitter->i64, "");
 }
 
+// Adds the runs of `row_count` neighbouring rows, of which the first starts at `at`.
+static void add_rows(Emitter *emitter, const Staging *staging, Window window, Coordinate at,
+                     int row_count) {
+  LLVMBuilderRef builder = emitter->builder;
+  Span rows = cut_to_range(emitter, &window, 0, coordinate_row(at), row_count);
+  Span columns = cut_to_range(emitter, &window, 1, coordinate_column(at), staging->runs.length);
+  Ref has_columns = LLVMBuildICmp(builder, LLVMIntSLT, columns.from, columns.to, "");
+  Ref end = LLVMBuildSelect(builder, emit_both(emitter, window.guard, has_columns), rows.to,
+                            rows.from, "");
+  Ref length = LLVMBuildSub(builder, columns.to, columns.from, "");
+  Ref bytes = scale(emitter, length, staging->element_bytes);
+  Ref skipped_bytes = scale(emitter, columns.skipped, staging->element_bytes);
+
+  Ref stride = window.stride[0] ? window.stride[0] : LLVMConstNull(emitter->i64);
+  Ref skipped_rows = LLVMBuildMul(builder, widen(emitter, rows.skipped), stride, "");
+  PieceAddress corner = address_piece(emitter, &window, at);
+  Ref destination = LLVMBuildAdd(builder, corner.address, widen(emitter, skipped_bytes), "");
+
+  int pitch = offset_of(staging, ROW(1));
+  Ref source = emit_add(emitter, staging->address, offset_of(staging, at));
+  source = LLVMBuildAdd(builder, source, skipped_bytes, "");
+
+  Ref addresses[] = {LLVMBuildAdd(builder, destination, skipped_rows, ""),
+                     LLVMBuildAdd(builder, source, scale(emitter, rows.skipped, pitch), "")};
+  Loop loop = loop_begin(emitter, rows.from, end, addresses, COUNT_OF(addresses));
+  emit_instruction(emitter, NULL, PTX_BULK_ADD, ".%s [%v+%d], [%v], %v;",
+                   type_suffix(staging->tile->type.element), addresses[0], corner.offset,
+                   addresses[1], bytes);
+  addresses[0] = LLVMBuildAdd(builder, addresses[0], stride, "");
+  addresses[1] = emit_add(emitter, addresses[1], pitch);
+  loop_end(emitter, &loop, emit_int(emitter, 1), addresses, false);
+}
+
+// TMA takes operands that are the same in all lanes. If each lane added one run, ptxas would loop
+// over the lanes, at more instructions than this loop has.
 static void add_runs(Emitter *emitter, const Staging *staging, Coordinate round) {
-  Holder starts = run_starts(emitter, staging);
-  Window window = open_window(emitter, staging->op, &starts);
-  window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &starts));
-  Ref lane = LLVMBuildAnd(emitter->builder, emitter->thread, emit_int(emitter, WARP_SIZE - 1), "");
-  Ref own = LLVMBuildAdd(emitter->builder, staging->address,
-                         scale(emitter, lane, staging->runs.pitch), "");
-  for (int i = 0; i < layout_size(&starts.layout); i++) {
-    Coordinate at = layout_coordinate(&starts.layout, i);
-    add_run(emitter, staging, window, round | at, emit_add(emitter, own, offset_of(staging, at)));
-  }
+  LLVMBasicBlockRef other_lanes = emit_branch(emitter, emit_is_elected(emitter));
+  Holder first_lane = {*staging->tile->layout, scale(emitter, emitter->warp, WARP_SIZE)};
+  Window window = open_window(emitter, staging->op, &first_lane);
+  int row_count = coordinate_row(bits_lowest(~staging->runs.others & ALL_ROWS));
+  Coordinate starts = staging->runs.others & ~ROW(row_count - 1);
+  for (uint32_t i = 0; i < UINT32_C(1) << bits_count(starts); i++)
+    add_rows(emitter, staging, window, round | bits_spread(i, starts), row_count);
   emit_instruction(emitter, NULL, PTX_BULK_COMMIT, ";");
+  emit_join(emitter, other_lanes);
 }
 
 void emit_bulk_add(Emitter *emitter, const Op *op) {

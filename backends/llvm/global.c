@@ -1,5 +1,5 @@
-// Accesses to tensors by the threads themselves: loads, stores, atomic adds and copies into shared
-// memory. Each piece is predicated on being in range, so there is no branch and no edge case.
+// Accesses to tensors by the threads themselves: loads, stores and copies into shared memory.
+// Each piece is predicated on being in range, so there is no branch and no edge case.
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/control.h"
 #include "backends/llvm/copies.h"
@@ -37,9 +37,7 @@ void emit_load(Emitter *emitter, const Op *op) {
 
 void emit_store(Emitter *emitter, const Op *op) {
   const Value *tile = stored_value(op);
-  bool adds = op->code == OP_ATOMIC_ADD;
-  emit_comment(emitter, "%s %s", adds ? "add into" : "store to",
-               lowering_tensor(emitter->lowering, op)->name);
+  emit_comment(emitter, "store to %s", lowering_tensor(emitter->lowering, op)->name);
   Holder holder = holder_of(emitter, tile);
   Window window = open_window(emitter, op, &holder);
   window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &holder));
@@ -48,15 +46,8 @@ void emit_store(Emitter *emitter, const Op *op) {
     PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
     Ref words[4];
     words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
-    if (adds && format.count > 1)
-      emit_instruction(emitter, piece.is_in_range, PTX_ADD_GLOBAL_VECTOR, ".v%d.f32 [%v+%d], %l;",
-                       format.count, piece.address, piece.offset, words, format.count);
-    else if (adds)
-      emit_atomic_add(emitter, format.element, piece.is_in_range, piece.address, piece.offset,
-                      *words);
-    else
-      emit_instruction(emitter, piece.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
-                       format.suffix, piece.address, piece.offset, words, format.word_count);
+    emit_instruction(emitter, piece.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
+                     format.suffix, piece.address, piece.offset, words, format.word_count);
   }
 }
 

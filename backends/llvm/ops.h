@@ -30,8 +30,7 @@ void emit_store(Emitter *emitter, const Op *op);
 void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination);
 
 // atomics.c
-void emit_atomic_add(Emitter *emitter, Element element, Ref guard, Ref address, int offset,
-                     Ref value);
+void emit_atomic_add(Emitter *emitter, const Op *op);
 
 // rings.c
 void find_cut_rings(Emitter *emitter);
