@@ -9,6 +9,8 @@
 //     with .trans     choose the row                       run along a row
 #include "backends/common/shared_access.h"
 
+#include "backends/common/product.h"
+
 enum { SIDE_BITS = 3, HALF_BYTES = 2 };
 
 // ---- The instruction
@@ -83,6 +85,23 @@ static void find_matrix_access(const SharedMove *move, InstructionCode code, Sha
     cover(access, addressers[lane]);
   }
   access->matrices = (bytes << access->covered.count) / (2 * HALF_BYTES);
+}
+
+const LinearMap *order_for_users(const Value *tile) {
+  enum { MOST_STEPS = 8 };
+  int bits = element_info[tile->type.element].bits;
+  for (int step = 0; step < MOST_STEPS && tile->uses; step++) {
+    const Use *use = tile->uses;
+    if (element_info[tile->type.element].bits != bits)
+      return NULL;
+    const Product *product = op_product(use->user);
+    if (product && use->operand < DOT_FACTOR_COUNT)
+      return &product->instruction->operands[use->operand].fragment.registers;
+    if (!op_is(use->user, ELEMENTWISE))
+      return NULL;
+    tile = op_result(use->user);
+  }
+  return NULL;
 }
 
 SharedAccess shared_access(Platform platform, const SharedMove *move) {

@@ -37,6 +37,10 @@ typedef struct SharedAccess {
   Stagger staggers[MOST_STAGGERS];
 } SharedAccess;
 
+// If a tile becomes a product's factor, by a few ops that keep its elements' places and size: the
+// order in which the instruction takes its registers. Else null.
+const LinearMap *order_for_users(const Value *tile);
+
 // The widest access that the two maps allow, with no staggers.
 SharedAccess shared_access(Platform platform, const SharedMove *move);
 

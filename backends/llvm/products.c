@@ -31,10 +31,16 @@ static SharedTile shared_factor(Emitter *emitter, const Product *product, DotOpe
 
 static FactorSource source_of(Emitter *emitter, const Op *dot, DotOperand factor) {
   const Value *tile = op_operand(dot, factor);
-  if (!value_is_shared(tile))
-    return (FactorSource){.holder = holder_of(emitter, tile),
-                          .registers = registers_of(emitter, tile)};
   const Product *product = op_product(dot);
+  if (!value_is_shared(tile)) {
+    int count = layout_size(tile->layout);
+    Ref *registers =
+        arena_copy(emitter->arena, registers_of(emitter, tile), sizeof *registers * count);
+    if (product->factors[factor].conversion_cost) // It may have been fetched raw.
+      emit_casts(emitter, registers, count, tile->type.element,
+                 product->instruction->operands[factor].element);
+    return (FactorSource){.holder = holder_of(emitter, tile), .registers = registers};
+  }
   const Layout *step = &product->factors[factor].step;
   return (FactorSource){
       .holder = {*step, emitter->thread},
@@ -46,6 +52,7 @@ void emit_fetch(Emitter *emitter, const Op *op) {
   const Fetch *fetch = &op->fetch;
   SharedTile tile =
       shared_factor(emitter, fetch->product, fetch->operand, op_operand(op, 0), fetch->transposes);
+  tile.held = op_result(op)->type.element;
   Holder holder = holder_of(emitter, op_result(op));
   shared_read(emitter, &tile, &holder, product_depth(fetch->product, fetch->operand, fetch->k),
               define_registers(emitter, op_result(op)));

@@ -172,6 +172,7 @@ void emit_share(Emitter *emitter, const Op *op) {
 void emit_unshare(Emitter *emitter, const Op *op) {
   const Value *value = op_operand(op, 0);
   SharedTile tile = shared_tile(value->buffer, scalar_of(emitter, value), value->type.element);
+  tile.order = order_for_users(op_result(op));
   Holder holder = holder_of(emitter, op_result(op));
   Ref *values = define_registers(emitter, op_result(op));
   if (!shared_read_split_words(emitter, &tile, &holder, values))

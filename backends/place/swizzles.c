@@ -87,6 +87,14 @@ static void add_copy(Survey *survey, const Op *copy) {
     add_visit(survey, buffer, pieces, layout_size(&layout));
 }
 
+static void add_unshare(Survey *survey, const Op *op) {
+  const Value *tile = op_result(op);
+  if (!tile->layout) // A scalar.
+    return;
+  SharedMove move = {.layout = tile->layout, .order = order_for_users(tile)};
+  add_move(survey, op_operand(op, 0)->buffer, false, move, 1);
+}
+
 static void add_fetch(Survey *survey, const Op *op) {
   const Fetch *fetch = &op->fetch;
   const MatrixOperand *operand = &fetch->product->instruction->operands[fetch->operand];
@@ -114,9 +122,7 @@ static void add_op(Survey *survey, const Op *op) {
   case OP_FETCH: add_fetch(survey, op); break;
   case OP_PUT: add_tile(survey, op_buffer(op), *op_operand(op, 0)->layout, true); break;
   case OP_SHARE: add_tile(survey, op_result(op)->buffer, *op_operand(op, 0)->layout, true); break;
-  case OP_UNSHARE:
-    add_tile(survey, op_operand(op, 0)->buffer, *op_result(op)->layout, false);
-    break;
+  case OP_UNSHARE: add_unshare(survey, op); break;
   case OP_EXCHANGE:
     add_tile(survey, op->scratch, *op_operand(op, 0)->layout, true);
     add_tile(survey, op->scratch, *op_result(op)->layout, false);

@@ -64,8 +64,31 @@ static Value *put_as_it_lies(Stager *stager, const Product *product, DotOperand 
   return shared;
 }
 
+// A load that is only cast to a type of the same size has the fragments of a plain factor. So a
+// product that reads those by steps can take it raw, and cast each step. False if this is not one.
+static bool stage_raw_factor(Stager *stager, Op *dot, DotOperand factor) {
+  const Product *product = op_product(dot);
+  Value *tile = op_operand(dot, factor);
+  int bits = element_info[tile->type.element].bits, casts = 0;
+  bool is_transposed = false;
+  for (; value_is(tile, OP_CAST) || value_is(tile, OP_TRANSPOSE); tile = op_operand(tile->op, 0)) {
+    casts += value_is(tile, OP_CAST);
+    is_transposed ^= value_is(tile, OP_TRANSPOSE);
+  }
+  if (!product->family->can_fetch_ahead || casts != 1 || !value_is(tile, OP_LOAD) ||
+      element_info[tile->type.element].bits != bits)
+    return false;
+  Value *shared = put_in_buffer(stager, tile, tile->type.element, 0);
+  buffer_arrange(shared->buffer, true);
+  op_set_operand(dot, factor, shared);
+  dot->dot.transposes[factor] = is_transposed;
+  return true;
+}
+
 static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
   const Product *product = op_product(dot);
+  if (product->factors[factor].conversion_cost && stage_raw_factor(stager, dot, factor))
+    return;
   Value *tile = op_operand(dot, factor);
   bool is_transposed = value_is(tile, OP_TRANSPOSE);
   if (is_transposed)

@@ -27,6 +27,8 @@ static int step_count(const Product *product) {
 
 static Value *fetch_factor(Builder *at, const Op *dot, DotOperand factor, Type type, int k) {
   const Product *product = op_product(dot);
+  if (product->factors[factor].conversion_cost) // The dot casts it, so nothing waits for the fetch.
+    type.element = op_operand(dot, factor)->type.element;
   Value *fragments = build(at, OP_FETCH, type, op_operand(dot, factor), NULL, NULL);
   fragments->layout = &product->factors[factor].step;
   fragments->op->fetch =
@@ -77,7 +79,9 @@ static bool has_fetchable_factors(const Op *dot) {
   const Value *left = dot_left(dot);
   bool come_together =
       value_is(left, OP_WAIT) && left->op->block == dot->block && dot_right(dot)->op == left->op;
-  return come_together && left->type.element == product->instruction->left.element &&
+  bool has_instructions_size = element_info[left->type.element].bits ==
+                               element_info[product->instruction->left.element].bits;
+  return come_together && has_instructions_size &&
          product->factors[DOT_LEFT].depth == product->instruction->k;
 }
 
