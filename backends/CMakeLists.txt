@@ -110,6 +110,7 @@ add_library(tilec_backends STATIC
   schedule/peel.c
   schedule/pipeline/ahead.c
   schedule/pipeline/expand.c
+  schedule/pipeline/fills.c
   schedule/pipeline/graph.c
   schedule/pipeline/late.c
   schedule/pipeline/pipeline.c

@@ -67,6 +67,7 @@ typedef struct Ring {
   int slots;
   LIST(Buffer *) buffers;
   bool spans_cluster;        // A slot is free when every block of the cluster has released it.
+  bool runs_ahead;           // Within one role: it is filled for a later iteration of its loop.
   bool lands_with_next_loop; // Its one fill lands by the first wait of the loop that reads it.
   bool is_released_late;     // Its release is already placed, an iteration after its wait.
   int full_barriers, empty_barriers; // Between roles: the addresses of an mbarrier for each slot.

@@ -51,6 +51,7 @@ void ir_print_ring(Text *out, const Ring *ring) {
   else
     text_format(out, ", within @%s", ring->writer->name);
   text_format(out, ", completed by %s", completion_name(ring->completion));
+  print_flag(out, ring->runs_ahead, "ahead of its loop");
   print_flag(out, ring->lands_with_next_loop, "lands with the next loop");
   print_flag(out, ring->is_released_late, "released late");
   print_flag(out, ring->spans_cluster, "across the cluster");

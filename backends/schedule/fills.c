@@ -1,21 +1,18 @@
-// Builds the ops of a ring in the place of its loads. Ahead of a loop, with three slots:
+// Builds the ops of a ring in the place of its loads. One that is to run ahead of a loop is filled
+// at the top of the body, from where the scheduler moves the fill to an earlier iteration:
 //
-//     for i in a .. b {                open; fill(a); fill(a + 1)
-//       use(load(i))           =>      for i in a .. b {
-//     }                                  x = wait; fill(i + 2); use(x)
-//                                      }
-//                                      close
-//
-// A fill for an iteration that never comes is guarded, and writes zeros.
+//     for i in a .. b {                open
+//       use(load(i))           =>      for i in a .. b { fill(i); x = wait; use(x) }
+//     }                                close
 #include "backends/schedule/fills.h"
 
 #include "backends/schedule/foresight.h"
 
 enum { MOST_PREFETCHED_WORDS = 48, MOST_PREFETCHED_PIECES = 16 };
 
-// Whether the load will run in that iteration, as far as that matters and can be foreseen.
+// Whether the load will run, as far as that matters and can be foreseen. Null stands for true.
 static Value *build_guard(Builder *builder, const Op *load, Future *future) {
-  Value *guard = future->comes;
+  Value *guard = NULL;
   if (!op_result(load)->buffer->is_conditional)
     return guard;
   for (const Block *side = load->block; side->owner->code == OP_IF; side = side->owner->block) {
@@ -25,13 +22,13 @@ static Value *build_guard(Builder *builder, const Op *load, Future *future) {
     condition = foresee(builder, future, condition);
     if (side->index == BRANCH_ELSE)
       condition = build(builder, OP_NOT, condition->type, condition, NULL, NULL);
-    guard = build_binary(builder, OP_AND, guard, condition);
+    guard = guard ? build_binary(builder, OP_AND, guard, condition) : condition;
   }
   return guard;
 }
 
-// A `copy` of the load's slice, or a `load` of it into registers. With no `future` it is for the
-// load's own iteration.
+// A `copy` of the load's slice, or a `load` of it into registers. With no `future` it stands where
+// the load did.
 static Op *build_read(Builder *builder, Opcode code, const Op *load, Future *future) {
   Value *operands[2 * MAX_RANK];
   for (int i = 0; i < slice_operand_count(load); i++)
@@ -72,10 +69,9 @@ void fill_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first
   replace_by_wait(&use, loads, ring);
 }
 
-static void fill_ahead(Builder *builder, const Loads *loads, Ring *ring, Future future) {
+static void fill_by_copies(Builder *top, const Loads *loads, Future *future) {
   for (int i = 0; i < loads->count; i++)
-    build_read(builder, OP_COPY, loads->items[i], &future);
-  build_ring_op(builder, OP_COMMIT, ring);
+    build_read(top, OP_COPY, loads->items[i], future);
 }
 
 static Layout copy_layout(const Lowering *lowering, const Op *load) {
@@ -96,19 +92,15 @@ static bool fits_in_registers(const Lowering *lowering, const Loads *loads) {
   return words <= MOST_PREFETCHED_WORDS && pieces <= MOST_PREFETCHED_PIECES;
 }
 
-// The loads start at the top of the body, and reach shared memory only at its end.
 static void fill_through_registers(Lowering *lowering, Builder *top, const Loads *loads,
-                                   Ring *ring, Future future) {
-  Block *body = top->block;
-  Builder end = builder_before(lowering->kernel, body->last);
+                                   Future *future) {
   for (int i = 0; i < loads->count; i++) {
     const Op *load = loads->items[i];
-    Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, &future),
+    Value *tile = op_add_result(lowering->kernel, build_read(top, OP_LOAD, load, future),
                                 op_result(load)->type);
     tile->layout = lowering_keep_layout(lowering, copy_layout(lowering, load));
-    build_put(&end, tile, op_result(load)->buffer)->location = load->location;
+    build_put(top, tile, op_result(load)->buffer)->location = load->location;
   }
-  build_ring_op(&end, OP_COMMIT, ring);
 }
 
 void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
@@ -117,26 +109,21 @@ void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring) {
   while (body->owner->code == OP_IF)
     body = body->owner->block;
   Op *loop = body->owner;
-  Foresight *foresight = find_foresight(lowering, loop);
   Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);
   build_ring_op(&before, OP_OPEN, ring);
-  for (int distance = 0; distance < ring->slots - 1; distance++)
-    fill_ahead(&before, loads, ring, future_before_loop(foresight, distance));
   build_ring_op(&after, OP_CLOSE, ring);
+  ring->runs_ahead = true;
 
   Builder top = builder_at_start(kernel, body);
-  while (top.before->code == OP_WAIT) // Waits side by side need only one barrier.
-    top.before = top.before->next;
-  Op *above = top.before->previous;
+  Future future = future_begin(find_foresight(lowering, loop), &top);
   bool prefetches = ring->completion == COMPLETION_STORES && lowering->choices.prefetches &&
                     fits_in_registers(lowering, loads);
-  Future future = future_in_loop(foresight, &top, ring->slots - 1);
   if (prefetches)
-    fill_through_registers(lowering, &top, loads, ring, future);
+    fill_through_registers(lowering, &top, loads, &future);
   else
-    fill_ahead(&top, loads, ring, future);
-  top.before = above ? above->next : body->first;
-  replace_by_wait(&top, loads, ring)->wait.pending = ring->slots - 2;
+    fill_by_copies(&top, loads, &future);
+  build_ring_op(&top, OP_COMMIT, ring);
+  replace_by_wait(&top, loads, ring);
   REMARK(lowering, REMARK_APPLIED, loop->location,
          {SUBJECT_LOADS_AHEAD, .ring = {loads->count, ring->slots, prefetches}});
 }

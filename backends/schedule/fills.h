@@ -10,8 +10,8 @@ typedef LIST(Op *) Loads;
 // The fill stays where the loads were, and only the wait moves down to their first use.
 void fill_in_place(Lowering *lowering, const Loads *loads, Ring *ring, Op *first_user);
 
-// The loads are in a loop's body, or under its `if`s. Each iteration waits for its own slot, and
-// fills a later one's.
+// The loads are in a loop's body, or under its `if`s. Their fill and their wait move to its
+// top, and the ring is marked to run ahead.
 void fill_ahead_of_loop(Lowering *lowering, const Loads *loads, Ring *ring);
 
 #endif

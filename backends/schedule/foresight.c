@@ -64,9 +64,6 @@ Foresight *find_foresight(const Lowering *lowering, Op *loop) {
       follow_use(&search, use, foresight->obstacles[value->id]);
     }
   }
-  for (int i = 0; i < loop_carried_count(loop); i++)
-    if (is_foreseeable(foresight, loop_carried(loop, i).current))
-      LIST_PUSH(arena, &foresight->carried, i);
   return foresight;
 }
 
@@ -80,7 +77,7 @@ ReasonKind foresight_obstacle(const Foresight *foresight, const Value *value) {
   return is_in_loop(foresight, value) ? REASON_NEEDS_LOOP_WORK : REASON_NONE;
 }
 
-// ---- Computing a value for a later iteration
+// ---- Computing a value at the top of its iteration
 
 static bool is_computed(const Future *future, Value *value) {
   bool is_mapped = value->id < future->values.count && future->values.values[value->id];
@@ -131,64 +128,16 @@ Value *foresee(Builder *builder, Future *future, Value *value) {
   return value_map_get(&future->values, value);
 }
 
-// ---- Later iterations
-
-// It knows its index, and no carried value yet.
-static Future future_at(const Foresight *foresight, Builder *builder, Value *index, int distance) {
-  Value *later =
-      build_binary(builder, OP_ADD, index, build_constant(builder, ELEMENT_I32, distance));
-  Future future = {.foresight = foresight,
-                   .values = {.arena = foresight->kernel->arena},
-                   .comes = build_binary(builder, OP_LESS, later, loop_to(foresight->loop))};
-  value_map_set(&future.values, loop_index(foresight->loop), later);
-  return future;
-}
-
-static Carried foreseeable_carried(const Foresight *foresight, int index) {
-  return loop_carried(foresight->loop, foresight->carried.items[index]);
-}
-
-// The carried values with which the iteration after those in `starts` begins.
-static void add_start(Foresight *foresight, Builder *before) {
-  int distance = foresight->starts.count;
-  ValueMap start = {.arena = foresight->kernel->arena};
-  Future previous = distance ? future_before_loop(foresight, distance - 1) : (Future){0};
-  for (int i = 0; i < foresight->carried.count; i++) {
-    Carried carried = foreseeable_carried(foresight, i);
-    value_map_set(&start, carried.current,
-                  distance ? foresee(before, &previous, carried.next) : carried.initial);
-  }
-  LIST_PUSH(foresight->kernel->arena, &foresight->starts, start);
-}
-
-static Value *carried_at_start(Foresight *foresight, int index, int distance) {
-  Builder before = builder_before(foresight->kernel, foresight->loop);
-  while (foresight->starts.count <= distance)
-    add_start(foresight, &before);
-  return value_map_get(&foresight->starts.items[distance],
-                       foreseeable_carried(foresight, index).current);
-}
-
-Future future_before_loop(Foresight *foresight, int distance) {
-  Builder before = builder_before(foresight->kernel, foresight->loop);
-  Future future = future_at(foresight, &before, loop_from(foresight->loop), distance);
-  for (int i = 0; i < foresight->carried.count; i++)
-    value_map_set(&future.values, foreseeable_carried(foresight, i).current,
-                  carried_at_start(foresight, i, distance));
-  return future;
-}
-
-Future future_in_loop(Foresight *foresight, Builder *builder, int distance) {
+Future future_begin(const Foresight *foresight, Builder *top) {
   Op *loop = foresight->loop;
-  Future future = future_at(foresight, builder, loop_index(loop), distance);
-  int first_added = loop_carried_count(loop);
-  for (int i = 0; i < foresight->carried.count; i++) {
-    Value *initial = carried_at_start(foresight, i, distance);
-    value_map_set(&future.values, foreseeable_carried(foresight, i).current,
-                  loop_add_carried(foresight->kernel, loop, initial).current);
+  Future future = {.foresight = foresight, .values = {.arena = foresight->kernel->arena}};
+  const ValueList *arguments = &loop_body(loop)->arguments;
+  for (int i = 0; i < arguments->count; i++)
+    value_map_set(&future.values, arguments->items[i], arguments->items[i]);
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    Carried carried = loop_carried(loop, i);
+    if (is_foreseeable(foresight, carried.current) && is_foreseeable(foresight, carried.next))
+      loop_set_next(loop, i, foresee(top, &future, carried.next));
   }
-  for (int i = 0; i < foresight->carried.count; i++)
-    loop_set_next(loop, first_added + i,
-                  foresee(builder, &future, foreseeable_carried(foresight, i).next));
   return future;
 }

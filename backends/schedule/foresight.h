@@ -1,4 +1,5 @@
-// Which values of a loop's body can be computed for a later iteration, and the code that does so.
+// Which values of a loop's body can be computed before their iteration, and the code that frees
+// them from the rest of the body so that the scheduler can do so.
 #ifndef BACKENDS_SCHEDULE_FORESIGHT_H
 #define BACKENDS_SCHEDULE_FORESIGHT_H
 
@@ -9,8 +10,6 @@ typedef struct Foresight {
   Op *loop;
   int value_count;
   ReasonKind *obstacles; // By id: why a value is not foreseeable.
-  LIST(int) carried;     // The indices of the carried values that are foreseeable.
-  LIST(ValueMap) starts; // The loop's first iterations, as far as they have been asked for.
 } Foresight;
 
 Foresight *find_foresight(const Lowering *lowering, Op *loop);
@@ -22,19 +21,14 @@ static inline bool is_foreseeable(const Foresight *foresight, const Value *value
   return foresight_obstacle(foresight, value) == REASON_NONE;
 }
 
-// An iteration that has not begun.
+// The foreseeable values, computed anew at the top of the body with no `if` round them.
 typedef struct Future {
   const Foresight *foresight;
-  ValueMap values; // Those of the body that have been computed for it.
-  Value *comes;    // Whether the loop gets that far.
+  ValueMap values; // Those that have been so far.
 } Future;
 
-// Seen from just before the loop: the iteration `distance` after the first.
-Future future_before_loop(Foresight *foresight, int distance);
-
-// Seen from `builder`, which is in the body itself: the iteration `distance` after the current one.
-// The loop then carries a second set of its foreseeable values, which is that far ahead.
-Future future_in_loop(Foresight *foresight, Builder *builder, int distance);
+// It begins with the next values of the foreseeable scalars that the loop carries.
+Future future_begin(const Foresight *foresight, Builder *top);
 
 // What a foreseeable value will be. It may be defined within an `if`, and is computed regardless.
 Value *foresee(Builder *builder, Future *future, Value *value);

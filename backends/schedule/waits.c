@@ -14,10 +14,16 @@ static Op *loop_after(Op *wait) {
   return op->code == OP_FOR ? op : NULL;
 }
 
-// Whether all that `wait` does is done by the op `later`.
+// The wait with which the scheduler will begin each trip of a loop; or null.
+static const Op *first_wait(const Op *loop) {
+  for (const Op *op = loop_body(loop)->first; op; op = op->next)
+    if (op->code == OP_WAIT && op_ring(op)->runs_ahead)
+      return op;
+  return NULL;
+}
+
+// Whether all that `wait` does is done by the wait `later`.
 static bool stands_in_for(const Op *later, const Op *wait) {
-  if (later->code != OP_WAIT)
-    return false;
   const Ring *ring = op_ring(wait), *later_ring = op_ring(later);
   bool is_alike = !ring_joins_roles(later_ring) && later_ring->writer == ring->writer &&
                   later_ring->completion == ring->completion;
@@ -36,7 +42,8 @@ static bool is_used_after(const Op *loop, const Value *tile) {
 // for later fills of the same kind. The close keeps its buffer alive if the loop never runs.
 static void leave_to_next_loop(Kernel *kernel, Op *wait) {
   Op *loop = loop_after(wait);
-  if (!loop || !stands_in_for(loop_body(loop)->first, wait) || is_used_after(loop, op_result(wait)))
+  const Op *later = loop ? first_wait(loop) : NULL;
+  if (!later || !stands_in_for(later, wait) || is_used_after(loop, op_result(wait)))
     return;
   op_ring(wait)->lands_with_next_loop = true;
   Builder after = builder_after(kernel, loop);

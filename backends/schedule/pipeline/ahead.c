@@ -32,6 +32,10 @@ static ReasonKind reason_against(const Graph *graph, const Node *load, const boo
   return has_room ? REASON_NONE : REASON_NO_REGISTERS;
 }
 
+static bool is_part_of_fill(const Node *load) {
+  return load->lag < 0 && type_is_tile(op_result(load->op)->type);
+}
+
 // By node, whether it will be computed for any iteration that needs it.
 static const bool *choose_loads(const Graph *graph) {
   Lowering *lowering = graph->lowering;
@@ -41,8 +45,7 @@ static const bool *choose_loads(const Graph *graph) {
     const Node *node = graph->nodes.items[i];
     if (node->unit == UNIT_NONE)
       is_known[i] = has_known_inputs(graph, node, is_known);
-    bool is_unplaced_load = node->unit == UNIT_MEMORY && !node->op->slice.is_guarded;
-    if (!is_unplaced_load)
+    if (node->unit != UNIT_MEMORY || is_part_of_fill(node))
       continue;
     ReasonKind reason = reason_against(graph, node, is_known, words + landing_words(node->op));
     if (reason != REASON_NONE) {

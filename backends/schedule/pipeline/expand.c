@@ -110,7 +110,11 @@ static Value *add_number(Builder *at, Value *value, int number) {
 static void guard_read(Builder *at, const Op *loop, Op *read, const ValueMap *map) {
   Builder before = builder_before(at->kernel, read);
   Value *index = value_map_get(map, loop_index(loop));
-  op_add_operand(at->kernel, read, build_binary(&before, OP_LESS, index, loop_to(loop)));
+  Value *guard = build_binary(&before, OP_LESS, index, loop_to(loop));
+  if (read->slice.is_guarded)
+    guard = build_binary(&before, OP_AND, guard, read_guard(read));
+  op_drop_operands(read, slice_operand_count(read));
+  op_add_operand(at->kernel, read, guard);
   read->slice.is_guarded = true;
 }
 

@@ -11,13 +11,14 @@ typedef struct Chain {
 
 typedef struct GraphBuilder {
   Graph *graph;
-  Chain *tensors; // By parameter.
-  Chain rings;
+  Chain *tensors;      // By parameter.
+  Chain rings;         // The ops of rings, but for the waits for another role and the following.
+  Chain fills;         // Those that will run ahead.
   Node *last_own_wait; // For a ring within the role.
   Node *last_fence;
 } GraphBuilder;
 
-static void add_edge(const Graph *graph, Node *from, Node *to, int distance) {
+void graph_add_edge(const Graph *graph, Node *from, Node *to, int distance) {
   if (!from)
     return;
   LIST_PUSH(graph->lowering->arena, &from->successors, (Edge){to, distance});
@@ -27,7 +28,7 @@ static void add_edge(const Graph *graph, Node *from, Node *to, int distance) {
 static void extend_chain(const Graph *graph, Chain *chain, Node *node) {
   if (chain->last == node)
     return;
-  add_edge(graph, chain->last, node, 0);
+  graph_add_edge(graph, chain->last, node, 0);
   if (!chain->first)
     chain->first = node;
   chain->last = node;
@@ -63,7 +64,8 @@ static void note_ring_op(GraphBuilder *builder, Node *node) {
   if (is_wait && ring_joins_roles(op_ring(node->op)))
     return;
   node->keeps_lag = true;
-  extend_chain(builder->graph, &builder->rings, node);
+  Chain *chain = is_wait || !op_ring(node->op)->runs_ahead ? &builder->rings : &builder->fills;
+  extend_chain(builder->graph, chain, node);
   if (is_wait)
     builder->last_own_wait = node;
 }
@@ -75,7 +77,7 @@ static void note_op(GraphBuilder *builder, Node *node, const Op *op) {
     add_input(graph, node, op_operand(op, i));
     // A tile from outside may land only with that wait (see waits.c).
     if (value_is_shared(op_operand(op, i)))
-      add_edge(graph, builder->last_own_wait, node, 0);
+      graph_add_edge(graph, builder->last_own_wait, node, 0);
   }
   if (op_is(op, ACCESS) && lowering_tensor(graph->lowering, op)->direction != DIRECTION_IN)
     extend_chain(graph, &builder->tensors[op->slice.parameter], node);
@@ -91,12 +93,12 @@ static void note_op(GraphBuilder *builder, Node *node, const Op *op) {
 
 static void note_fence(GraphBuilder *builder, Node *node) {
   const Graph *graph = builder->graph;
-  add_edge(graph, builder->last_fence, node, 0);
+  graph_add_edge(graph, builder->last_fence, node, 0);
   if (!node->is_fence)
     return;
   int first = builder->last_fence ? builder->last_fence->index + 1 : 0;
   for (int i = first; i < node->index; i++)
-    add_edge(graph, graph->nodes.items[i], node, 0);
+    graph_add_edge(graph, graph->nodes.items[i], node, 0);
   builder->last_fence = node;
 }
 
@@ -123,7 +125,7 @@ static void close_loop(const GraphBuilder *builder) {
     graph->definers[carried.current->id] = update;
   }
   for (int i = 0; i < graph->lowering->kernel->parameters.count; i++)
-    add_edge(graph, builder->tensors[i].last, builder->tensors[i].first, 1);
+    graph_add_edge(graph, builder->tensors[i].last, builder->tensors[i].first, 1);
 }
 
 static void add_value_edges(const Graph *graph) {
@@ -131,7 +133,7 @@ static void add_value_edges(const Graph *graph) {
     Node *node = graph->nodes.items[i];
     for (int j = 0; j < node->inputs.count; j++) {
       const Value *input = node->inputs.items[j];
-      add_edge(graph, graph_definer(graph, input), node, input->op ? 0 : 1);
+      graph_add_edge(graph, graph_definer(graph, input), node, input->op ? 0 : 1);
     }
   }
 }

@@ -41,7 +41,7 @@ struct Node {
   ValueList inputs; // The values of the block that it reads, in its regions too.
   LIST(Edge) predecessors, successors;
   bool is_fence;     // Nothing may cross it: it has products or a ring's ops in its regions.
-  bool keeps_lag;    // It belongs to a ring whose ops are placed already.
+  bool keeps_lag;    // It is an op of one of the role's own rings, and cannot be late.
   bool feeds_factor; // A factor of a product is computed from it, in the same iteration.
   int lag;
 };
@@ -61,6 +61,9 @@ typedef struct Graph {
 } Graph;
 
 Graph *graph_new(Lowering *lowering, Block *block);
+
+// It does nothing if `from` is null.
+void graph_add_edge(const Graph *graph, Node *from, Node *to, int distance);
 
 // Null for a loop's index, and for a value from outside the block.
 static inline Node *graph_definer(const Graph *graph, const Value *value) {

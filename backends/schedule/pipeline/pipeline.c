@@ -6,7 +6,7 @@
 
 // Among a block's own ops.
 typedef struct Contents {
-  bool has_product, has_async_product, has_ring, has_load;
+  bool has_product, has_async_product, has_ring, has_ring_ahead, has_load;
 } Contents;
 
 static Contents contents_of(const Block *block) {
@@ -15,6 +15,7 @@ static Contents contents_of(const Block *block) {
     contents.has_product |= op_product(op) != NULL;
     contents.has_async_product |= is_async_dot(op);
     contents.has_ring |= op_ring(op) != NULL;
+    contents.has_ring_ahead |= op->code == OP_WAIT && op_ring(op)->runs_ahead;
     contents.has_load |= op->code == OP_LOAD;
   }
   return contents;
@@ -45,10 +46,12 @@ static void schedule_block(Lowering *lowering, Block *block) {
   bool may_prefetch = is_loop && contents.has_load && (contents.has_product || contents.has_ring) &&
                       !block_has(block, OP_FOR) && lowering->choices.stages > 1;
   const Op *last_step = is_loop ? split_into_steps(lowering, owner) : NULL;
-  if (!may_overlap && !may_prefetch && !last_step)
+  if (!may_overlap && !may_prefetch && !last_step && !contents.has_ring_ahead)
     return;
 
   Graph *graph = graph_new(lowering, block);
+  if (contents.has_ring_ahead)
+    place_fills_ahead(graph);
   if (last_step)
     place_last_step(graph, last_step);
   bool has_late_product = may_overlap && place_async_products(graph);

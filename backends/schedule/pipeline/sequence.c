@@ -24,14 +24,19 @@ typedef struct Standing {
 
 typedef struct Sequencer {
   Graph *graph;
-  Standing *standings; // By node.
+  int *places;         // By node: where it stood in the graph's order.
+  Standing *standings; // By that place.
   Nodes order;
   Nodes started;
   int landed; // How many of those have finished; they do so in order.
 } Sequencer;
 
+static int place_of(const Sequencer *sequencer, const Node *node) {
+  return sequencer->places[node->index];
+}
+
 static Standing *standing_of(const Sequencer *sequencer, const Node *node) {
-  return &sequencer->standings[node->index];
+  return &sequencer->standings[place_of(sequencer, node)];
 }
 
 // A product can take over a sum that is still in flight.
@@ -53,7 +58,7 @@ static bool is_awaited(const Node *product) {
   return false;
 }
 
-static void place(Sequencer *sequencer, Node *node) {
+static void append(Sequencer *sequencer, Node *node) {
   Arena *arena = sequencer->graph->lowering->arena;
   standing_of(sequencer, node)->is_placed = true;
   LIST_PUSH(arena, &sequencer->order, node);
@@ -71,9 +76,9 @@ static void place(Sequencer *sequencer, Node *node) {
 
 // Places what a node needs, in the order that it was written.
 static void place_needs(Sequencer *sequencer, const Node *goal) {
-  const Nodes *nodes = &sequencer->graph->nodes;
+  const Nodes *nodes = &sequencer->graph->order;
   standing_of(sequencer, goal)->is_wanted = true;
-  for (int i = goal->index; i >= 0; i--) {
+  for (int i = place_of(sequencer, goal); i >= 0; i--) {
     const Node *node = nodes->items[i];
     if (!sequencer->standings[i].is_wanted || sequencer->standings[i].is_placed)
       continue;
@@ -81,9 +86,9 @@ static void place_needs(Sequencer *sequencer, const Node *goal) {
       if (edge_is_within_trip(node, node->predecessors.items[j]))
         standing_of(sequencer, node->predecessors.items[j].node)->is_wanted = true;
   }
-  for (int i = 0; i < goal->index; i++)
+  for (int i = 0; i < place_of(sequencer, goal); i++)
     if (sequencer->standings[i].is_wanted && !sequencer->standings[i].is_placed)
-      place(sequencer, nodes->items[i]);
+      append(sequencer, nodes->items[i]);
   standing_of(sequencer, goal)->is_wanted = false;
 }
 
@@ -117,7 +122,7 @@ static int urgency(const Node *product) {
 
 // The most urgent of the products that can start with no wait; null if none can.
 static Node *find_ready_product(const Sequencer *sequencer) {
-  const Nodes *nodes = &sequencer->graph->nodes;
+  const Nodes *nodes = &sequencer->graph->order;
   Node *best = NULL;
   for (int i = 0; i < nodes->count; i++) {
     Node *node = nodes->items[i];
@@ -136,15 +141,15 @@ static Node *find_ready_product(const Sequencer *sequencer) {
 // Places all that was written before a product and that it does not need, which frees the
 // registers of the earlier products' results.
 static void catch_up_with(Sequencer *sequencer, const Node *product) {
-  for (int i = 0; i < product->index; i++)
+  for (int i = 0; i < place_of(sequencer, product); i++)
     if (!sequencer->standings[i].is_placed)
-      place(sequencer, sequencer->graph->nodes.items[i]);
+      append(sequencer, sequencer->graph->order.items[i]);
 }
 
 static bool overtakes_work(const Sequencer *sequencer, const Node *product) {
-  for (int i = 0; i < product->index; i++)
+  for (int i = 0; i < place_of(sequencer, product); i++)
     if (!sequencer->standings[i].is_placed &&
-        sequencer->graph->nodes.items[i]->unit == UNIT_THREADS)
+        sequencer->graph->order.items[i]->unit == UNIT_THREADS)
       return true;
   return false;
 }
@@ -163,11 +168,11 @@ static void start_next_product(Sequencer *sequencer, Node *first) {
   place_needs(sequencer, product);
   if (product->lag == 0 && overtakes_work(sequencer, product))
     remark_applied(sequencer->graph->lowering, product->op, SUBJECT_EARLY_START);
-  place(sequencer, product);
+  append(sequencer, product);
 }
 
 static void place_the_rest(Sequencer *sequencer) {
-  const Nodes *nodes = &sequencer->graph->nodes;
+  const Nodes *nodes = &sequencer->graph->order;
   for (int i = 0; i < nodes->count; i++) {
     const Node *node = nodes->items[i];
     int *last = &sequencer->standings[i].last_product;
@@ -179,13 +184,16 @@ static void place_the_rest(Sequencer *sequencer) {
   for (int number = sequencer->landed; number <= sequencer->started.count; number++)
     for (int i = 0; i < nodes->count; i++)
       if (!sequencer->standings[i].is_placed && sequencer->standings[i].last_product <= number)
-        place(sequencer, nodes->items[i]);
+        append(sequencer, nodes->items[i]);
 }
 
 void sequence_products(Graph *graph) {
-  const Nodes *nodes = &graph->nodes;
-  Sequencer sequencer = {graph,
-                         .standings = ARENA_ARRAY(graph->lowering->arena, Standing, nodes->count)};
+  const Nodes *nodes = &graph->order;
+  Arena *arena = graph->lowering->arena;
+  Sequencer sequencer = {graph, .places = ARENA_ARRAY(arena, int, nodes->count),
+                         .standings = ARENA_ARRAY(arena, Standing, nodes->count)};
+  for (int i = 0; i < nodes->count; i++)
+    sequencer.places[nodes->items[i]->index] = i;
   for (int i = 0; i < nodes->count; i++)
     while (nodes->items[i]->unit == UNIT_MATRIX && !sequencer.standings[i].is_placed)
       start_next_product(&sequencer, nodes->items[i]);

@@ -141,4 +141,14 @@ void place_last_step(Graph *graph, const Op *last_step) {
   const Node *second_fetch = graph_definer(graph, op_result(first_step->previous->previous));
   graph_move_before(graph, step, second_fetch);
   graph_move_before(graph, update, second_fetch);
+
+  // The first step's are fetched straight after the waits, before the fills are issued.
+  Node *const *after_waits = graph->order.items;
+  while ((*after_waits)->op->code == OP_WAIT)
+    after_waits++;
+  const Node *first_other = *after_waits;
+  if (first_other->lag < 0 && op_ring(op_operand(dot_left(first_step)->op, 0)->op)->runs_ahead) {
+    graph_move_before(graph, graph_definer(graph, dot_left(first_step)), first_other);
+    graph_move_before(graph, graph_definer(graph, dot_right(first_step)), first_other);
+  }
 }

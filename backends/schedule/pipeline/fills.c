@@ -1,0 +1,76 @@
+// Runs the fills of a ring within one role as far ahead as its slots allow. With three slots:
+//
+//     for i in a .. b {                fill(a); fill(a + 1)
+//       fill(i)                =>      for i in a .. b {
+//       x = wait                         x = wait; fill(i + 2); use(x)
+//       use(x)                         }
+//     }
+//
+// A fill takes the slot that the trip's wait has freed. One that passes through registers starts at
+// the top of the trip, and reaches shared memory only at its end.
+#include "backends/schedule/pipeline/placement.h"
+
+// The parts of a trip, in order.
+typedef enum Part { PART_WAITS, PART_READS, PART_WORK, PART_PUTS, PART_COUNT } Part;
+
+static Ring *ring_running_ahead(const Node *node) {
+  Ring *ring = node->op ? op_ring(node->op) : NULL;
+  return ring && ring->runs_ahead ? ring : NULL;
+}
+
+static bool is_fill(const Node *node) {
+  return node->op->code == OP_COPY || node->op->code == OP_PUT || node->op->code == OP_COMMIT;
+}
+
+// All that a fill is computed from runs as far ahead, in earlier iterations too.
+static void pull_ahead(const Graph *graph, Node *fill, int lag) {
+  Nodes pending = {0};
+  LIST_PUSH(graph->lowering->arena, &pending, fill);
+  while (pending.count) {
+    Node *node = pending.items[--pending.count];
+    if (node->lag <= lag)
+      continue;
+    node->lag = lag;
+    for (int i = 0; i < node->inputs.count; i++)
+      if (graph_definer(graph, node->inputs.items[i]))
+        LIST_PUSH(graph->lowering->arena, &pending, graph_definer(graph, node->inputs.items[i]));
+  }
+}
+
+// The ring's fill stands before its wait.
+static void place_ring(Graph *graph, Node *wait, Part *parts) {
+  const Ring *ring = op_ring(wait->op);
+  int distance = ring->slots - 1;
+  wait->op->wait.pending = distance - 1;
+  parts[wait->index] = PART_WAITS;
+  Part part = PART_READS;
+  for (int i = 0; i < wait->index; i++) {
+    Node *node = graph->nodes.items[i];
+    if (ring_running_ahead(node) != ring || !is_fill(node))
+      continue;
+    pull_ahead(graph, node, -distance);
+    graph_add_edge(graph, wait, node, distance);
+    if (node->op->code == OP_PUT)
+      part = PART_PUTS;
+    parts[i] = part;
+  }
+}
+
+void place_fills_ahead(Graph *graph) {
+  const Nodes *nodes = &graph->nodes;
+  Part *parts = ARENA_ARRAY(graph->lowering->arena, Part, nodes->count);
+  for (int i = 0; i < nodes->count; i++)
+    parts[i] = PART_WORK;
+  for (int i = 0; i < nodes->count; i++)
+    if (ring_running_ahead(nodes->items[i]) && nodes->items[i]->op->code == OP_WAIT)
+      place_ring(graph, nodes->items[i], parts);
+  for (int i = 0; i < nodes->count; i++)
+    if (parts[i] == PART_WORK && nodes->items[i]->lag < 0)
+      parts[i] = PART_READS;
+
+  graph->order.count = 0;
+  for (Part part = 0; part < PART_COUNT; part++)
+    for (int i = 0; i < nodes->count; i++)
+      if (parts[i] == part)
+        LIST_PUSH(graph->lowering->arena, &graph->order, nodes->items[i]);
+}
