@@ -90,10 +90,16 @@ add_library(tilec_backends STATIC
   place/pressure.c
   place/registers.c
   place/swizzles.c
+  plan/autos.c
+  plan/candidate.c
+  plan/concessions.c
   plan/cost.c
+  plan/demand.c
   plan/limits.c
   plan/overrides.c
   plan/search.c
+  plan/stretches.c
+  plan/traffic.c
   schedule/adds.c
   schedule/async.c
   schedule/checks.c

@@ -5,7 +5,7 @@
 #include "backends/llvm/release.h"
 #include "backends/lower/dump.h"
 #include "backends/lower/lower.h"
-#include "backends/plan/cost.h"
+#include "backends/plan/autos.h"
 #include "backends/plan/limits.h"
 #include "backends/plan/overrides.h"
 #include "backends/plan/search.h"
@@ -49,7 +49,6 @@ static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOp
     diagnose(diagnostics, SEVERITY_ERROR, kernel->location, "internal error: %s", fault);
     return NULL;
   }
-  estimate_time(lowering);
   lowering->entry.name =
       is_aligned ? kernel->name : arena_format(arena, "%s_general", kernel->name);
   remark_on_resources(lowering);

@@ -224,11 +224,13 @@ static double longest_range(const Kernel *kernel, const Fact *facts, const Fact 
 
 Fact *ir_analyse(const Kernel *kernel) {
   const Bearing *bearings = ir_find_bearings(kernel);
-  Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH);
+  // Lengths differ, so each has a last tile that is mostly wasted. One more element stands for
+  // that.
+  Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH + 1);
   if (!loads_length(kernel, bearings))
     return facts;
   double longest = longest_range(kernel, facts, analyse(kernel, bearings, PROBED_LENGTH));
   if (longest > PROBED_LENGTH)
     return facts;
-  return analyse(kernel, bearings, ceil(longest / count_ranges(kernel, bearings, facts)));
+  return analyse(kernel, bearings, ceil(longest / count_ranges(kernel, bearings, facts)) + 1);
 }

@@ -35,17 +35,30 @@ typedef struct Choices {
   bool has_finishing_schedules;
 } Choices;
 
+// A set of grid axes has a bit for each of the first so many.
+enum { AXES_IN_A_SET = 32 };
+
+// The launch that the planner has in mind. What `-D` has not fixed is large.
+typedef struct TypicalLaunch {
+  int rank;
+  double *extents, points;  // Of its grid.
+  bool is_grid_fixed;       // Those are constants.
+  uint32_t open_tiled_axes; // Those whose extents are computed from open dimensions.
+  uint32_t *read_axes;      // By parameter: the grid axes that its reads depend on.
+} TypicalLaunch;
+
+enum { BAND_ROWS = 16 };
+
 typedef struct GridOrder {
   bool is_uneven;    // Some loop's length differs from point to point.
-  bool is_banded;    // The last two axes are walked in bands of a few rows.
+  bool is_banded;    // The last two axes are walked in bands of BAND_ROWS.
   uint32_t reversed; // The axes that some loop's end depends on.
 } GridOrder;
 
 typedef struct Estimate {
   int registers, register_limit; // For a thread of the role that is worst off.
-  bool may_spill;
-  int shared_blocks; // How many blocks an SM has the shared memory for.
-  double clocks;     // For a typical launch; only good for ranking.
+  bool may_spill;                // They come too near the limit for a rough count.
+  int shared_blocks;             // How many blocks an SM has the shared memory for.
 } Estimate;
 
 typedef struct Lowering {
@@ -60,8 +73,7 @@ typedef struct Lowering {
 
   const Fact *facts; // Of the values that existed before any was lowered.
   int fact_count;
-  bool is_grid_fixed; // Its extents are constants.
-  double points;      // Of a typical launch's grid.
+  TypicalLaunch typical;
   GridOrder order;
   LIST(Buffer *) buffers;
   LIST(Ring *) rings;

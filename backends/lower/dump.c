@@ -29,8 +29,8 @@ static void print_choices(Text *out, const Choices *choices) {
 }
 
 static void print_grid(Text *out, const Lowering *lowering) {
-  text_format(out, "# grid: %s %.0f", lowering->is_grid_fixed ? "size" : "typical size",
-              lowering->points);
+  text_format(out, "# grid: %s %.0f", lowering->typical.is_grid_fixed ? "size" : "typical size",
+              lowering->typical.points);
   print_flag(out, lowering->order.is_uneven, "uneven points");
   print_flag(out, lowering->order.is_banded, "in bands");
   for (uint32_t axes = lowering->order.reversed; axes; axes ^= bits_lowest(axes))

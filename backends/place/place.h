@@ -13,4 +13,8 @@ void describe_entry(Lowering *lowering);
 void choose_swizzles(Lowering *lowering);
 void add_cursors(Lowering *lowering);
 
+// The end of budget_registers: the blocks that an SM holds, and each role's share of the registers.
+// The planner repeats it for other amounts of shared memory.
+void fit_blocks(Lowering *lowering);
+
 #endif

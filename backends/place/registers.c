@@ -122,29 +122,19 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
 
 // ---- Blocks on an SM
 
-// Where the system reserves none, but an SM has more than one block can take, the planner leaves
-// room to spare: its model of time is tuned to that, and picks some slower plans without it.
-static int shared_margin(const Target *target) {
-  enum { MARGIN = 1024 };
-  return !target->shared_reserved && target->shared_per_sm > target->shared_per_block ? MARGIN : 0;
-}
-
-// The count of registers is too rough to follow them into the SM's partitions.
+// Where nothing holds it back, ptxas takes more registers than it needs, to hide latencies. The
+// count is too rough to follow them into the SM's partitions.
 static int blocks_by_registers(const Lowering *lowering) {
-  int each = round_up(neediest_role(lowering)->registers_needed, REGISTER_GRANULARITY);
+  int needed = neediest_role(lowering)->registers_needed;
+  int taken = smaller(needed + needed / 8, registers_at_entry(lowering, 1));
+  int each = round_up(taken, REGISTER_GRANULARITY);
   return lowering->platform.target->registers_per_sm / (each * lowering->entry.threads);
 }
 
-void budget_registers(Lowering *lowering) {
+void fit_blocks(Lowering *lowering) {
   const Target *target = lowering->platform.target;
-  const Roles *roles = &lowering->roles;
   Entry *entry = &lowering->entry;
-  for (int i = 0; i < roles->count; i++)
-    entry->threads += role_threads(roles->items[i]);
-  for (int i = 0; i < roles->count; i++)
-    roles->items[i]->registers_needed = registers_needed(lowering, roles->items[i]);
-
-  int shared_bytes = entry->shared_bytes + shared_margin(target);
+  int shared_bytes = entry->shared_bytes;
   int most_blocks = larger(occupancy_of(target, entry->threads, 0, shared_bytes).blocks, 1);
   Role *donor = find_donor(lowering);
   if (donor)
@@ -155,5 +145,16 @@ void budget_registers(Lowering *lowering) {
   const Role *neediest = neediest_role(lowering);
   lowering->estimate.registers = neediest->registers_needed;
   lowering->estimate.register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
+  lowering->estimate.may_spill =
+      neediest->registers_needed > 0.9 * lowering->estimate.register_limit;
   lowering->estimate.shared_blocks = occupancy_by_shared(target, shared_bytes);
+}
+
+void budget_registers(Lowering *lowering) {
+  const Roles *roles = &lowering->roles;
+  for (int i = 0; i < roles->count; i++)
+    lowering->entry.threads += role_threads(roles->items[i]);
+  for (int i = 0; i < roles->count; i++)
+    roles->items[i]->registers_needed = registers_needed(lowering, roles->items[i]);
+  fit_blocks(lowering);
 }

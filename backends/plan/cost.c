@@ -1,265 +1,176 @@
-// A rough model of time, by which the planner ranks its candidates. It adds up how long one grid
-// point keeps each of an SM's units busy; the busiest sets the pace, and the others overlap it in
-// part. The figures are round numbers that rank known plans correctly, and predict no speed.
+// The model of time by which the planner ranks its candidates. It builds up in four steps:
+//   - demand.c and traffic.c say what each op asks of each unit;
+//   - stretches.c times one team of warps through each loop's body;
+//   - here the teams of a block, and then the blocks of an SM, fill each other's waits;
+//   - and the grid's points are dealt out to the SMs in waves.
 #include "backends/plan/cost.h"
-
-#include "backends/common/product.h"
-#include "isa/targets/hardware.h"
 
 #include <math.h>
 
-typedef enum Unit { UNIT_MATRIX, UNIT_ISSUE, UNIT_SHARED, UNIT_GLOBAL, UNIT_COUNT } Unit;
+// Of the workers that share an SM: how many act as if they were in step.
+static const double workers_in_step = 2;
 
-// The model's weights, which are the same on every chip. A chip's own rate of multiplication, and
-// its number of SMs, come from isa/targets/hardware.def.
-enum {
-  ISSUED_PER_CLOCK = 4,
-  SHARED_BYTES_PER_CLOCK = 128,
-  GLOBAL_BYTES_PER_CLOCK = 40,
-  ROW_LOOKUP_BYTES = 8, // The lookup of a row's cache line takes as long as this many bytes.
-  MEMORY_LATENCY = 600,
-  SYNCHRONISATION_LATENCY = 40,
-  FUNCTION_INSTRUCTIONS = 4,
-  ACCESS_INSTRUCTIONS = 4, // With its address and its bounds.
-  WARPS_TO_FILL = 8,
-};
+// Where points differ in length, as under a causal mask: the longest over the typical one.
+static const double longest_point = 1.6;
 
-// Of one grid point.
-typedef struct Clocks {
-  double busy[UNIT_COUNT];
-  double stalled; // The whole block waits; only other blocks can fill that time.
-} Clocks;
+static const double small_launch_weight = 0.01;
 
-static void add_issue(Clocks *clocks, double count) {
-  clocks->busy[UNIT_ISSUE] += count / ISSUED_PER_CLOCK;
+// The clocks of one worker, a team or a block, over a job.
+typedef struct Job {
+  double alone;     // With the SM to itself.
+  double in_phases; // Without its waits.
+  double busy;      // If its phases all overlapped too.
+} Job;
+
+// The clocks in which `count` workers each do the job once. Out of step, they hide the more of
+// each other's waiting, the more they are. But they start together, and a few mostly stay in step:
+// they want the same units at the same time, and wait at the same time.
+static double shared_clocks(Job job, double count) {
+  double alone = fmax(job.alone, job.busy);
+  double out_of_step = sqrt(alone * alone + (count * count - 1) * job.busy * job.busy);
+  double in_step = fmax(alone + (count - 1) * job.in_phases, out_of_step);
+  return out_of_step + fmin(workers_in_step / count, 1) * (in_step - out_of_step);
 }
 
-static void add_shared_traffic(Clocks *clocks, double bytes) {
-  clocks->busy[UNIT_SHARED] += bytes / SHARED_BYTES_PER_CLOCK;
-}
+// ---- One block
 
-static void add_global_traffic(Clocks *clocks, double bytes) {
-  clocks->busy[UNIT_GLOBAL] += bytes / GLOBAL_BYTES_PER_CLOCK;
-}
-
-// The bytes that all threads together hold, copies included.
-static double held_bytes(const Layout *layout, Element element) {
-  return ldexp(layout_size(layout) * element_info[element].bytes, layout->threads.count);
-}
-
-// The lane bits whose threads hold the same elements.
-static uint32_t copying_lanes(const Layout *layout) {
-  return linear_ignored(&layout->threads) & (WARP_SIZE - 1);
-}
-
-// ---- Products. In all that follows, `times` is how often an op runs for one grid point.
-
-// Those that warps repeat count too, as do those that pad a small tile to the instruction's size.
-static double count_multiplies(const Product *product) {
-  const MatrixInstruction *row = product->instruction;
-  int padding = larger(row->m / product->m, 1) * larger(row->n / product->n, 1);
-  int thread_bits = product->result.threads.count;
-  if (padding > 1) // The padding stands for the copies that lanes hold.
-    thread_bits -= bits_count(copying_lanes(&product->result));
-  double results = ldexp(layout_size(&product->result), thread_bits);
-  return results * padding * product->k;
-}
-
-// The threads load a factor's fragments from its buffer, and perhaps widen them.
-static void add_fragment_loads(Clocks *clocks, const Op *dot, DotOperand factor, double times) {
-  const Product *product = op_product(dot);
-  const ProductFactor *read = &product->factors[factor];
-  Element stored = op_operand(dot, factor)->buffer->type.element;
-  double bytes = held_bytes(&read->step, stored) * product->k / read->depth;
-  add_issue(clocks, times * bytes / (WARP_SIZE * WIDEST_ACCESS));
-  if (stored != product->instruction->operands[factor].element)
-    add_issue(clocks, times * bytes / WARP_SIZE);
-  if (copying_lanes(&read->step)) // They get one read between them, at best in pairs.
-    bytes /= 2;
-  add_shared_traffic(clocks, times * bytes);
-}
-
-// Each instruction reads its part of a factor from the buffer by itself.
-static void add_direct_reads(Clocks *clocks, const Op *dot, DotOperand factor, double times) {
-  const Product *product = op_product(dot);
-  Element stored = op_operand(dot, factor)->buffer->type.element;
-  int uses_of_element = factor == DOT_LEFT ? product->instruction_n : product->instruction->m;
-  double bytes = count_multiplies(product) / uses_of_element * element_info[stored].bytes;
-  add_shared_traffic(clocks, times * bytes);
-}
-
-static void add_product(Clocks *clocks, const Lowering *lowering, const Op *dot, double times) {
-  const Product *product = op_product(dot);
-  const MatrixInstruction *row = product->instruction;
-  double multiplies = times * count_multiplies(product);
-  clocks->busy[UNIT_MATRIX] += multiplies / matrix_rate(row, lowering->platform.target);
-  // Where each thread multiplies on its own, one instruction of a warp does as many as it has
-  // lanes.
-  int per_instruction = larger(row->m * product->instruction_n * row->k, WARP_SIZE);
-  add_issue(clocks, multiplies / per_instruction);
-  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
-    if (!value_is_shared(op_operand(dot, factor)))
-      continue;
-    if (op_is(dot, STARTED_DOT))
-      add_direct_reads(clocks, dot, factor, times);
-    else
-      add_fragment_loads(clocks, dot, factor, times);
+// The least time between two waits for a ring, if a pass would otherwise take `pace`. `transfer` is
+// that of all the rings that the pass waits for.
+static double supply_pace(const Supply *supply, double pace, double transfer) {
+  const Ring *ring = supply->ring;
+  if (ring_joins_roles(ring) && !ring->is_released_late) { // The rings' slots are held in turn.
+    double held = transfer > 0 ? pace * supply->transfer / transfer : pace;
+    return (supply->latency + supply->transfer + held) / ring->slots;
   }
+  double fill = supply->latency + transfer; // The reader always holds a slot of each.
+  return ring->slots > 1 ? fill / (ring->slots - 1) : fill + pace;
 }
 
-// ---- Accesses to tensors
-
-static bool completes_by(const Op *op, Completion completion) {
-  return op_ring(op) && op_ring(op)->completion == completion;
+static double pace_of(const Stretch *stretch) {
+  int teams = stretch->teams;
+  Job job = {stretch->alone, stretch->in_phases / teams,
+             overlapped_clocks(&stretch->demand) / teams};
+  double pace = shared_clocks(job, teams);
+  if (!stretch->is_loop)
+    return pace;
+  double transfer = 0, supplied = stretch->loads_ahead;
+  for (int i = 0; i < stretch->supplies.count; i++)
+    transfer += stretch->supplies.items[i].transfer;
+  for (int i = 0; i < stretch->supplies.count; i++)
+    supplied = fmax(supplied, supply_pace(&stretch->supplies.items[i], pace, transfer));
+  return overlap_of(pace, supplied);
 }
 
-// Whether the threads wait for the data on the spot. A guarded load is one that runs ahead.
-static bool is_awaited(const Op *access) {
-  if (access->code == OP_LOAD)
-    return !access->slice.is_guarded;
-  return completes_by(access, COMPLETION_STORES);
-}
-
-static void add_access(Clocks *clocks, const Lowering *lowering, const Op *access, double times) {
-  Type type = slice_type(lowering->kernel, &access->slice);
-  int element_bytes = element_info[type.element].bytes;
-  double rows = larger(type.rows, 1);
-  double bytes = (double)larger(type.rows * type.columns, 1) * element_bytes;
-  const Buffer *buffer = op_buffer(access);
-
-  double own_portion = buffer && buffer->is_multicast ? 1.0 / lowering->entry.cluster : 1;
-  double traffic = fmax(bytes, rows * SECTOR_BYTES) + rows * ROW_LOOKUP_BYTES;
-  add_global_traffic(clocks, times * own_portion * traffic);
-  if (buffer)
-    add_shared_traffic(clocks, times * buffer_slot_bytes(buffer));
-  if (completes_by(access, COMPLETION_BYTE_COUNT)) // TMA does the rest.
-    return;
-
-  double pieces = bytes / (access->slice.width * element_bytes);
-  double warp_accesses = fmax(pieces / WARP_SIZE, lowering_role(lowering, access)->warps);
-  add_issue(clocks, times * ACCESS_INSTRUCTIONS * warp_accesses);
-  if (is_awaited(access))
-    clocks->stalled += times * MEMORY_LATENCY;
-}
-
-// ---- Other ops
-
-static bool needs_no_instructions(const Op *op) {
-  return op->code == OP_CONSTANT || op->code == OP_BROADCAST || op->code == OP_DOT_WAIT ||
-         op->code == OP_YIELD || op_has_regions(op) || op_is(op, CURSOR);
-}
-
-// The tile in registers that an op works through, one register at a time; null if there is none.
-static const Value *worked_tile(const Op *op) {
-  const Value *value = NULL;
-  if (op->code == OP_REDUCE || op->code == OP_SHARE)
-    value = op_operand(op, 0);
-  else if (op->results.count)
-    value = op_result(op);
-  return value && value->layout ? value : NULL;
-}
-
-static bool touches_shared(const Op *op) {
-  return op_buffer(op) || op->code == OP_SHARE || op->code == OP_UNSHARE || op->code == OP_FETCH;
-}
-
-static void add_plain_op(Clocks *clocks, const Lowering *lowering, const Op *op, double times) {
-  const Value *tile = worked_tile(op);
-  double count = tile ? layout_size(tile->layout) : 1;
-  if (op_is(op, FUNCTION))
-    count *= FUNCTION_INSTRUCTIONS;
-  add_issue(clocks, times * count * lowering_role(lowering, op)->warps);
-  if (tile && touches_shared(op)) // It is written there, and read back.
-    add_shared_traffic(clocks, times * 2 * held_bytes(tile->layout, tile->type.element));
-}
-
-// The deeper the ring, the less often its data is late. Plain loads have stalled already.
-static double ring_wait_stall(const Ring *ring) {
-  return ring->completion == COMPLETION_STORES ? 0 : MEMORY_LATENCY / pow(ring->slots, 2.5);
-}
-
-static double dot_wait_stall(const Op *wait) {
-  bool drains_tensor_cores = wait->dot_wait.pending == 0 && wait->results.count > 0;
-  return (drains_tensor_cores ? 3 : 0.5) * SYNCHRONISATION_LATENCY;
-}
-
-static double stall_of(const Op *op) {
-  switch (op->code) {
-  case OP_WAIT: return ring_wait_stall(op_ring(op));
-  case OP_DOT_WAIT: return dot_wait_stall(op);
-  case OP_EXCHANGE: return 2 * SYNCHRONISATION_LATENCY << bits_count(op->scratch->rounds);
-  case OP_REDUCE:
-  case OP_BARRIER: return SYNCHRONISATION_LATENCY;
-  default: return 0;
+// How long its first wait for another role takes.
+static double first_fill_of(const Stretch *stretch) {
+  double clocks = 0;
+  for (int i = 0; i < stretch->supplies.count; i++) {
+    const Supply *supply = &stretch->supplies.items[i];
+    if (ring_joins_roles(supply->ring))
+      clocks = fmax(clocks, supply->latency + supply->transfer);
   }
+  return clocks;
 }
 
-// ---- The kernel
+// Of one grid point, with the SM to itself.
+typedef struct Point {
+  double clocks;
+  double start; // Before those: until the block runs, and its producer's first tiles have landed.
+  double in_phases;
+  Demand demand;
+} Point;
 
-static void add_op(Clocks *clocks, const Lowering *lowering, const Op *op, double times) {
-  clocks->stalled += times * stall_of(op);
-  if (op_product(op))
-    add_product(clocks, lowering, op, times);
-  else if (op_is(op, ACCESS))
-    add_access(clocks, lowering, op, times);
-  else if (!needs_no_instructions(op))
-    add_plain_op(clocks, lowering, op, times);
-}
-
-// How often each of an op's regions runs.
-static double repeats_of(const Op *op) {
-  if (op->code == OP_FOR)
-    return op->loop.trips;
-  return op->code == OP_IF && !op->branch.is_likely ? 0.5 : 1;
-}
-
-static void add_block(Clocks *clocks, const Lowering *lowering, const Block *block, double times) {
-  bool only_issues = block_role(block) && block_role(block)->is_one_thread;
-  for (const Op *op = block->first; op; op = op->next) {
-    if (!only_issues || op->code == OP_COPY)
-      add_op(clocks, lowering, op, times);
-    FOR_EACH_REGION (region, op) {
-      add_block(clocks, lowering, region, times * repeats_of(op));
+static Point time_point(const TimeModel *model) {
+  const Roles *roles = &model->lowering->roles;
+  Point point = {0};
+  double first_fill = 0;
+  for (int r = 0; r < roles->count; r++) {
+    double clocks = 0;
+    for (int i = 0; i < model->stretches.count; i++) {
+      const Stretch *stretch = &model->stretches.items[i];
+      if (stretch->role != roles->items[r])
+        continue;
+      clocks += stretch->times * pace_of(stretch);
+      point.in_phases += stretch->times * stretch->in_phases;
+      demand_add(&point.demand, &stretch->demand, stretch->times);
+      first_fill = fmax(first_fill, first_fill_of(stretch));
     }
+    point.clocks = overlap_of(point.clocks, clocks);
   }
+  point.demand.busy[UNIT_DRAM] += point.demand.busy[UNIT_WRITE_BACK];
+  point.clocks = fmax(point.clocks, overlapped_clocks(&point.demand));
+  point.start = model->card->chip->latency.block_start + first_fill;
+  return point;
 }
 
-// Whether the last wave of blocks is full is chance, unless the grid's size is fixed.
-static double points_per_sm(const Lowering *lowering) {
-  double points = fmax(lowering->points / card_typical(lowering->platform.target)->sm_count, 1);
-  return lowering->is_grid_fixed ? ceil(points) : points;
+// ---- The launch
+
+static bool has_uneven_points(const Lowering *lowering) {
+  return lowering->order.reversed != 0;
 }
 
-// What one grid point adds to the time of an SM that runs `blocks` blocks at once.
-static double point_clocks(const Lowering *lowering, double blocks) {
-  Clocks clocks = {.stalled = lowering->entry.is_persistent ? 0 : MEMORY_LATENCY};
-  add_block(&clocks, lowering, lowering->kernel->top, 1);
-  double busiest = 0, sum = 0;
-  for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-    busiest = fmax(busiest, clocks.busy[unit]);
-    sum += clocks.busy[unit];
+// Whether the last wave is full is chance, unless the grid's size is fixed and its points alike.
+static bool has_whole_waves(const Lowering *lowering) {
+  return lowering->typical.is_grid_fixed && !has_uneven_points(lowering);
+}
+
+static double launch_clocks(const TimeModel *model, const Point *point) {
+  const Entry *entry = &model->lowering->entry;
+  double start_of_each = entry->is_persistent ? 0 : point->start;
+  Job job = {point->clocks + start_of_each, fmin(point->in_phases, point->clocks),
+             overlapped_clocks(&point->demand)};
+  double blocks = fmin(entry->blocks_per_sm, model->points_per_sm);
+  double waves = model->points_per_sm / blocks, last_blocks = 0;
+  if (has_whole_waves(model->lowering)) {
+    waves = floor(waves);
+    last_blocks = model->points_per_sm - waves * blocks;
   }
-  // Few warps hide little of one unit's work behind another's.
-  double warps = blocks * lowering_main_role(lowering)->warps;
-  double exposed = (lowering->is_overlapped ? 0.15 : 0.25) * fmax(WARPS_TO_FILL / warps, 1);
-  if (lowering->is_overlapped) // One warpgroup's products fill the other's waits.
-    clocks.stalled /= 4;
-  return busiest + fmin(exposed, 1) * (sum - busiest) + clocks.stalled / blocks;
+  double clocks = waves * shared_clocks(job, blocks);
+  if (last_blocks > 0)
+    clocks += shared_clocks(job, last_blocks);
+  if (has_uneven_points(model->lowering))
+    clocks = overlap_of(clocks, longest_point * point->clocks + start_of_each);
+  return clocks + point->start - start_of_each;
 }
 
-// The count of registers is rough, so a plan that comes near the limit is taken to spill.
-static void add_spills(Estimate *estimate) {
-  double spilled = estimate->registers - 0.9 * estimate->register_limit;
-  estimate->may_spill = spilled > 0;
-  if (estimate->may_spill)
-    estimate->clocks *= 2 + spilled / 16;
-  if (estimate->registers > estimate->register_limit)
-    estimate->clocks *= 4;
+// A card with a limit on its power slows down with the cube root of its load.
+static double megahertz_under(const TimeModel *model, const Point *point, double clocks) {
+  const Card *card = model->card;
+  if (!card->loaded_megahertz)
+    return card->megahertz;
+  const double *busy = point->demand.busy;
+  double l2 = (busy[UNIT_L2] + busy[UNIT_DRAM]) * card->sm_count / model->busy_sms;
+  double each =
+      busy[UNIT_MATRIX] + power_fractions.issue * busy[UNIT_ISSUE] + power_fractions.l2 * l2;
+  double load = each * model->lowering->typical.points / (card->sm_count * clocks);
+  return fmin(card->megahertz, card->loaded_megahertz / cbrt(load));
 }
 
-void estimate_time(Lowering *lowering) {
-  double points = points_per_sm(lowering);
-  double blocks = fmin(lowering->entry.blocks_per_sm, points);
-  lowering->estimate.clocks = points * point_clocks(lowering, blocks);
-  add_spills(&lowering->estimate);
+TimeModel model_time(const Lowering *lowering) {
+  const Card *card = card_typical(lowering->platform.target);
+  double points = lowering->typical.points, points_per_sm = fmax(points / card->sm_count, 1);
+  if (has_whole_waves(lowering))
+    points_per_sm = ceil(points_per_sm);
+  double busy_sms = points / points_per_sm;
+  return (TimeModel){lowering, card, points_per_sm, busy_sms, find_stretches(lowering, busy_sms)};
+}
+
+// One plan serves all sizes, and a small launch fills more SMs if its points are small. So where
+// sizes are open, finer points get a little credit: most along the first tiled axis, which is the
+// likeliest to be short, as the rows of a batch are.
+static double credit_for_small_launches(const TypicalLaunch *launch) {
+  double credit = 1, weight = small_launch_weight;
+  for (uint32_t axes = launch->open_tiled_axes; axes; axes ^= bits_lowest(axes)) {
+    credit *= pow(launch->extents[bits_log2(bits_lowest(axes))], weight);
+    weight /= 2;
+  }
+  return credit;
+}
+
+double launch_microseconds(const TimeModel *model) {
+  Point point = time_point(model);
+  double clocks = launch_clocks(model, &point);
+  double microseconds =
+      model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);
+  return microseconds / credit_for_small_launches(&model->lowering->typical);
 }

@@ -2,9 +2,20 @@
 #ifndef BACKENDS_PLAN_COST_H
 #define BACKENDS_PLAN_COST_H
 
-#include "backends/common/lowering.h"
+#include "backends/plan/stretches.h"
 
-// Completes the estimate of a kernel that has been through all the passes.
-void estimate_time(Lowering *lowering);
+// What the time of a lowered kernel follows from, but for the depth of its rings and the blocks
+// that an SM holds. So those can be varied without lowering it again.
+typedef struct TimeModel {
+  const Lowering *lowering;
+  const Card *card;
+  double points_per_sm, busy_sms;
+  Stretches stretches;
+} TimeModel;
+
+TimeModel model_time(const Lowering *lowering);
+
+// Of a typical launch on the target's typical card, with no spills. It is only good for ranking.
+double launch_microseconds(const TimeModel *model);
 
 #endif

@@ -1,63 +1,32 @@
-// Settles what the user left open. A candidate is lowered, which is cheap without LLVM, and its
-// cost is the estimate of its time. The search has two levels: the `auto`s climb from a middling
-// start, and for each set of them a few choices of warps, stages and schedules are weighed.
+// Settles the warps, stages and schedules of a kernel whose tiles are known. For a few counts of
+// warps it starts from the most ambitious choices, and gives up what does not fit or does not pay.
+// Each candidate costs a lowering, so none is weighed that has no hope of beating the best so far.
 #include "backends/plan/search.h"
 
-#include "backends/lower/lower.h"
-#include "backends/plan/cost.h"
-#include "backends/plan/limits.h"
-#include "backends/plan/overrides.h"
-#include "support/climb.h"
+#include "backends/plan/candidate.h"
+#include "backends/plan/concessions.h"
+#include "isa/targets/occupancy.h"
 
 #include <math.h>
 
-enum { MOST_USEFUL_STAGES = 4, LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
+enum { FIRST_STAGES = 3, FIRST_WARPS = 8, FEWEST_WARPS = 2, MOST_WARPS = 16 };
 
-// Costs fall into bands, so that a plan that can be used always beats one that cannot.
-static const double most_clocks = 1e40; // Loops within loops have no end of clocks.
-static const double unmet_override_factor = 1e50;
-// For each byte of a plan that has too much shared memory, so a climb finds its way out of those.
-static const double oversized_cost = 1e100;
-static const double invalid_cost = 1e200; // Of `auto`s that the checker refuses.
+// The model is too rough to leave the usual counts of warps for a smaller gain.
+static const double least_gain_of_unusual_warps = 0.05;
+// What is further behind the best than these factors will not catch up.
+static const double most_gain_of_concession = 1.2, most_gain_of_warps = 1.4;
 
-// ---- Warps, stages and schedules
-
-typedef struct Candidate {
-  Choices choices;
-  double cost;
-  bool may_spill;
-  int blocks, shared_blocks; // That an SM holds, and that its shared memory alone would.
-} Candidate;
-
-static bool fits(const Candidate *candidate) {
-  return candidate->cost < oversized_cost;
-}
-
-static double cost_of_lowering(const Lowering *lowering) {
-  if (lowering->entry.shared_bytes > shared_room(lowering->options->target))
-    return oversized_cost * lowering->entry.shared_bytes;
-  double clocks = fmin(lowering->estimate.clocks, most_clocks);
-  return lowering_unmet_override(lowering) ? clocks * unmet_override_factor : clocks;
-}
-
-// Candidates are lowered in a scratch arena, so that memory does not grow with their number.
-static Candidate weigh(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                       Choices choices) {
-  Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
-  estimate_time(lowering);
-  Candidate candidate = {.choices = choices,
-                         .cost = cost_of_lowering(lowering),
-                         .may_spill = lowering->estimate.may_spill,
-                         .blocks = lowering->entry.blocks_per_sm,
-                         .shared_blocks = lowering->estimate.shared_blocks};
-  arena_close_scratch(arena);
-  return candidate;
-}
-
-static void keep_better(Candidate *best, Candidate other) {
-  if (other.cost < best->cost)
-    *best = other;
-}
+typedef struct Search {
+  Arena *arena;
+  const Kernel *kernel;
+  const BackendOptions *options;
+  bool is_aligned;
+  bool needs_only_cost;
+  bool is_thorough; // It is the last for this kernel, so it also tries what seldom pays.
+  double bound;     // Only a plan that costs less is of use.
+  Candidate best;
+  double foreseen; // The least cost that any count of stages has promised.
+} Search;
 
 static CopyMethod best_copy_method(const BackendOptions *options) {
   Platform platform = {options->target, options->ptx_version};
@@ -73,9 +42,9 @@ static CopyMethod best_copy_method(const BackendOptions *options) {
 // All that the target and the options allow, before shared memory and registers have their say.
 static Choices most_ambitious_choices(const BackendOptions *options, bool is_aligned, int warps) {
   CopyMethod copy = best_copy_method(options);
-  int useful_stages = copy > COPY_SYNC ? MOST_USEFUL_STAGES : 2;
+  int first_stages = copy > COPY_SYNC ? FIRST_STAGES : 2;
   return (Choices){.warps = warps,
-                   .stages = options->stages ? options->stages : useful_stages,
+                   .stages = options->stages ? options->stages : first_stages,
                    .copy = copy,
                    .sides = SIDES_ALL,
                    .is_aligned = is_aligned,
@@ -85,185 +54,131 @@ static Choices most_ambitious_choices(const BackendOptions *options, bool is_ali
                    .overlap = OVERLAP_ACROSS_ITERATIONS};
 }
 
-// Gives up one thing that takes shared memory, the least valuable first. False if nothing is left.
-static bool use_less_shared_memory(Choices *choices, const BackendOptions *options) {
-  // Double buffering is worth more than widening.
-  int fewest_stages = choices->widens ? 2 : 1;
-  bool can_drop_stage = !options->stages && choices->stages > fewest_stages;
-  if (choices->sides != SIDES_NONE && (choices->stages <= 2 || !can_drop_stage))
-    choices->sides--;
-  else if (can_drop_stage)
-    choices->stages--;
-  else if (choices->has_converter && choices->stages > 1)
-    choices->has_converter = false;
-  else if (choices->widens)
-    choices->widens = false;
-  else if (choices->copy == COPY_TMA && !options->copy)
-    choices->copy = COPY_ASYNC;
-  else
-    return false;
-  return true;
+static Candidate try_choices(Search *search, Choices choices) {
+  Candidate candidate = weigh_candidate(search->arena, search->kernel, search->options, choices);
+  if (candidate.cost < search->best.cost)
+    search->best = candidate;
+  search->bound = fmin(search->bound, candidate.cost);
+  search->foreseen = fmin(search->foreseen, candidate.best_stages.cost);
+  return candidate;
 }
 
-static Candidate best_with_warps(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                                 bool is_aligned, int warps) {
-  Choices choices = most_ambitious_choices(options, is_aligned, warps);
-  Candidate best = weigh(arena, kernel, options, choices);
-  while (!fits(&best)) {
-    if (!use_less_shared_memory(&choices, options))
-      return best;
-    keep_better(&best, weigh(arena, kernel, options, choices));
+// Weighs the choices, and then the same with the stages that promise most.
+static Candidate try_with_best_stages(Search *search, Choices choices) {
+  Candidate first = try_choices(search, choices), last = first;
+  if (first.best_stages.count == choices.stages || first.best_stages.cost >= search->bound)
+    return first;
+  if (search->needs_only_cost && candidate_fits(&first)) { // Then the promise is sure enough.
+    search->best.cost = search->bound = first.best_stages.cost;
+    return first;
   }
-  if (best.may_spill) {
-    // These schedules take registers.
-    choices.has_converter = false;
-    choices.prefetches = false;
-    choices.overlap = OVERLAP_NONE;
-    keep_better(&best, weigh(arena, kernel, options, choices));
-  }
-  return best;
+  choices.stages = first.best_stages.count;
+  do { // Buffers share bytes, so they may need more than was foreseen.
+    last = try_choices(search, choices);
+  } while (!candidate_fits(&last) && --choices.stages > 0);
+  return first;
 }
 
-// Weighs 8 warps, and then either 16 or 4.
-static Candidate best_for_kernel(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                                 bool is_aligned) {
-  if (options->warps)
-    return best_with_warps(arena, kernel, options, is_aligned, options->warps);
-  Candidate best = best_with_warps(arena, kernel, options, is_aligned, 8);
-  if (!fits(&best))
-    return best;
-  // More warps relieve the threads only if the block has registers left.
-  bool has_registers_left = options->target->registers_per_block > 16 * 1024;
-  int other_warps = best.may_spill && has_registers_left ? 16 : 4;
-  keep_better(&best, best_with_warps(arena, kernel, options, is_aligned, other_warps));
-  return best;
+static bool is_far_behind(const Search *search, const Candidate *candidate) {
+  return candidate->hope > most_gain_of_concession * search->bound;
 }
 
-// Fewer stages may let another block onto the SM.
-static Candidate try_fewer_stages(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                                  Candidate best) {
-  Choices choices = best.choices;
-  while (choices.stages > 2) {
-    choices.stages--;
-    keep_better(&best, weigh(arena, kernel, options, choices));
+static Shortage shortages_of(const Search *search, const Candidate *candidate) {
+  return candidate->shortages | (search->bound >= oversized_cost ? SHORT_OF_ANY_PLAN : 0);
+}
+
+// A concession that is made for lack of room stays, and another only if it pays.
+static Candidate try_warps(Search *search, int warps) {
+  Candidate current = try_with_best_stages(
+      search, most_ambitious_choices(search->options, search->is_aligned, warps));
+  Candidate first = current;
+  for (int i = 0; i < concession_count; i++) {
+    const Concession *concession = &concessions[i];
+    if (!(current.open_concessions >> i & 1))
+      continue;
+    bool is_needed = concession->relieves & shortages_of(search, &current);
+    bool may_pay = concession->pays >= (search->is_thorough ? PAYS_SELDOM : PAYS_OFTEN);
+    if (is_needed ? current.hope >= search->bound : !may_pay || is_far_behind(search, &current))
+      continue;
+    Choices choices = current.choices;
+    concession->make(&choices);
+    Candidate next = try_with_best_stages(search, choices);
+    if (is_needed || next.best_stages.cost < current.best_stages.cost)
+      current = next;
   }
-  return best;
+  return first;
+}
+
+// Whether another count of warps might do without spills, or with fewer.
+static bool has_registers_for(const Search *search, const Candidate *known, int warps) {
+  int limit = occupancy_register_limit(search->options->target, warps * WARP_SIZE, 1);
+  double growth = known->repeats_products ? 1 : (double)known->choices.warps / warps;
+  bool is_no_worse = limit >= known->register_limit * growth;
+  return is_no_worse || known->registers * growth < 1.15 * limit;
+}
+
+static void try_unusual_warps(Search *search, int warps) {
+  if (warps * WARP_SIZE > search->options->target->threads_per_block ||
+      !has_registers_for(search, &search->best, warps))
+    return;
+  Search trial = *search;
+  try_warps(&trial, warps);
+  if (trial.best.cost < search->best.cost * (1 - least_gain_of_unusual_warps))
+    *search = trial;
+}
+
+// Whether more warps would have more registers in all.
+static bool leaves_registers_idle(const Search *search, const Candidate *candidate) {
+  int threads = 2 * candidate->choices.warps * WARP_SIZE;
+  int limit = occupancy_register_limit(search->options->target, threads, 1);
+  return 2 * limit > candidate->register_limit + 4 * REGISTER_GRANULARITY;
+}
+
+static void run_search(Search *search) {
+  search->best.cost = search->foreseen = INFINITY;
+  if (search->options->warps) {
+    try_warps(search, search->options->warps);
+    return;
+  }
+  Candidate first = try_warps(search, FIRST_WARPS);
+  bool is_hopeless = search->foreseen > most_gain_of_warps * search->bound &&
+                     !first.repeats_products && !(first.shortages & SHORT_OF_REGISTERS);
+  if (is_hopeless || search->foreseen >= oversized_cost)
+    return;
+  if (first.shortages & SHORT_OF_REGISTERS && leaves_registers_idle(search, &first))
+    try_warps(search, MOST_WARPS);
+  else if (has_registers_for(search, &first, FIRST_WARPS / 2))
+    try_warps(search, FIRST_WARPS / 2);
+  if (!search->is_thorough || !candidate_fits(&search->best))
+    return;
+  try_unusual_warps(search, search->best.choices.warps < FIRST_WARPS ? FEWEST_WARPS : MOST_WARPS);
 }
 
 // The finishing schedules may take shared memory, but not cause a spill or cost the SM a block.
-static Candidate try_finishing_schedules(Arena *arena, const Kernel *kernel,
-                                         const BackendOptions *options, Candidate plain) {
-  Choices choices = plain.choices;
+static Choices try_finishing_schedules(const Search *search) {
+  const Candidate *plain = &search->best;
+  Choices choices = plain->choices;
   choices.has_finishing_schedules = true;
-  Candidate finished = weigh(arena, kernel, options, choices);
-  bool adds_spill = finished.may_spill && !plain.may_spill;
-  bool loses_block = finished.shared_blocks < plain.blocks;
-  return fits(&finished) && !adds_spill && !loses_block ? finished : plain;
+  Candidate finished = weigh_candidate(search->arena, search->kernel, search->options, choices);
+  bool adds_spill = finished.shortages & ~plain->shortages & SHORT_OF_REGISTERS;
+  bool loses_block = finished.shared_blocks < plain->blocks;
+  return candidate_fits(&finished) && !adds_spill && !loses_block ? choices : plain->choices;
+}
+
+double search_cost(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                   double bound) {
+  Search search = {arena,         kernel, options, .is_aligned = true, .needs_only_cost = true,
+                   .bound = bound};
+  run_search(&search);
+  return search.best.cost;
 }
 
 Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                        bool is_aligned) {
-  Candidate best = best_for_kernel(arena, kernel, options, is_aligned);
-  if (!options->stages)
-    best = try_fewer_stages(arena, kernel, options, best);
-  if (is_aligned && fits(&best))
-    best = try_finishing_schedules(arena, kernel, options, best);
-  return best.choices;
-}
-
-// ---- The `auto`s
-
-typedef struct AutoSearch {
-  const KernelSource *source;
-  const BackendOptions *options;
-  size_t work_limit; // Of the climb's arena.
-} AutoSearch;
-
-static double cost_of_autos(Climb *climb, const int *autos) {
-  const AutoSearch *search = climb->context;
-  Arena *scratch = arena_open_scratch(climb->arena);
-  Diagnostics ignored = {.arena = scratch};
-  const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
-  double cost =
-      kernel ? best_for_kernel(scratch, kernel, search->options, true).cost : invalid_cost;
-  arena_close_scratch(climb->arena);
-  climb->is_stopped = climb->arena->work > search->work_limit;
-  return cost;
-}
-
-// The likeliest first.
-static const int start_sizes[] = {64, 32, 128, 16, 256, 8, 4, 2, 1, 512, 1024};
-enum { START_SIZE_COUNT = COUNT_OF(start_sizes) };
-
-// The first starts give all `auto`s the same size. The rest, for kernels that tie one `auto` to
-// another, count through every mixture: each digit of the mixture's number picks a size.
-static void fill_start(int *autos, int count, int start) {
-  if (start < START_SIZE_COUNT) {
-    for (int i = 0; i < count; i++)
-      autos[i] = start_sizes[start];
-    return;
-  }
-  int mixture = start - START_SIZE_COUNT;
-  for (int i = 0; i < count; i++) {
-    autos[i] = start_sizes[mixture % START_SIZE_COUNT];
-    mixture /= START_SIZE_COUNT;
-  }
-}
-
-// Whether the checker takes some start.
-static bool find_valid_start(Climb *climb) {
-  int *autos = ARENA_ARRAY(climb->arena, int, climb->dimensions);
-  for (int start = 0; start < MOST_STARTS; start++) {
-    fill_start(autos, climb->dimensions, start);
-    climb_try(climb, autos);
-    if (climb->best_cost < invalid_cost)
-      return true;
-  }
-  return false;
-}
-
-typedef enum Resize { RESIZE_DOUBLE, RESIZE_HALVE, RESIZE_COUNT } Resize;
-
-// False if the size leaves the range of an `auto`.
-static bool resize(int *size, Resize how) {
-  *size = how == RESIZE_DOUBLE ? *size * 2 : *size / 2;
-  return *size >= 1 && *size <= LARGEST_AUTO;
-}
-
-static void try_resizing_one(Climb *climb) {
-  for (int i = 0; i < climb->dimensions; i++)
-    for (Resize how = 0; how < RESIZE_COUNT; how++) {
-      int *autos = climb_copy_origin(climb);
-      if (resize(&autos[i], how))
-        climb_try(climb, autos);
-    }
-}
-
-static void try_resizing_with_a_later_one(Climb *climb, int first, Resize first_how) {
-  for (int second = first + 1; second < climb->dimensions; second++)
-    for (Resize second_how = 0; second_how < RESIZE_COUNT; second_how++) {
-      int *autos = climb_copy_origin(climb);
-      if (resize(&autos[first], first_how) && resize(&autos[second], second_how))
-        climb_try(climb, autos);
-    }
-}
-
-static void try_resizing_two(Climb *climb) {
-  for (int first = 0; first < climb->dimensions; first++)
-    for (Resize how = 0; how < RESIZE_COUNT; how++)
-      try_resizing_with_a_later_one(climb, first, how);
-}
-
-const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
-  static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_resizing_two};
-  if (!source->auto_count)
-    return ARENA_ARRAY(arena, int, 0);
-  AutoSearch search = {source, options, .work_limit = arena->work + MOST_PLANNING_WORK};
-  Climb climb = {.arena = arena,
-                 .dimensions = source->auto_count,
-                 .cost_of = cost_of_autos,
-                 .context = &search};
-  if (find_valid_start(&climb))
-    climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
-  return climb.best;
+  Search search = {
+      arena, kernel, options, is_aligned, .is_thorough = is_aligned, .bound = INFINITY};
+  run_search(&search);
+  if (is_aligned && candidate_fits(&search.best))
+    return try_finishing_schedules(&search);
+  return search.best.choices;
 }

@@ -2,8 +2,6 @@
 // the block's index or, in a persistent entry, the index of a loop that each block runs.
 #include "backends/schedule/schedule.h"
 
-enum { BAND_ROWS = 16 };
-
 // Takes the next coordinate off `*place`, as its least significant digit.
 static Value *take_digit(Builder *at, Value **place, Value *extent, bool is_last) {
   Value *whole = *place;

@@ -21,9 +21,6 @@ void peel_loops(Lowering *lowering);
 // Part of the pass `loops`. Returns whether it changed any.
 bool narrow_loops(Lowering *lowering);
 
-// A set of grid axes has a bit for each of the first so many.
-enum { AXES_IN_A_SET = 32 };
-
 // The smallest box that is worth a transfer by TMA: its rows, and the bytes of each.
 enum { LEAST_BOX_ROWS = 8, LEAST_BOX_BYTES = 32 };
 

@@ -2,7 +2,7 @@
 #include "tools/lib/compile/module.h"
 
 #include "backends/host/json.h"
-#include "backends/plan/search.h"
+#include "backends/plan/autos.h"
 #include "ir/print.h"
 #include "isa/check/check.h"
 #include "isa/ptx/digest.h"

@@ -1,0 +1,132 @@
+// Settles the `auto`s. They climb from a middling start, by doubling and halving, and each set of
+// them costs what search.c's best plan for it does.
+#include "backends/plan/autos.h"
+
+#include "backends/plan/search.h"
+#include "support/climb.h"
+
+#include <math.h>
+
+enum { LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
+
+static const double invalid_cost = 1e200; // Of `auto`s that the checker refuses.
+static const double least_gain = 0.002;
+
+typedef struct AutoSearch {
+  const KernelSource *source;
+  const BackendOptions *options;
+  size_t work_limit;    // Of the climb's arena.
+  bool has_met_refusal; // The checker has refused some `auto`s.
+} AutoSearch;
+
+static double cost_of_autos(Climb *climb, const int *autos) {
+  AutoSearch *search = climb->context;
+  Arena *scratch = arena_open_scratch(climb->arena);
+  Diagnostics ignored = {.arena = scratch};
+  const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
+  double bound = climb->best ? climb->best_cost : INFINITY;
+  double cost = kernel ? search_cost(scratch, kernel, search->options, bound) : invalid_cost;
+  search->has_met_refusal |= !kernel;
+  arena_close_scratch(climb->arena);
+  climb->is_stopped = climb->arena->work > search->work_limit;
+  return cost;
+}
+
+// The likeliest first.
+static const int start_sizes[] = {64, 32, 128, 16, 256, 8, 4, 2, 1, 512, 1024};
+enum { START_SIZE_COUNT = COUNT_OF(start_sizes) };
+
+// The first starts give all `auto`s the same size. The rest, for kernels that tie one `auto` to
+// another, count through every mixture: each digit of the mixture's number picks a size.
+static void fill_start(int *autos, int count, int start) {
+  if (start < START_SIZE_COUNT) {
+    for (int i = 0; i < count; i++)
+      autos[i] = start_sizes[start];
+    return;
+  }
+  int mixture = start - START_SIZE_COUNT;
+  for (int i = 0; i < count; i++) {
+    autos[i] = start_sizes[mixture % START_SIZE_COUNT];
+    mixture /= START_SIZE_COUNT;
+  }
+}
+
+// Whether the checker takes some start.
+static bool find_valid_start(Climb *climb) {
+  int *autos = ARENA_ARRAY(climb->arena, int, climb->dimensions);
+  for (int start = 0; start < MOST_STARTS; start++) {
+    fill_start(autos, climb->dimensions, start);
+    climb_try(climb, autos);
+    if (climb->best_cost < invalid_cost)
+      return true;
+  }
+  return false;
+}
+
+typedef enum Resize { RESIZE_DOUBLE, RESIZE_HALVE, RESIZE_COUNT } Resize;
+
+// False if the size leaves the range of an `auto`.
+static bool resize(int *size, Resize how) {
+  *size = how == RESIZE_DOUBLE ? *size * 2 : *size / 2;
+  return *size >= 1 && *size <= LARGEST_AUTO;
+}
+
+static void try_resizing_one(Climb *climb) {
+  for (int i = 0; i < climb->dimensions; i++)
+    for (Resize how = 0; how < RESIZE_COUNT; how++) {
+      int *autos = climb_copy_origin(climb);
+      if (resize(&autos[i], how))
+        climb_try(climb, autos);
+    }
+}
+
+static void try_resizing_pairs(Climb *climb, Resize first_how, Resize second_how) {
+  for (int first = 0; first < climb->dimensions; first++)
+    for (int second = first + 1; second < climb->dimensions; second++) {
+      int *autos = climb_copy_origin(climb);
+      if (resize(&autos[first], first_how) && resize(&autos[second], second_how))
+        climb_try(climb, autos);
+    }
+}
+
+static void try_trading(Climb *climb) {
+  try_resizing_pairs(climb, RESIZE_DOUBLE, RESIZE_HALVE);
+  try_resizing_pairs(climb, RESIZE_HALVE, RESIZE_DOUBLE);
+}
+
+// Doubles two, and halves the rest to make room. The way there may lead through worse tiles.
+static void try_leaping(Climb *climb) {
+  for (int first = 0; first < climb->dimensions; first++)
+    for (int second = first + 1; second < climb->dimensions; second++) {
+      int *autos = climb_copy_origin(climb);
+      bool is_in_range = true;
+      for (int i = 0; i < climb->dimensions; i++)
+        is_in_range &= resize(&autos[i], i == first || i == second ? RESIZE_DOUBLE : RESIZE_HALVE);
+      if (is_in_range)
+        climb_try(climb, autos);
+    }
+}
+
+// Two `auto`s need only move together if the kernel ties them.
+static void try_resizing_together(Climb *climb) {
+  const AutoSearch *search = climb->context;
+  for (Resize how = 0; how < RESIZE_COUNT && search->has_met_refusal; how++)
+    try_resizing_pairs(climb, how, how);
+}
+
+const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
+  static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_trading, try_leaping,
+                                                  try_resizing_together};
+  if (!source->auto_count)
+    return ARENA_ARRAY(arena, int, 0);
+  AutoSearch search = {source, options, .work_limit = arena->work + MOST_PLANNING_WORK};
+  Climb climb = {.arena = arena,
+                 .dimensions = source->auto_count,
+                 .cost_of = cost_of_autos,
+                 .least_gain = least_gain,
+                 .moves_at_once = true,
+                 .context = &search};
+  if (find_valid_start(&climb))
+    climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
+  return climb.best;
+}

@@ -1,0 +1,15 @@
+// Settles the `auto`s, by the estimated time of the best plan for each set of them.
+#ifndef BACKENDS_PLAN_AUTOS_H
+#define BACKENDS_PLAN_AUTOS_H
+
+#include "backends/common/options.h"
+#include "backends/plan/source.h"
+
+// In the units of Arena.work: about a second.
+enum { MOST_PLANNING_WORK = 1 << 28 };
+
+// The best `auto`s that pass the checker, as far as MOST_PLANNING_WORK reaches. If none do, some
+// that show why not.
+const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options);
+
+#endif

@@ -1,0 +1,142 @@
+// Lowers a candidate, which is cheap without LLVM, and gives it a cost. Other counts of stages
+// change little but the depth of the rings and the blocks on an SM, so their costs are foreseen
+// from the same lowering.
+#include "backends/plan/candidate.h"
+
+#include "backends/common/product.h"
+#include "backends/lower/lower.h"
+#include "backends/place/place.h"
+#include "backends/plan/concessions.h"
+#include "backends/plan/cost.h"
+#include "backends/plan/limits.h"
+#include "backends/plan/overrides.h"
+
+#include <math.h>
+
+enum { MOST_STAGES = 8 };
+
+// Costs fall into bands, so that a plan that can be used always beats one that cannot.
+static const double most_microseconds = 1e37; // Loops within loops have no end of them.
+static const double unmet_override_factor = 1e50;
+
+static const double least_gain_of_stage = 0.005;
+
+// It grows with the registers, so that a climb finds its way out.
+static double spill_factor(const Estimate *estimate) {
+  double excess = (double)estimate->registers / estimate->register_limit;
+  return estimate->may_spill ? 4 * pow(fmax(excess, 0.9), 4) : 1;
+}
+
+static bool fits_shared_memory(const Lowering *lowering) {
+  return lowering->entry.shared_bytes <= shared_room(lowering->platform.target);
+}
+
+static double cost_of(const TimeModel *model, double factor) {
+  const Lowering *lowering = model->lowering;
+  if (!fits_shared_memory(lowering))
+    return oversized_cost * lowering->entry.shared_bytes;
+  return fmin(launch_microseconds(model), most_microseconds) * spill_factor(&lowering->estimate) *
+         factor;
+}
+
+// ---- Other counts of stages
+
+// The rings and the shared memory as they were lowered.
+typedef struct Depths {
+  int *slots;
+  int shared_bytes;
+} Depths;
+
+// A fill by the threads' own stores is over within its iteration, so more slots would gain nothing.
+static bool can_deepen(const Lowering *lowering, const Ring *ring, int slots) {
+  return slots >= lowering->choices.stages && slots > 2 && ring->completion != COMPLETION_STORES;
+}
+
+// Leaves the ops as they are, so the lowering is then only good for its estimate.
+static void pretend_stages(Lowering *lowering, Depths lowered, int stages) {
+  int64_t bytes = lowered.shared_bytes;
+  for (int i = 0; i < lowering->rings.count; i++) {
+    Ring *ring = lowering->rings.items[i];
+    int slots = lowered.slots[i];
+    ring->slots = can_deepen(lowering, ring, slots) ? stages : smaller(slots, stages);
+    for (int j = 0; j < ring->buffers.count; j++)
+      bytes += (int64_t)(ring->slots - slots) * buffer_slot_bytes(ring->buffers.items[j]);
+  }
+  lowering->entry.shared_bytes = (int)fmin(fmax((double)bytes, 0), INT32_MAX / 2);
+  fit_blocks(lowering);
+}
+
+static Depths note_depths(const Lowering *lowering) {
+  Depths depths = {ARENA_ARRAY(lowering->arena, int, lowering->rings.count),
+                   lowering->entry.shared_bytes};
+  for (int i = 0; i < lowering->rings.count; i++)
+    depths.slots[i] = lowering->rings.items[i]->slots;
+  return depths;
+}
+
+static void foresee_stages(Candidate *candidate, Lowering *lowering, Depths lowered,
+                           const TimeModel *model, double factor) {
+  int most = 0;
+  for (int i = 0; i < lowering->rings.count; i++) {
+    const Ring *ring = lowering->rings.items[i];
+    most = larger(most, can_deepen(lowering, ring, ring->slots) ? MOST_STAGES : ring->slots);
+  }
+  for (int stages = 1; stages <= most && most > 1; stages++) {
+    pretend_stages(lowering, lowered, stages);
+    double cost = cost_of(model, factor);
+    if (stages == 1 || cost < candidate->best_stages.cost * (1 - least_gain_of_stage)) {
+      candidate->best_stages.count = stages;
+      candidate->best_stages.cost = cost;
+    }
+    if (stages == 2 && fits_shared_memory(lowering))
+      candidate->shortages &= ~SHORT_OF_MEMORY;
+    if (!fits_shared_memory(lowering))
+      break;
+  }
+}
+
+// ---- The candidate
+
+static bool repeats_products(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op_product(op) && layout_copy_bits(&op_product(op)->result) >> LANE_BITS)
+      return true;
+  }
+  return false;
+}
+
+static Candidate describe(Lowering *lowering) {
+  const Estimate *estimate = &lowering->estimate;
+  TimeModel model = model_time(lowering);
+  double factor = lowering_unmet_override(lowering) ? unmet_override_factor : 1;
+  Candidate candidate = {.choices = lowering->choices,
+                         .cost = cost_of(&model, factor),
+                         .hope = fmin(launch_microseconds(&model), most_microseconds),
+                         .open_concessions = find_open_concessions(lowering),
+                         .registers = estimate->registers,
+                         .register_limit = estimate->register_limit,
+                         .blocks = lowering->entry.blocks_per_sm,
+                         .shared_blocks = estimate->shared_blocks,
+                         .repeats_products = repeats_products(lowering)};
+  candidate.shortages |= fits_shared_memory(lowering) ? 0 : SHORT_OF_MEMORY;
+  candidate.shortages |= estimate->may_spill ? SHORT_OF_REGISTERS : 0;
+  candidate.best_stages.count = lowering->choices.stages;
+  candidate.best_stages.cost = candidate.cost;
+  Depths lowered = note_depths(lowering);
+  if (!lowering->options->stages)
+    foresee_stages(&candidate, lowering, lowered, &model, factor);
+  if (candidate.shortages & SHORT_OF_MEMORY) {
+    pretend_stages(lowering, (Depths){lowered.slots, .shared_bytes = 0}, lowering->choices.stages);
+    candidate.hope = fmin(candidate.hope, launch_microseconds(&model));
+  }
+  candidate.hope = fmin(candidate.hope, candidate.best_stages.cost);
+  return candidate;
+}
+
+// In a scratch arena, so that memory does not grow with the number of candidates.
+Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                          Choices choices) {
+  Candidate candidate = describe(lower(arena_open_scratch(arena), kernel, options, choices));
+  arena_close_scratch(arena);
+  return candidate;
+}

@@ -1,0 +1,341 @@
+// Counts the instructions that an op becomes, and the bytes that it moves through shared memory.
+// The counts follow from its layouts, so work that warps repeat or pad counts too. They are rough
+// where the emitter has a choice of sequences.
+#include "backends/plan/demand.h"
+
+#include "backends/common/product.h"
+
+#include <math.h>
+
+// Instructions.
+enum {
+  ACCESS_ARITHMETIC = 2, // For the address and the bounds of one access.
+  INTEGER_DIVISION = 16,
+  SOFTWARE_CAST = 8, // To or from a float that the target does not know.
+  HANDSHAKE = 6,     // To wait for a slot or release it, with its cursors.
+};
+
+enum { LINE_BYTES = 128 }; // L1 looks up one line in a clock.
+
+typedef struct Counter {
+  const Lowering *lowering;
+  const Chip *chip;
+  int warps;
+  Demand demand;
+} Counter;
+
+void demand_add(Demand *sum, const Demand *part, double times) {
+  for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    sum->busy[unit] += times * part->busy[unit];
+}
+
+// ---- Instructions. Each `count` is for one warp.
+
+static void add_issue(Counter *counter, double count) {
+  const Chip *chip = counter->chip;
+  counter->demand.busy[UNIT_ISSUE] +=
+      count * counter->warps / (chip->schedulers * chip->issue_rate);
+}
+
+static void add_instructions(Counter *counter, double count, Unit unit, double lanes) {
+  add_issue(counter, count);
+  counter->demand.busy[unit] += count * counter->warps * WARP_SIZE / lanes;
+}
+
+static void add_float(Counter *counter, double count) {
+  add_instructions(counter, count, UNIT_FLOAT, counter->chip->lanes.f32);
+}
+
+static void add_logic(Counter *counter, double count) {
+  add_instructions(counter, count, UNIT_LOGIC, counter->chip->lanes.logic);
+}
+
+static void add_special(Counter *counter, double count) {
+  add_instructions(counter, count, UNIT_SPECIAL, counter->chip->lanes.special);
+}
+
+static void add_shared_bytes(Counter *counter, double bytes) {
+  counter->demand.busy[UNIT_SHARED] += bytes / counter->chip->shared_bytes_per_cycle;
+}
+
+// ---- Arithmetic. Each `count` is of one thread's elements.
+
+static bool has_feature(const Counter *counter, Feature feature) {
+  return target_has(counter->lowering->platform.target, feature);
+}
+
+static bool is_narrow_float(Element element) {
+  return element_info[element].is_float && element_info[element].bytes < 4;
+}
+
+static bool is_cast_in_software(const Counter *counter, Element element) {
+  return is_narrow_float(element) && element_info[element].bytes == 1 &&
+         !has_feature(counter, FEATURE_FP8_CONVERT);
+}
+
+static void add_cast(Counter *counter, Element from, Element to, double count) {
+  const Chip *chip = counter->chip;
+  bool changes_kind = element_info[from].is_float != element_info[to].is_float;
+  bool widens_slowly = from == ELEMENT_F16 && !has_feature(counter, FEATURE_FAST_F16);
+  if (is_cast_in_software(counter, from) || is_cast_in_software(counter, to))
+    add_logic(counter, SOFTWARE_CAST * count);
+  else if (changes_kind ? element_info[from].bytes > 1 : widens_slowly)
+    add_instructions(counter, count, UNIT_SPECIAL, chip->lanes.convert);
+  else if (is_narrow_float(to) && !changes_kind && has_feature(counter, FEATURE_BF16))
+    add_instructions(counter, count / 2, UNIT_LOGIC, chip->lanes.narrow);
+  else if (is_narrow_float(to) && !changes_kind)
+    add_instructions(counter, count, UNIT_SPECIAL, chip->lanes.narrow);
+  else
+    add_logic(counter, count);
+}
+
+static void add_sums_or_products(Counter *counter, Element element, double count) {
+  const Chip *chip = counter->chip;
+  if (!element_info[element].is_float) {
+    add_logic(counter, count);
+  } else if (element == ELEMENT_F64) {
+    add_instructions(counter, count, UNIT_FLOAT, chip->lanes.f64);
+  } else if (!is_narrow_float(element)) {
+    add_float(counter, count);
+  } else if (has_feature(counter, element == ELEMENT_F16 ? FEATURE_FAST_F16 : FEATURE_BF16)) {
+    add_instructions(counter, count / 2, UNIT_FLOAT, chip->lanes.f16);
+  } else {
+    add_float(counter, count);
+    add_cast(counter, element, ELEMENT_F32, count);
+    add_cast(counter, ELEMENT_F32, element, count);
+  }
+}
+
+static void add_function(Counter *counter, Opcode code, double count) {
+  static const struct {
+    int special, other;
+  } sequences[OPCODE_COUNT] = {
+      [OP_EXP] = {1, 1},  [OP_EXP2] = {1, 0}, [OP_LOG] = {1, 1},
+      [OP_LOG2] = {1, 0}, [OP_SQRT] = {1, 0}, [OP_RSQRT] = {1, 0},
+      [OP_TANH] = {2, 4}, [OP_ERF] = {1, 12}, [OP_DIVIDE] = {1, 2},
+  };
+  add_special(counter, larger(sequences[code].special, 1) * count);
+  add_float(counter, sequences[code].other * count);
+}
+
+static void add_arithmetic(Counter *counter, Opcode code, Element element, double count) {
+  switch (code) {
+  case OP_ADD:
+  case OP_SUBTRACT:
+  case OP_MULTIPLY:
+  case OP_MULTIPLY_ADD: add_sums_or_products(counter, element, count); break;
+  case OP_DIVIDE:
+  case OP_CEIL_DIVIDE:
+  case OP_REMAINDER:
+    if (element_info[element].is_float)
+      add_function(counter, code, count);
+    else
+      add_logic(counter, INTEGER_DIVISION * count);
+    break;
+  default: add_logic(counter, count);
+  }
+}
+
+static double held_elements(const Value *value) {
+  return value->layout ? layout_size(value->layout) : 1;
+}
+
+static void add_elementwise(Counter *counter, const Op *op) {
+  Element from = op_last_operand(op)->type.element;
+  double count = held_elements(op_result(op));
+  if (op->code == OP_CAST)
+    add_cast(counter, from, op_result(op)->type.element, count);
+  else if (op_is(op, FUNCTION))
+    add_function(counter, op->code, count);
+  else if (!element_info[from].is_float && value_constant(op_last_operand(op)))
+    add_logic(counter, count); // Even a division.
+  else
+    add_arithmetic(counter, op->code, from, count);
+}
+
+static void add_reduction(Counter *counter, const Op *reduce) {
+  const Chip *chip = counter->chip;
+  const Value *tile = op_operand(reduce, 0);
+  int rounds = bits_count(reduction_lanes(reduce));
+  double results = held_elements(op_result(reduce)), shuffles = rounds * results;
+  add_arithmetic(counter, reduce->reduction.combine, working_element(tile->type.element),
+                 held_elements(tile) - results + shuffles);
+  add_issue(counter, shuffles);
+  add_shared_bytes(counter, shuffles * counter->warps * WARP_SIZE * 4);
+  counter->demand.latency = rounds * (chip->latency.shuffle + chip->latency.arithmetic);
+}
+
+// ---- Shared memory
+
+// The bytes that all threads together hold, copies included.
+static double held_bytes(const Layout *layout, Element element) {
+  return ldexp(layout_size(layout) * element_info[element].bytes, layout->threads.count);
+}
+
+// The lane bits whose threads hold the same elements.
+static uint32_t copying_lanes(const Layout *layout) {
+  return linear_ignored(&layout->threads) & (WARP_SIZE - 1);
+}
+
+// The threads move a tile of this layout between their registers and a buffer, so many times.
+static void add_moves(Counter *counter, const Layout *layout, Element element, double times) {
+  double bytes = times * held_bytes(layout, element);
+  add_issue(counter, bytes / (counter->warps * WARP_SIZE * WIDEST_ACCESS));
+  // Lanes that hold copies get one read between them, at best in pairs.
+  add_shared_bytes(counter, copying_lanes(layout) ? bytes / 2 : bytes);
+}
+
+static void add_tile_moves(Counter *counter, const Value *tile, double times) {
+  if (tile->layout)
+    add_moves(counter, tile->layout, tile->type.element, times);
+  counter->demand.latency = times * counter->chip->latency.shared;
+}
+
+static void add_exchange(Counter *counter, const Op *exchange) {
+  const Chip *chip = counter->chip;
+  add_tile_moves(counter, op_result(exchange), 2);
+  int rounds = 1 << bits_count(exchange->scratch->rounds);
+  counter->demand.latency = rounds * 2 * (chip->latency.shared + chip->latency.barrier);
+}
+
+static void add_shuffle(Counter *counter, const Value *tile) {
+  double bytes = held_bytes(tile->layout, tile->type.element);
+  double words = bytes / (counter->warps * WARP_SIZE * 4);
+  add_logic(counter, 2 * words); // They select what to send, and where to keep what comes.
+  add_issue(counter, words);
+  add_shared_bytes(counter, bytes);
+  counter->demand.latency = counter->chip->latency.shuffle;
+}
+
+// ---- Products
+
+// Those that warps repeat count too, as do those that pad a small tile to the instruction's size.
+static double count_multiplies(const Product *product) {
+  const MatrixInstruction *row = product->instruction;
+  int padding = larger(row->m / product->m, 1) * larger(row->n / product->n, 1);
+  int thread_bits = product->result.threads.count;
+  if (padding > 1) // The padding stands for the copies that lanes hold.
+    thread_bits -= bits_count(copying_lanes(&product->result));
+  double results = ldexp(layout_size(&product->result), thread_bits);
+  return results * padding * product->k;
+}
+
+static void add_factor_reads(Counter *counter, const Op *dot, DotOperand factor) {
+  const Product *product = op_product(dot);
+  Element stored = op_operand(dot, factor)->buffer->type.element;
+  if (op_is(dot, STARTED_DOT)) { // Each instruction reads its part of the buffer by itself.
+    int uses = factor == DOT_LEFT ? product->instruction_n : product->instruction->m;
+    add_shared_bytes(counter, count_multiplies(product) / uses * element_info[stored].bytes);
+    return;
+  }
+  const ProductFactor *read = &product->factors[factor];
+  double steps = (double)product->k / read->depth;
+  add_moves(counter, &read->step, stored, steps);
+  Element wanted = product->instruction->operands[factor].element;
+  if (element_info[stored].bytes < element_info[wanted].bytes)
+    add_cast(counter, stored, wanted, steps * layout_size(&read->step));
+}
+
+static void add_product(Counter *counter, const Op *dot) {
+  const Chip *chip = counter->chip;
+  const Product *product = op_product(dot);
+  const MatrixInstruction *row = product->instruction;
+  double multiplies = count_multiplies(product), steps = (double)product->k / row->k;
+  double clocks = multiplies / matrix_rate(row, counter->lowering->platform.target);
+  double per_instruction = row->m * product->instruction_n * row->k;
+  if (!matrix_uses_tensor_cores(row)) {
+    double count = multiplies / (per_instruction * WARP_SIZE);
+    add_issue(counter, count / counter->warps);
+    clocks = fmax(clocks, count * chip->operand_cycles / chip->schedulers);
+    counter->demand.busy[UNIT_FLOAT] += clocks;
+    counter->demand.latency = chip->latency.shared + steps * chip->latency.arithmetic;
+  } else if (op_is(dot, STARTED_DOT)) {
+    double count = multiplies / per_instruction;
+    add_logic(counter, count * WARPGROUP_WARPS / counter->warps); // With its descriptors.
+    counter->demand.busy[UNIT_MATRIX] += fmax(clocks, count * chip->least_product_cycles);
+  } else {
+    add_issue(counter, multiplies / per_instruction / counter->warps);
+    counter->demand.busy[UNIT_MATRIX] += clocks;
+    counter->demand.latency = steps * chip->latency.warp_product; // Each sum is one chain.
+  }
+  for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++)
+    if (value_is_shared(op_operand(dot, factor)))
+      add_factor_reads(counter, dot, factor);
+}
+
+// ---- Accesses to tensors
+
+static void add_access(Counter *counter, const Op *access) {
+  Type type = slice_type(counter->lowering->kernel, &access->slice);
+  double rows = larger(type.rows, 1), columns = larger(type.columns, 1);
+  double row_bytes = columns * element_info[type.element].bytes;
+  const Buffer *buffer = op_buffer(access);
+  const Ring *ring = op_ring(access);
+  if (buffer)
+    add_shared_bytes(counter, rows * columns * element_info[buffer->type.element].bytes);
+  if (ring && ring->completion == COMPLETION_BYTE_COUNT)
+    return;
+  if (buffer && op_is(access, WRITES_TENSOR)) { // TMA reads each round before the next is written.
+    add_moves(counter, stored_value(access)->layout, type.element, 1);
+    counter->demand.latency = ((1 << bits_count(buffer->rounds)) - 1) * counter->chip->latency.l2;
+    return;
+  }
+
+  double elements = fmax(rows * columns / (counter->warps * WARP_SIZE), 1); // Of one thread.
+  if (!buffer)
+    elements = held_elements(access->code == OP_LOAD ? op_result(access) : stored_value(access));
+  double pieces = fmax(elements / larger(access->slice.width, 1), 1);
+  add_issue(counter, pieces);
+  add_logic(counter, ACCESS_ARITHMETIC * pieces);
+  double lines = rows * ceil(row_bytes / LINE_BYTES);
+  counter->demand.busy[UNIT_SHARED] += fmax(lines, pieces * counter->warps);
+  if (buffer && buffer->type.element != type.element)
+    add_cast(counter, type.element, buffer->type.element, elements);
+}
+
+static void add_put(Counter *counter, const Op *put) {
+  const Value *tile = op_operand(put, 0);
+  Element stored = op_buffer(put)->type.element;
+  add_moves(counter, tile->layout, stored, 1);
+  if (stored != tile->type.element)
+    add_cast(counter, tile->type.element, stored, held_elements(tile));
+}
+
+static void add_other(Counter *counter, const Op *op) {
+  switch (op->code) {
+  case OP_REDUCE: add_reduction(counter, op); break;
+  case OP_SHUFFLE: add_shuffle(counter, op_result(op)); break;
+  case OP_EXCHANGE: add_exchange(counter, op); break;
+  case OP_SHARE: add_tile_moves(counter, op_operand(op, 0), 1); break;
+  case OP_UNSHARE:
+  case OP_FETCH: add_tile_moves(counter, op_result(op), 1); break;
+  case OP_TO_ACCUMULATOR: add_tile_moves(counter, op_operand(op, 0), 2); break;
+  case OP_FROM_ACCUMULATOR: add_tile_moves(counter, op_result(op), 2); break;
+  case OP_PUT: add_put(counter, op); break;
+  case OP_WAIT:
+  case OP_RELEASE:
+  case OP_YIELD: add_logic(counter, HANDSHAKE); break;
+  case OP_BARRIER: counter->demand.latency = counter->chip->latency.barrier; break;
+  case OP_CONSTANT:
+  case OP_BROADCAST:
+  case OP_TRANSPOSE:
+  case OP_PICK:
+  case OP_DOT_WAIT: break;
+  default:
+    if (op->results.count && !op_has_regions(op))
+      add_logic(counter, held_elements(op_result(op)));
+  }
+}
+
+Demand demand_of(const Lowering *lowering, const Chip *chip, const Role *role, const Op *op) {
+  Counter counter = {.lowering = lowering, .chip = chip, .warps = role->warps};
+  if (op_product(op))
+    add_product(&counter, op);
+  else if (op_is(op, ACCESS))
+    add_access(&counter, op);
+  else if (op_is(op, ELEMENTWISE))
+    add_elementwise(&counter, op);
+  else
+    add_other(&counter, op);
+  return counter.demand;
+}

@@ -1,0 +1,85 @@
+// Every byte that a block reads crosses its SM's port, but DRAM serves it only once for all the
+// blocks that want it at about the same time. So in a matmul with few rows, whose weights no two
+// blocks share, DRAM sets the pace; in a large one, the port does.
+#include "backends/plan/traffic.h"
+
+#include <math.h>
+
+// Infinite if a pass has made the value, so that nothing is known of it.
+static double typical_extent(const Lowering *lowering, const Parameter *tensor, int axis) {
+  double extent = lowering_fact(lowering, tensor->shape[axis]).typical;
+  return extent > 0 ? extent : INFINITY;
+}
+
+static double tensor_bytes(const Lowering *lowering, const Parameter *tensor) {
+  double bytes = element_info[tensor->element].bytes;
+  for (int axis = 0; axis < tensor->rank; axis++)
+    bytes *= typical_extent(lowering, tensor, axis);
+  return bytes;
+}
+
+double access_bytes(const Lowering *lowering, const Op *access) {
+  const Parameter *tensor = lowering_tensor(lowering, access);
+  double bytes = element_info[tensor->element].bytes;
+  for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+    bytes *= fmin(larger(access->slice.extents[axis], 1), typical_extent(lowering, tensor, axis));
+    if (axis == tensor->rank - 1)
+      bytes = fmax(bytes, SECTOR_BYTES);
+  }
+  return bytes;
+}
+
+// Of the points that run at once, how many make the same reads of a tensor. Those points are
+// neighbours along the axes that change fastest.
+static double count_readers(const Traffic *traffic, int parameter) {
+  const Lowering *lowering = traffic->lowering;
+  const TypicalLaunch *launch = &lowering->typical;
+  double left = traffic->busy_sms * lowering->entry.blocks_per_sm, readers = 1;
+  for (int turn = 0; turn < launch->rank; turn++) {
+    bool is_swapped = lowering->order.is_banded && turn < 2;
+    int axis = launch->rank - 1 - (is_swapped ? 1 - turn : turn);
+    double span = fmin(launch->extents[axis], left);
+    if (is_swapped && turn == 0)
+      span = fmin(span, BAND_ROWS);
+    if (!(launch->read_axes[parameter] >> axis % AXES_IN_A_SET & 1))
+      readers *= span;
+    left /= span;
+  }
+  return readers;
+}
+
+// The part of the bytes read from a tensor that L2 does not have.
+static double miss_share(const Traffic *traffic, int parameter, double readers) {
+  const Lowering *lowering = traffic->lowering;
+  double bytes = tensor_bytes(lowering, &lowering->kernel->parameters.items[parameter]);
+  double all_requests = traffic->requests[parameter] * lowering->typical.points;
+  double first_reads = bytes / fmax(all_requests, 1);
+  double evicted = 1 - traffic->card->l2_bytes / bytes;
+  return fmin(fmax(first_reads, evicted), 1 / readers);
+}
+
+Demand traffic_of(const Traffic *traffic, const Op *access) {
+  const Card *card = traffic->card;
+  const Chip *chip = card->chip;
+  double bytes = access_bytes(traffic->lowering, access);
+  double dram_rate =
+      1000 * card->dram_gigabytes_per_second * card->dram_efficiency / card->megahertz;
+  double l2_clocks = bytes * traffic->busy_sms / card->l2_bytes_per_cycle;
+  double dram_clocks = bytes * traffic->busy_sms / dram_rate;
+  Demand demand = {.busy[UNIT_PORT] = bytes / chip->port_bytes_per_cycle};
+  if (op_is(access, WRITES_TENSOR)) {
+    demand.busy[UNIT_L2] = l2_clocks;
+    if (!op_adds(access)) // Many points add to a line while it is in L2.
+      demand.busy[UNIT_WRITE_BACK] = dram_clocks;
+    return demand;
+  }
+  const Buffer *buffer = op_buffer(access);
+  double readers = count_readers(traffic, access->slice.parameter);
+  double misses = miss_share(traffic, access->slice.parameter, readers);
+  int multicast = buffer && buffer->is_multicast ? traffic->lowering->entry.cluster : 1;
+  demand.busy[UNIT_L2] = l2_clocks / fmax(fmin(readers, chip->merged_reads), multicast);
+  demand.busy[UNIT_DRAM] = dram_clocks * misses;
+  // Those that come just after a miss wait for it too.
+  demand.latency = chip->latency.l2 + sqrt(misses) * (chip->latency.dram - chip->latency.l2);
+  return demand;
+}
