@@ -6,8 +6,8 @@ add_library(tilec_ir STATIC
   build.c
   build_tiles.c
   carried.c
-  conditions.c
   casts.c
+  conditions.c
   dead.c
   evaluate.c
   facts.c

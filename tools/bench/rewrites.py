@@ -24,7 +24,9 @@ def change_statements(kernel: Kernel, change: Callable[[Statement], list[Stateme
         block[:] = [new for statement in block for new in change(statement)]
 
 
-def change_values(kernel: Kernel, change: Callable[[Expression, list[Statement]], Expression]) -> None:
+def change_values(
+    kernel: Kernel, change: Callable[[Expression, list[Statement]], Expression]
+) -> None:
     """Changes each part of what is assigned or stored. `change` may add statements before."""
 
     def expand(statement: Statement) -> list[Statement]:
@@ -65,7 +67,9 @@ def name_loads(kernel: Kernel) -> None:
 
 
 def must_precede(first: Statement, second: Statement) -> bool:
-    return bool(first.writes() & (second.reads() | second.writes()) or first.reads() & second.writes())
+    return bool(
+        first.writes() & (second.reads() | second.writes()) or first.reads() & second.writes()
+    )
 
 
 def lets_first(kernel: Kernel) -> None:

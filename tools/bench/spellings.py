@@ -54,7 +54,13 @@ def respell(workload: Workload, rewrites: str, folder: Path) -> Workload:
 def judge(name: str, before: float | RuntimeError, after: float | RuntimeError) -> list[str]:
     """A row's cells, of which the last is empty if the times are close."""
     if isinstance(before, RuntimeError) or isinstance(after, RuntimeError):
-        return [name, "-", "-", "-", f"FAILED: {before if isinstance(before, Exception) else after}"]
+        return [
+            name,
+            "-",
+            "-",
+            "-",
+            f"FAILED: {before if isinstance(before, Exception) else after}",
+        ]
     change = after / before - 1
     verdict = "FAILED" if abs(change) > MOST_CHANGE else ""
     return [name, microseconds(before), microseconds(after), f"{change:+.1%}", verdict]

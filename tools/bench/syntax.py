@@ -177,7 +177,9 @@ class Parser:
         if place.kind == "call":
             return Statement(place.word, place.parts[0].word, list(place.parts))
         if self.takes("+="):
-            return Statement("=", place.word, [Expression("binary", "+", (place, self.expression()))])
+            return Statement(
+                "=", place.word, [Expression("binary", "+", (place, self.expression()))]
+            )
         value = self.after("=").expression()
         if place.kind == "slice":
             return Statement("store", place.word, [place, value])
