@@ -21,7 +21,7 @@ static const double largest_fused = 0x1p24;
 enum {
   MOST_FACTORS = 4,  // In c, and in d.
   MOST_LINKS = 12,   // The ops that are searched for them.
-  LEAST_SHARING = 8, // Elements of a thread for each y, to pay for scaling that down.
+  SHRINK_INSTRUCTIONS = 7, // For each y that is scaled down.
 };
 
 // An op that passes on one operand, perhaps scaled.
@@ -217,13 +217,16 @@ static bool is_rounded(const Value *value) {
 }
 
 // Moving d into the terms adds an error as large as a rounding of s, so s must have had one.
+static bool is_accurate(const Exponent *exponent) {
+  return exponent->inner.factors || exponent->fused.op || is_rounded(exponent->inner.source);
+}
+
+// Whether a thread saves more instructions on its elements than it spends on their offsets.
 static bool is_worth_folding(const Exponent *exponent) {
-  if (exponent->inner.factors)
-    return true;
-  int sharing = layout_size(op_result(exponent->sum)->layout) / layout_size(exponent->offset->layout);
-  bool has_outer_factor = exponent->outer.factors || exponent->exponential->code == OP_EXP;
-  return has_outer_factor && (exponent->fused.op || is_rounded(exponent->inner.source)) &&
-         sharing >= (needs_shrink(exponent) ? LEAST_SHARING : 2);
+  int outer_factors = exponent->outer.factors + (exponent->exponential->code == OP_EXP);
+  int saved = (exponent->inner.factors + outer_factors) * layout_size(op_result(exponent->sum)->layout);
+  int spent = (outer_factors > 0) + (needs_shrink(exponent) ? SHRINK_INSTRUCTIONS : 0);
+  return saved > spent * layout_size(exponent->offset->layout);
 }
 
 static Value *scale_by(Builder *at, Opcode code, Value *tile, Value *scalar) {
@@ -287,7 +290,7 @@ static void scale_maximum(Steady *steady, const Exponent *exponent) {
 
 static void fold_exponent(Steady *steady, Op *exponential) {
   Exponent exponent = {.exponential = exponential};
-  if (!read_exponent(steady, &exponent) || !is_worth_folding(&exponent))
+  if (!read_exponent(steady, &exponent) || !is_accurate(&exponent) || !is_worth_folding(&exponent))
     return;
   Span span = every_iteration;
   Value *base = number(steady, exponential->code == OP_EXP ? M_LOG2E : 1);
