@@ -80,13 +80,10 @@ static const Term *known_term(Conditions *conditions, Value *value) {
 
 // ---- Integers
 
-static bool is_constant(const Term *term) {
-  return term->fixed && value_is(term->fixed, OP_CONSTANT);
-}
-
 // 2 to the power of a shift's count; 0 unless that is a constant and fits.
 static double power_of(const Term *count) {
-  double bits = is_constant(count) ? count->fixed->op->number : -1;
+  bool is_constant = count->fixed && value_is(count->fixed, OP_CONSTANT);
+  double bits = is_constant ? count->fixed->op->number : -1;
   return bits >= 0 && bits < 31 ? exp2(bits) : 0;
 }
 
@@ -99,16 +96,21 @@ static Range range_of_op(Formulas *formulas, const Op *op, const Term *const *x)
   case OP_MAXIMUM: return range_extreme(formulas, op->code, x[0]->range, x[1]->range);
   case OP_MULTIPLY:
     for (int i = 0; i < 2; i++)
-      if (is_constant(x[i]))
-        return range_times(formulas, x[1 - i]->range, x[i]->fixed->op->number);
+      if (x[i]->fixed)
+        return range_scale(formulas, x[1 - i]->range, x[i]->fixed);
     break;
   case OP_SHIFT_LEFT:
     if (power_of(x[1]))
       return range_times(formulas, x[0]->range, power_of(x[1]));
     break;
   case OP_DIVIDE:
-    if (is_constant(x[1]))
-      return range_divide(formulas, x[0]->range, x[1]->fixed->op->number);
+  case OP_SHIFT_RIGHT:
+    if (x[1]->fixed)
+      return range_divide(formulas, op->code, x[0]->range, x[1]->fixed);
+    break;
+  case OP_REMAINDER:
+    if (x[1]->fixed)
+      return range_remainder(formulas, x[0]->range, x[1]->fixed);
     break;
   case OP_SELECT:
     if (x[0]->fixed)

@@ -11,6 +11,7 @@
 enum {
   LARGEST_STEP = 1 << 20,
   LARGEST_SPREAD = 1 << 28,
+  LARGEST_FACTOR = 1 << 14,                      // Of those that are known only at run time.
   LONGEST_TRAVEL = (1 << 30) + 2 * LARGEST_STEP, // Enough to walk any dimension.
   FAR = LONGEST_TRAVEL + 2,                      // No range travels such a distance.
 };
@@ -26,7 +27,7 @@ Value *formula(Formulas *formulas, Opcode code, Value *a, Value *b) {
     return a;
   if ((code == OP_ADD && value_is_number(a, 0)) || (code == OP_AND && value_is_number(a, 1)))
     return b;
-  if (code == OP_AND && value_is_number(b, 1))
+  if ((code == OP_AND || code == OP_CEIL_DIVIDE) && value_is_number(b, 1))
     return a;
   Value *result = build_binary(&formulas->at, code, a, b);
   if (!value_is(a, OP_CONSTANT) || !value_is(b, OP_CONSTANT))
@@ -49,7 +50,8 @@ static Value *with(Formulas *formulas, Opcode code, Value *a, int number) {
 
 // to - from, kept within FAR of zero, with no overflow on the way.
 static Value *distance(Formulas *formulas, Value *from, Value *to) {
-  Value *least = with(formulas, OP_SUBTRACT, with(formulas, OP_MAXIMUM, from, INT32_MIN + FAR), FAR);
+  Value *least =
+      with(formulas, OP_SUBTRACT, with(formulas, OP_MAXIMUM, from, INT32_MIN + FAR), FAR);
   Value *most = with(formulas, OP_ADD, with(formulas, OP_MINIMUM, from, INT32_MAX - FAR), FAR);
   Value *near = formula(formulas, OP_MINIMUM, formula(formulas, OP_MAXIMUM, to, least), most);
   return formula(formulas, OP_SUBTRACT, near, from);
@@ -95,8 +97,8 @@ Span span_clamp(Formulas *formulas, Span span) {
   span.end = tighter(formulas, OP_MINIMUM, span.end, formulas->trips);
   span.end = formula(formulas, OP_MAXIMUM, span.end, zero);
   if (span.first)
-    span.first = formula(formulas, OP_MINIMUM, formula(formulas, OP_MAXIMUM, span.first, zero),
-                         span.end);
+    span.first =
+        formula(formulas, OP_MINIMUM, formula(formulas, OP_MAXIMUM, span.first, zero), span.end);
   else
     span.first = zero;
   return span;
@@ -195,19 +197,63 @@ Span span_below(Formulas *formulas, Range a, int gap, Range b) {
   return span_both(formulas, span, span_both(formulas, a.span, b.span));
 }
 
+static void narrow_to(Formulas *formulas, Range *range, Value *condition) {
+  range->span = span_both(formulas, range->span, span_if(formulas, condition));
+  range->span.is_exact = false;
+}
+
+// 0 unless it is a constant that leaves a positive i32.
+static int divisor_of(Opcode code, const Value *operand) {
+  double number = value_is(operand, OP_CONSTANT) ? operand->op->number : -1;
+  if (code == OP_SHIFT_RIGHT)
+    return number >= 0 && number < 31 ? 1 << (int)number : 0;
+  return number > 0 ? (int)number : 0;
+}
+
 // Division truncates, so a range that rises keeps its step only if it starts from zero or above.
-Range range_divide(Formulas *formulas, Range range, double divisor) {
-  if (!is_plain(range) || divisor < 1 || range.step < 0 || range.step % (int)divisor)
+Range range_divide(Formulas *formulas, Opcode code, Range range, Value *fixed) {
+  int divisor = divisor_of(code, fixed);
+  bool keeps_step = divisor && range.step > 0 && range.step % divisor == 0;
+  if (!is_plain(range) || (range.step && !keeps_step) || (code == OP_SHIFT_RIGHT && !divisor))
     return (Range){0};
   rely_on_order(formulas, range);
-  if (range.step) {
-    Span is_natural = span_if(formulas, with(formulas, OP_GREATER_EQUAL, range.low, 0));
-    range.span = span_both(formulas, range.span, is_natural);
-    range.span.is_exact = false;
+  if (!divisor)
+    narrow_to(formulas, &range, with(formulas, OP_GREATER, fixed, 0));
+  if (keeps_step) {
+    narrow_to(formulas, &range, with(formulas, OP_GREATER_EQUAL, range.low, 0));
+    range.step /= divisor;
   }
-  range.low = with(formulas, OP_DIVIDE, range.low, (int)divisor);
-  range.high = with(formulas, OP_DIVIDE, range.high, (int)divisor);
-  range.step /= (int)divisor;
+  range.low = formula(formulas, code, range.low, fixed);
+  range.high = formula(formulas, code, range.high, fixed);
+  return range;
+}
+
+static void assume_small(Formulas *formulas, Range *range, Value *fixed) {
+  narrow_to(formulas, range, with(formulas, OP_GREATER, fixed, 0));
+  narrow_to(formulas, range, with(formulas, OP_LESS_EQUAL, fixed, LARGEST_FACTOR));
+}
+
+Range range_remainder(Formulas *formulas, Range range, Value *fixed) {
+  if (!is_plain(range) || range.step)
+    return (Range){0};
+  rely_on_order(formulas, range);
+  assume_small(formulas, &range, fixed);
+  narrow_to(formulas, &range, with(formulas, OP_GREATER_EQUAL, range.low, 0));
+  range.low = formula_number(formulas, 0);
+  range.high = formula(formulas, OP_MINIMUM, range.high, with(formulas, OP_SUBTRACT, fixed, 1));
+  range.spread = LARGEST_FACTOR;
+  return range;
+}
+
+Range range_scale(Formulas *formulas, Range range, Value *fixed) {
+  if (value_is(fixed, OP_CONSTANT))
+    return range_times(formulas, range, fixed->op->number);
+  if (!is_plain(range) || range.step || range.spread > LARGEST_SPREAD / LARGEST_FACTOR)
+    return (Range){0};
+  assume_small(formulas, &range, fixed);
+  range.low = formula(formulas, OP_MULTIPLY, range.low, fixed);
+  range.high = formula(formulas, OP_MULTIPLY, range.high, fixed);
+  range.spread *= LARGEST_FACTOR;
   return range;
 }
 

@@ -53,7 +53,9 @@ Span span_clamp(Formulas *formulas, Span span);       // Closed, with 0 <= first
 Range range_of_scalar(Value *fixed);
 Range range_add(Formulas *formulas, Range a, Range b);
 Range range_times(Formulas *formulas, Range range, double factor);
-Range range_divide(Formulas *formulas, Range range, double divisor);
+Range range_scale(Formulas *formulas, Range range, Value *fixed);
+Range range_divide(Formulas *formulas, Opcode code, Range range, Value *fixed); // Or shift right.
+Range range_remainder(Formulas *formulas, Range range, Value *fixed);
 Range range_extreme(Formulas *formulas, Opcode code, Range a, Range b); // Minimum or maximum.
 Range range_select(Formulas *formulas, Value *fixed_condition, Range a, Range b);
 

@@ -19,7 +19,7 @@ static int words_of(const Layout *layout, Element element) {
 
 // What can be had from a broadcast or an index by one instruction needs no registers of its own.
 static bool keeps_results(const Op *op, const int *words) {
-  if (op->code == OP_BROADCAST || op->code == OP_IOTA)
+  if (op->code == OP_BROADCAST || op->code == OP_IOTA || op->code == OP_RAMP)
     return false;
   if (!op_is(op, ELEMENTWISE))
     return true;

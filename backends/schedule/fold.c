@@ -19,8 +19,8 @@
 static const double largest_fused = 0x1p24;
 
 enum {
-  MOST_FACTORS = 4,  // In c, and in d.
-  MOST_LINKS = 12,   // The ops that are searched for them.
+  MOST_FACTORS = 4,        // In c, and in d.
+  MOST_LINKS = 12,         // The ops that are searched for them.
   SHRINK_INSTRUCTIONS = 7, // For each y that is scaled down.
 };
 
@@ -224,7 +224,8 @@ static bool is_accurate(const Exponent *exponent) {
 // Whether a thread saves more instructions on its elements than it spends on their offsets.
 static bool is_worth_folding(const Exponent *exponent) {
   int outer_factors = exponent->outer.factors + (exponent->exponential->code == OP_EXP);
-  int saved = (exponent->inner.factors + outer_factors) * layout_size(op_result(exponent->sum)->layout);
+  int saved =
+      (exponent->inner.factors + outer_factors) * layout_size(op_result(exponent->sum)->layout);
   int spent = (outer_factors > 0) + (needs_shrink(exponent) ? SHRINK_INSTRUCTIONS : 0);
   return saved > spent * layout_size(exponent->offset->layout);
 }
@@ -296,7 +297,8 @@ static void fold_exponent(Steady *steady, Op *exponential) {
   Value *base = number(steady, exponential->code == OP_EXP ? M_LOG2E : 1);
   Value *outer = multiply_out(steady, &exponent.outer, base, &span);
   span = span_both(&steady->conditions.formulas, span, span_within(steady, outer, 0x1p-32, 0x1p32));
-  Value *whole = multiply_out(steady, &(Chain){.links = {exponent.fused}, .count = 1}, outer, &span);
+  Value *whole =
+      multiply_out(steady, &(Chain){.links = {exponent.fused}, .count = 1}, outer, &span);
   whole = multiply_out(steady, &exponent.inner, whole, &span);
   if (!span.is_known)
     return;
@@ -321,7 +323,8 @@ static void invert_divisor(Steady *steady, Op *division) {
     return;
   divisor = before_loop(steady, divisor);
   Value *opposite = formula(formulas, OP_SUBTRACT, number(steady, 0), divisor);
-  Span span = span_within(steady, formula(formulas, OP_MAXIMUM, divisor, opposite), FLT_MIN, 0x1p126);
+  Span span =
+      span_within(steady, formula(formulas, OP_MAXIMUM, divisor, opposite), FLT_MIN, 0x1p126);
   if (!span.is_known)
     return;
   steady_assume(steady, span);

@@ -8,7 +8,10 @@
 #include "backends/schedule/steady.h"
 #include "ir/evaluate.h"
 
-enum { LONGEST_MASK_FORMULA = 8 }; // In ops, from a mask's number to the data that it meets.
+enum {
+  LONGEST_MASK_FORMULA = 8, // In ops, from a mask's number to the data that it meets.
+  MOST_OPS_VISITED = 32,
+};
 
 typedef enum Truth { USUALLY_FALSE, USUALLY_TRUE, NO_USUAL_TRUTH } Truth;
 
@@ -120,9 +123,33 @@ static bool is_mask(const Op *op) {
          op_result(op)->type.element != ELEMENT_BOOL;
 }
 
+// Whether a condition is the same in all iterations and at all grid points. If it cuts, it does so
+// everywhere, and assuming otherwise would leave no steady state at all.
+static bool is_same_everywhere(const Steady *steady, Value *condition) {
+  Value *pending[MOST_OPS_VISITED] = {condition};
+  for (int count = 1, i = 0; i < count; i++) {
+    Value *value = pending[i];
+    if (value_is(value, OP_CONSTANT))
+      continue;
+    if (!type_is_tile(value->type)) {
+      if (block_contains(loop_body(steady->loop), value_block(value)) ||
+          lowering_fact(steady->lowering, value).axes)
+        return false;
+      continue;
+    }
+    const Op *op = value->op;
+    if (!op || !op_is(op, PURE) || count + op->operands.count > MOST_OPS_VISITED)
+      return false;
+    for (int j = 0; j < op->operands.count; j++)
+      pending[count++] = op_operand(op, j);
+  }
+  return true;
+}
+
 static Truth usual_truth(Steady *steady, const Op *mask) {
   Value *condition = value_origin(op_operand(mask, 0));
-  if (!condition_varies(&steady->conditions, condition)) // A flag may well be either.
+  bool is_flag = !condition_varies(&steady->conditions, condition);
+  if (is_flag || is_same_everywhere(steady, condition))
     return NO_USUAL_TRUTH;
   if (value_is(condition, OP_EQUAL) || value_is(condition, OP_NOT_EQUAL))
     return value_is(condition, OP_EQUAL) ? USUALLY_FALSE : USUALLY_TRUE;

@@ -59,7 +59,8 @@ static bool is_idle_when_shut(const Op *loop, Gate gate) {
 static Op *gate_op(const Op *loop) {
   for (int i = 0; i < loop_carried_count(loop); i++) {
     Value *next = loop_carried(loop, i).next;
-    if (value_block(next) == loop_body(loop) && (value_is(next, OP_IF) || value_is(next, OP_SELECT)))
+    if (value_block(next) == loop_body(loop) &&
+        (value_is(next, OP_IF) || value_is(next, OP_SELECT)))
       return next->op;
   }
   Op *op = loop_body(loop)->last;

@@ -65,7 +65,10 @@ static bool always_holds(const Steady *steady) {
 static void peel(Lowering *lowering, Op *loop) {
   Kernel *kernel = lowering->kernel;
   Op *copy = copy_before(kernel, loop, loop);
-  Steady steady = {.lowering = lowering, .loop = copy, .conditions = conditions_of(kernel, copy), .span = every_iteration};
+  Steady steady = {.lowering = lowering,
+                   .loop = copy,
+                   .conditions = conditions_of(kernel, copy),
+                   .span = every_iteration};
   drop_masks(&steady);
   drop_bounds_checks(&steady);
   sweep(loop_body(copy));

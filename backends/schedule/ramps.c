@@ -55,7 +55,8 @@ static Span span_of_small_positions(Steady *steady, Value *positions) {
   Range start = range; // On the side that it moves away from, its start decides.
   start.step = 0;
   Span is_above = span_below(formulas, least, 0, range.step < 0 ? range : start);
-  return span_both(formulas, is_above, span_below(formulas, range.step > 0 ? range : start, 0, most));
+  return span_both(formulas, is_above,
+                   span_below(formulas, range.step > 0 ? range : start, 0, most));
 }
 
 static void form_ramp(Steady *steady, Op *cast) {
