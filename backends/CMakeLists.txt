@@ -106,6 +106,7 @@ add_library(tilec_backends STATIC
   schedule/clusters.c
   schedule/converters.c
   schedule/copies.c
+  schedule/factors.c
   schedule/fills.c
   schedule/fold.c
   schedule/foresight.c

@@ -11,7 +11,7 @@
 enum {
   LARGEST_STEP = 1 << 20,
   LARGEST_SPREAD = 1 << 28,
-  LARGEST_FACTOR = 1 << 14,                      // Of those that are known only at run time.
+  LARGEST_FACTOR = 1 << 13,                      // Of those that are known only at run time.
   LONGEST_TRAVEL = (1 << 30) + 2 * LARGEST_STEP, // Enough to walk any dimension.
   FAR = LONGEST_TRAVEL + 2,                      // No range travels such a distance.
 };

@@ -11,146 +11,14 @@
 // units in the last place of the maximum, where the scores are rounding noise anyway.
 //
 // Any other division by a fixed scalar becomes a multiplication by its reciprocal.
-#include "backends/schedule/steady.h"
+#include "backends/schedule/factors.h"
 
 #include <float.h>
 #include <math.h>
 
 static const double largest_fused = 0x1p24;
 
-enum {
-  MOST_FACTORS = 4,        // In c, and in d.
-  MOST_LINKS = 12,         // The ops that are searched for them.
-  SHRINK_INSTRUCTIONS = 7, // For each y that is scaled down.
-};
-
-// An op that passes on one operand, perhaps scaled.
-typedef struct Link {
-  Op *op;
-  int operand;
-  Value *scalar; // Null if it only adds zero or masks with -inf.
-} Link;
-
-// The factors on the way to a value, the last first.
-typedef struct Chain {
-  Link links[MOST_LINKS];
-  int count, factors;
-  Value *source;
-} Chain;
-
-static Value *fixed_scalar(const Steady *steady, Value *tile) {
-  Value *scalar = value_origin(tile);
-  bool is_fixed = value_is(scalar, OP_CONSTANT) ||
-                  !block_contains(loop_body(steady->loop), value_block(scalar));
-  return is_fixed && !type_is_tile(scalar->type) ? scalar : NULL;
-}
-
-// A scalar that `fixed_scalar` found, for use before the loop.
-static Value *before_loop(Steady *steady, Value *scalar) {
-  if (!value_is(scalar, OP_CONSTANT))
-    return scalar;
-  return build_constant(&steady->conditions.formulas.at, ELEMENT_F32, scalar->op->number);
-}
-
-static Value *number(Steady *steady, double value) {
-  return build_constant(&steady->conditions.formulas.at, ELEMENT_F32, (float)value);
-}
-
-static Span span_within(Steady *steady, Value *scalar, double least, double most) {
-  Formulas *formulas = &steady->conditions.formulas;
-  Value *is_above = formula(formulas, OP_GREATER_EQUAL, scalar, number(steady, least));
-  Value *is_below = formula(formulas, OP_LESS_EQUAL, scalar, number(steady, most));
-  return span_if(formulas, formula(formulas, OP_AND, is_above, is_below));
-}
-
-// ---- Chains of factors
-
-static Link read_factor(const Steady *steady, Op *op) {
-  for (int i = 1; i >= 0; i--) {
-    Value *scalar = fixed_scalar(steady, op_operand(op, i));
-    if (scalar && !(value_is(scalar, OP_CONSTANT) && scalar->op->number <= 0))
-      return (Link){.op = op, .operand = 1 - i, .scalar = scalar};
-    if (op->code == OP_DIVIDE)
-      break;
-  }
-  return (Link){0};
-}
-
-static bool has_zero_product(const Op *op) {
-  Value *a = value_origin(op_operand(op, 0)), *b = value_origin(op_operand(op, 1));
-  return value_is(a, OP_CONSTANT) && value_is(b, OP_CONSTANT) && a->op->number * b->op->number == 0;
-}
-
-// An added zero is what a mask leaves. It can only change the sign of a zero.
-static Link read_link(const Steady *steady, Op *op) {
-  Value *last = op->operands.count ? op_last_operand(op) : NULL;
-  switch (op->code) {
-  case OP_MULTIPLY:
-  case OP_DIVIDE: return read_factor(steady, op);
-  case OP_MULTIPLY_ADD:
-    if (has_zero_product(op))
-      return (Link){op, 2, NULL};
-    return is_filled_with(last, 0) ? read_factor(steady, op) : (Link){0};
-  case OP_ADD:
-    if (is_filled_with(op_operand(op, 0), 0))
-      return (Link){op, 1, NULL};
-    return is_filled_with(last, 0) ? (Link){op, 0, NULL} : (Link){0};
-  case OP_SUBTRACT: return is_filled_with(last, 0) ? (Link){op, 0, NULL} : (Link){0};
-  case OP_SELECT:
-    if (is_filled_with(op_operand(op, 1), -INFINITY))
-      return (Link){op, 2, NULL};
-    return is_filled_with(last, -INFINITY) ? (Link){op, 1, NULL} : (Link){0};
-  default: return (Link){0};
-  }
-}
-
-// The chain that ends in `value`. Only that value may have several users.
-static Chain read_chain(const Steady *steady, Value *value) {
-  Chain chain = {.source = value};
-  while (chain.count < MOST_LINKS && chain.factors < MOST_FACTORS && value->op &&
-         value->op->block == loop_body(steady->loop) && (!chain.count || value->use_count == 1)) {
-    Link link = read_link(steady, value->op);
-    if (!link.op)
-      break;
-    chain.links[chain.count++] = link;
-    chain.factors += link.scalar != NULL;
-    chain.source = value = op_operand(link.op, link.operand);
-  }
-  return chain;
-}
-
-static Opcode scaling_of(Link link) {
-  return link.op->code == OP_DIVIDE ? OP_DIVIDE : OP_MULTIPLY;
-}
-
-// `product` times the chain's factors. It narrows `span` to where all on the way is positive and
-// normal.
-static Value *multiply_out(Steady *steady, const Chain *chain, Value *product, Span *span) {
-  Formulas *formulas = &steady->conditions.formulas;
-  for (int i = 0; i < chain->count; i++) {
-    Link link = chain->links[i];
-    if (!link.scalar)
-      continue;
-    Value *scalar = before_loop(steady, link.scalar);
-    bool is_first = value_is_number(product, 1) && scaling_of(link) == OP_MULTIPLY;
-    product = is_first ? scalar : formula(formulas, scaling_of(link), product, scalar);
-    *span = span_both(formulas, *span, span_within(steady, product, FLT_MIN, FLT_MAX));
-  }
-  return product;
-}
-
-// Takes out all the links but the masks.
-static void bypass(const Chain *chain) {
-  for (int i = 0; i < chain->count; i++) {
-    Link link = chain->links[i];
-    if (link.op->code == OP_SELECT)
-      continue;
-    value_replace(op_result(link.op), op_operand(link.op, link.operand));
-    op_remove(link.op);
-  }
-}
-
-// ---- Exponents
+enum { SHRINK_INSTRUCTIONS = 7 }; // For each y that is scaled down.
 
 // exp2((s - y) d), or exp2((s c + y) d) if `ir_fuse_multiplies` has been there.
 typedef struct Exponent {
@@ -250,7 +118,7 @@ static Value *build_shrink(Builder *at, Value *y, Value *largest) {
 // Each factor after the first rounds twice more, so it takes off a part of the size.
 static Value *build_largest(Steady *steady, const Exponent *exponent, Value *outer) {
   int factors = exponent->inner.factors + !value_is_number(outer, 1);
-  Value *largest = number(steady, largest_fused / larger(2 * factors - 1, 1));
+  Value *largest = float_before_loop(steady, largest_fused / larger(2 * factors - 1, 1));
   return formula(&steady->conditions.formulas, OP_DIVIDE, largest, outer);
 }
 
@@ -282,7 +150,8 @@ static void scale_maximum(Steady *steady, const Exponent *exponent) {
     Link link = exponent->inner.links[i];
     if (!link.scalar)
       continue;
-    Value *scaled = scale_by(&at, scaling_of(link), maximum, before_loop(steady, link.scalar));
+    Value *scaled =
+        scale_by(&at, link_scaling(link), maximum, scalar_before_loop(steady, link.scalar));
     if (scaled != maximum)
       value_replace(maximum, scaled);
     maximum = scaled;
@@ -294,7 +163,7 @@ static void fold_exponent(Steady *steady, Op *exponential) {
   if (!read_exponent(steady, &exponent) || !is_accurate(&exponent) || !is_worth_folding(&exponent))
     return;
   Span span = every_iteration;
-  Value *base = number(steady, exponential->code == OP_EXP ? M_LOG2E : 1);
+  Value *base = float_before_loop(steady, exponential->code == OP_EXP ? M_LOG2E : 1);
   Value *outer = multiply_out(steady, &exponent.outer, base, &span);
   span = span_both(&steady->conditions.formulas, span, span_within(steady, outer, 0x1p-32, 0x1p32));
   Value *whole =
@@ -308,31 +177,9 @@ static void fold_exponent(Steady *steady, Op *exponential) {
   fuse_sum(steady, &exponent, whole, outer);
   if (exponent.maximum)
     scale_maximum(steady, &exponent);
-  bypass(&exponent.inner);
-  bypass(&exponent.outer);
+  bypass_chain(&exponent.inner);
+  bypass_chain(&exponent.outer);
   exponential->code = OP_EXP2;
-}
-
-// ---- Divisors
-
-// Two roundings are within a quotient's bound, as long as the reciprocal is a normal number.
-static void invert_divisor(Steady *steady, Op *division) {
-  Formulas *formulas = &steady->conditions.formulas;
-  Value *divisor = fixed_scalar(steady, op_operand(division, 1));
-  if (!divisor)
-    return;
-  divisor = before_loop(steady, divisor);
-  Value *opposite = formula(formulas, OP_SUBTRACT, number(steady, 0), divisor);
-  Span span =
-      span_within(steady, formula(formulas, OP_MAXIMUM, divisor, opposite), FLT_MIN, 0x1p126);
-  if (!span.is_known)
-    return;
-  steady_assume(steady, span);
-  Builder at = builder_before(steady->lowering->kernel, division);
-  Value *reciprocal = formula(formulas, OP_DIVIDE, number(steady, 1), divisor);
-  division->code = OP_MULTIPLY;
-  op_set_operand(division, 1, build_like(&at, op_result(division), OP_BROADCAST, reciprocal, NULL));
-  remark_applied(steady->lowering, division, SUBJECT_RECIPROCAL);
 }
 
 static bool gives_f32_tile(const Op *op) {
