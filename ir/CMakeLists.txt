@@ -14,6 +14,7 @@ add_library(tilec_ir STATIC
   fuse.c
   ir.c
   layout.c
+  limits.c
   loops.c
   lowered.c
   motion.c

@@ -16,6 +16,9 @@ void ir_simplify(Kernel *kernel);
 // Makes axes of their own out of the quotient and the remainder of a grid's index.
 void ir_split_axes(Kernel *kernel);
 
+// Turns a `where` that zeroes the end of a loaded tile into the load's limit.
+void ir_absorb_masks(Kernel *kernel);
+
 // Pushes transpositions back to the loads.
 void ir_push_transposes(Kernel *kernel);
 

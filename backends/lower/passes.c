@@ -24,6 +24,10 @@ static void split_axes(Lowering *lowering) {
   ir_split_axes(lowering->kernel);
 }
 
+static void absorb_masks(Lowering *lowering) {
+  ir_absorb_masks(lowering->kernel);
+}
+
 static void push_transposes(Lowering *lowering) {
   ir_push_transposes(lowering->kernel);
 }
@@ -52,12 +56,14 @@ static const Pass passes[] = {
      .needs = HAS_NORMAL_LOOPS, .gives = HAS_NO_REPEATS},
     {"axes", split_axes,
      .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_SEPARATE_AXES},
+    {"limits", absorb_masks,
+     .needs = HAS_SEPARATE_AXES, .gives = HAS_LIMITS},
     {"transposes", push_transposes,
-     .needs = HAS_NO_REPEATS, .gives = HAS_EARLY_TRANSPOSES},
+     .needs = HAS_LIMITS, .gives = HAS_EARLY_TRANSPOSES},
     {"casts", shorten_casts,
      .needs = HAS_EARLY_TRANSPOSES, .gives = HAS_DIRECT_CASTS},
     {"motion", place_inputs,
-     .needs = HAS_DIRECT_CASTS | HAS_SEPARATE_AXES, .gives = HAS_PLACED_INPUTS},
+     .needs = HAS_DIRECT_CASTS, .gives = HAS_PLACED_INPUTS},
     {"packed", unpack_types,
      .needs = HAS_PLACED_INPUTS | HAS_GRID, .gives = HAS_BYTES},
     {"fuse", fuse_multiplies,

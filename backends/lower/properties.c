@@ -158,6 +158,7 @@ static const PropertyInfo property_info[] = {
     {HAS_EARLY_TRANSPOSES, "transpositions are pushed back to the loads", NULL, NULL},
     {HAS_DIRECT_CASTS, "no cast makes a needless detour", NULL, NULL},
     {HAS_PLACED_INPUTS, "tiles from the inputs stand where they are needed", NULL, NULL},
+    {HAS_LIMITS, "a mask that a limit can stand for is one", NULL, NULL},
     {HAS_BYTES, "packed types count in bytes", NULL, NULL},
     {HAS_FUSED_SUMS, "dots and multiplications are fused with their sums", NULL, NULL},
     {HAS_ORDERED_FACTORS, "each dot's factors are on the sides that suit them", NULL, NULL},

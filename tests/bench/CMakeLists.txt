@@ -1,4 +1,4 @@
-foreach(name workloads probes predict rehearsal)
+foreach(name workloads probes predict rehearsal spellings)
   tilec_python_test(bench/${name} ${name}_test.py)
 endforeach()
 
@@ -11,6 +11,10 @@ endforeach()
 tilec_python_test(slow/baseline ../../tools/bench/predict.py --check --jobs 2
   --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
 set_tests_properties(slow/baseline PROPERTIES PROCESSORS 2)
+
+tilec_python_test(slow/spellings ../../tools/bench/spellings.py --jobs 2
+  --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
+set_tests_properties(slow/spellings PROPERTIES PROCESSORS 2)
 
 file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/bench/user_kernels/*.tile)
 foreach(file IN LISTS files)

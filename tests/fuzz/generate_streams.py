@@ -159,7 +159,10 @@ class StreamGenerator(Generator):
             return self.picked(f"transpose({x.name})", x.element, shape, x)
         if self.favourite in FLOATS and self.chance(conversions):
             return self.dequantized(shape)
-        return self.load(self.favourite, shape, self.steps(shape))
+        x = self.load(self.favourite, shape, self.steps(shape))
+        if "B" in shape and self.chance(0.1):
+            return self.picked(f"where({self.mask(shape)}, {x.name}, 0)", x.element, shape, x)
+        return x
 
     def as_factor(self, x: Value) -> Value:
         limit = LARGEST_OPERAND if self.favourite in NO_ARITHMETIC else 1e3

@@ -176,6 +176,21 @@ def if_for_where(kernel: Kernel) -> None:
     change_values(kernel, guarded)
 
 
+def masked_loads(kernel: Kernel) -> None:
+    """A `where` cuts each matrix's tile at the tensor's ends, as other languages need."""
+    shapes = dict(re.findall(r"(\w+): \w+\[(\w+, \w+)\]", kernel.heading))
+
+    def masked(x: Expression, _: list[Statement]) -> Expression:
+        if x.word not in shapes or [part.kind for part in x.parts] != ["range", "range"]:
+            return x
+        (height, width), rows, columns = shapes[x.word].split(", "), x.parts[0], x.parts[1]
+        mask = f"{rows.parts[0]} + transpose(iota({rows.parts[1]})) < {height}"
+        mask += f" && {columns.parts[0]} + iota({columns.parts[1]}) < {width}"
+        return expression(f"where({mask}, {x}, 0)")
+
+    change_values(kernel, masked)
+
+
 # ---- Arithmetic
 
 
@@ -230,5 +245,5 @@ def functions(kernel: Kernel) -> None:
 
 
 ALL = [if_for_where, where_for_if, stepped, sums, transposed, exponentials, casts, operands]
-ALL += [lets_first, lets_last, axes, flat_grid, functions]
+ALL += [masked_loads, lets_first, lets_last, axes, flat_grid, functions]
 REWRITES = {rewrite.__name__: rewrite for rewrite in ALL}

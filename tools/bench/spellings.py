@@ -27,7 +27,7 @@ from workloads import BY_NAME, Workload
 
 MOST_CHANGE = 0.1
 SETS = [
-    "if_for_where+sums+operands+lets_first+functions",
+    "if_for_where+masked_loads+sums+operands+lets_first+functions",
     "stepped+transposed+casts+lets_last+flat_grid",
     "where_for_if+exponentials+axes",
 ]
