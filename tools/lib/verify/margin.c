@@ -436,6 +436,25 @@ static void add_rounding_of_strip(const Op *dot, ValueArrays values, int first_c
   }
 }
 
+// The compiler may make one term of a wide sum the accumulator of the dots that give the other.
+// Each of their steps then rounds a total that includes it, as in `rounding_of_dot`.
+static void add_rounding_as_accumulator(const Op *sum, int side, ValueArrays values) {
+  const Value *result = op_result(sum), *term = op_operand(sum, 1 - side);
+  Element element = result->type.element;
+  if (element != ELEMENT_F32 && element != ELEMENT_F64)
+    return;
+  double unit = 0; // Of the accumulator's size.
+  for (; value_is(term, OP_DOT); term = dot_accumulator(term->op)) {
+    Type left = dot_left(term->op)->type;
+    if (element_info[left.element].bytes > 1) // 8-bit floats are summed apart from it.
+      unit += rounding_of_dot(2 * rounding_of(element).relative, 0, left.columns, 1, 1);
+  }
+  const double *addends = values[op_operand(sum, side)->id], *totals = values[result->id];
+  for (int i = 0; unit > 0 && i < evaluate_size(result->type); i++)
+    if (isfinite(totals[i]))
+      margins_of(values, result)[i] += unit * fabs(addends[i]);
+}
+
 static void follow_dot(const Op *dot, ValueArrays values) {
   Type type = op_result(dot)->type;
   double *margins = margins_of(values, op_result(dot));
@@ -458,7 +477,11 @@ void margins_follow(const Op *op, ValueArrays values) {
   case OP_PARAMETER:
   case OP_DIMENSION:
   case OP_IOTA: memset(margins, 0, sizeof *margins * evaluate_size(op_result(op)->type)); break;
-  case ELEMENTWISE_OPS: follow_elementwise(op, values); break;
+  case ELEMENTWISE_OPS:
+    follow_elementwise(op, values);
+    for (int side = 0; op->code == OP_ADD && side < 2; side++)
+      add_rounding_as_accumulator(op, side, values);
+    break;
   case OP_BROADCAST:
   case OP_TRANSPOSE:
   case OP_EXPAND:
