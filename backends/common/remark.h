@@ -1,8 +1,8 @@
 // A remark records one decision of the compiler as data: what happened, to what, and why. In
 //
-//   rejected tma (cp.async.bulk.tensor): it cannot stop at a `limit`
+//   rejected tma (cp.async.bulk.tensor): it is not worth it for so small a tile
 //
-// the kind is REMARK_REJECTED, the subject is SUBJECT_COPY_METHOD and the reason REASON_HAS_LIMIT.
+// the kind is REMARK_REJECTED, the subject is SUBJECT_COPY_METHOD and the reason REASON_SMALL_TILE.
 // Passes leave remarks with REMARK and its like (lowering.h). Words are made last, by remark_text.
 #ifndef BACKENDS_COMMON_REMARK_H
 #define BACKENDS_COMMON_REMARK_H

@@ -61,8 +61,8 @@ Ref emit_is_cut(Emitter *emitter, const Patch *patch) {
 // One lane's 16 bytes.
 typedef struct Piece {
   Ref global, shared;
-  Ref is_row_inside;
-  Ref bytes; // How many of them lie within the row.
+  Ref is_inside; // Its first element is.
+  Ref bytes;     // How many of them lie within the row; null if rows end on whole pieces.
 } Piece;
 
 typedef void MovePiece(Emitter *emitter, const Piece *piece);
@@ -145,16 +145,20 @@ static Walk start_walk(Emitter *emitter, const Patch *patch) {
   return walk;
 }
 
+// Only a limit on the last axis can: the entry asks that the rows themselves end on whole pieces.
+static bool may_split_piece(const Emitter *emitter, const Op *access) {
+  return access->code == OP_COPY && limits_axis(emitter, access, access->slice.rank - 1);
+}
+
 // A piece starts on a multiple of its size, so none of it lies before the row if some lies within.
-static Ref bytes_within_row(Emitter *emitter, const Patch *patch, const Walk *walk, int column) {
+static Ref bytes_within_row(Emitter *emitter, const Patch *patch, Ref start, Ref end) {
   LLVMBuilderRef builder = emitter->builder;
-  Ref start = emit_add(emitter, walk->column, column);
-  Ref end = end_of(emitter, patch->access, patch->access->slice.rank - 1);
+  int bytes = element_info[patch->type.element].bytes;
+  if (!may_split_piece(emitter, patch->access))
+    return NULL;
   Ref count = emit_binary(emitter, OP_MINIMUM, ELEMENT_I32, LLVMBuildSub(builder, end, start, ""),
-                          emit_int(emitter, walk->piece_columns));
-  Ref bytes =
-      LLVMBuildMul(builder, count, emit_int(emitter, WIDEST_ACCESS / walk->piece_columns), "");
-  return LLVMBuildSelect(builder, is_below(emitter, start, end), bytes, emit_int(emitter, 0), "");
+                          emit_int(emitter, WIDEST_ACCESS / bytes));
+  return LLVMBuildMul(builder, count, emit_int(emitter, bytes), "");
 }
 
 static void walk_down(Emitter *emitter, const Patch *patch, const Walk *walk, int column,
@@ -168,8 +172,12 @@ static void walk_down(Emitter *emitter, const Patch *patch, const Walk *walk, in
   Ref step = LLVMBuildMul(builder, walk->row_stride,
                           LLVMConstInt(emitter->i64, walk->rows_at_once, false), "");
   Ref along = LLVMConstInt(emitter->i64, column / walk->piece_columns * WIDEST_ACCESS, false);
+  Ref start = emit_add(emitter, walk->column, column);
+  Ref end = end_of(emitter, patch->access, patch->access->slice.rank - 1);
+  Ref row_end = LLVMBuildSelect(builder, is_below(emitter, start, end), walk->row_end,
+                                emit_int(emitter, 0), "");
   Piece piece = {.global = LLVMBuildAdd(builder, walk->global, along, ""),
-                 .bytes = bytes_within_row(emitter, patch, walk, column)};
+                 .bytes = bytes_within_row(emitter, patch, start, end)};
   Loop loop = loop_begin(emitter, emit_int(emitter, 0), emit_int(emitter, patch->type.rows),
                          &piece.global, 1);
   Ref first_row = LLVMBuildAdd(builder, walk->row, loop.index, "");
@@ -177,7 +185,7 @@ static void walk_down(Emitter *emitter, const Patch *patch, const Walk *walk, in
   for (int row = 0; row < trip_rows; row += walk->rows_at_once) {
     Ref own = emit_int(emitter, linear_apply(offsets, ROW(row) | COLUMN(column)));
     piece.shared = LLVMBuildAdd(builder, patch->address, LLVMBuildXor(builder, offset, own, ""), "");
-    piece.is_row_inside = is_below(emitter, emit_add(emitter, first_row, row), walk->row_end);
+    piece.is_inside = is_below(emitter, emit_add(emitter, first_row, row), row_end);
     move(emitter, &piece);
     piece.global = LLVMBuildAdd(builder, piece.global, step, "");
   }
@@ -200,12 +208,14 @@ static void move_pieces(Emitter *emitter, const Patch *patch, MovePiece *move) {
 
 // ---- Loads and stores
 
-// What cp.async is not asked to read, it fills with zeros.
+// The last operand is a count of bytes, or else says to read none, which takes fewer machine
+// instructions. What is not read is filled with zeros.
 static void load_piece(Emitter *emitter, const Piece *piece) {
-  Ref bytes = emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 0, %v;", piece->bytes,
-                        piece->is_row_inside);
+  Ref extent = piece->bytes ? emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 0, %v;",
+                                        piece->bytes, piece->is_inside)
+                            : LLVMBuildNot(emitter->builder, piece->is_inside, "");
   emit_instruction(emitter, NULL, PTX_COPY_ASYNC_16, " [%v], [%v], %d, %v;", piece->shared,
-                   piece->global, WIDEST_ACCESS, bytes);
+                   piece->global, WIDEST_ACCESS, extent);
 }
 
 // The fence orders these writes before those of TMA, and before an asynchronous product's reads.
@@ -225,8 +235,7 @@ static void store_piece(Emitter *emitter, const Piece *piece) {
   assembly_add(&load, NULL, PTX_LOAD_SHARED, "%s %o, [%v];", format.suffix, 0, format.word_count,
                piece->shared);
   assembly_finish(&load, words);
-  Ref has_bytes = is_below(emitter, emit_int(emitter, 0), piece->bytes);
-  emit_instruction(emitter, emit_both(emitter, piece->is_row_inside, has_bytes), PTX_STORE_GLOBAL,
+  emit_instruction(emitter, piece->is_inside, PTX_STORE_GLOBAL,
                    "%s [%v], %l;", format.suffix, piece->global, words, format.word_count);
 }
 

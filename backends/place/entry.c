@@ -5,8 +5,12 @@ static void note_access(Lowering *lowering, const Op *access, Condition *conditi
   int bytes = access->slice.width * element_info[lowering_tensor(lowering, access)->element].bytes;
   condition->alignment = larger(condition->alignment, bytes);
   bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
-  // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes.
-  if (!is_mapped || access->code == OP_TENSOR_STORE)
+  // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes, as
+  // does the warp that fetches a tile whose rows a limit takes whole.
+  int last = access->slice.rank - 1;
+  bool cuts_rows = access_has_limit(lowering, access) &&
+                   slice_limit(access, last) == lowering_tensor(lowering, access)->shape[last];
+  if (!is_mapped || access->code == OP_TENSOR_STORE || cuts_rows)
     condition->row_alignment = larger(condition->row_alignment, bytes);
   if (!is_mapped)
     return;
