@@ -65,6 +65,7 @@ add_library(tilec_backends STATIC
   llvm/products.c
   llvm/regions.c
   llvm/release.c
+  llvm/rescale.c
   llvm/rings.c
   llvm/roles.c
   llvm/shared.c
@@ -126,6 +127,7 @@ add_library(tilec_backends STATIC
   schedule/pipeline/turns.c
   schedule/ramps.c
   schedule/releases.c
+  schedule/rescales.c
   schedule/rings.c
   schedule/roles.c
   schedule/sides.c

@@ -192,6 +192,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_GRID:
   case OP_ROLES: return check_in_top_block(op);
   case ELEMENTWISE_OPS:
+  case OP_RESCALE:
   case OP_DUPLICATE: return check_elementwise(op);
   case OP_IOTA: return require(op_result(op)->type.rows == 1, "it does not give one row");
   case OP_BROADCAST: return check_broadcast(op);

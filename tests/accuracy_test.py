@@ -3,6 +3,7 @@
 TILEC_DEVICE=gpu checks them on a GPU, and prints the worst errors seen.
 """
 
+import itertools
 import math
 import os
 from pathlib import Path
@@ -41,18 +42,20 @@ CASES = [
     ("tanh(t)", signed(-8, 5), np.tanh, relative(24)),
     ("erf(t)", signed(-8, 4), np.vectorize(math.erf), relative(4)),
 ]
+# Newer targets compute `tanh` in another way.
+TARGETS = ("sm_61", "sm_89")
 
 
 class Accuracy(harness.FolderTest):
     def test_functions_stay_within_their_bounds(self):
-        for expression, inputs, exact, bound in CASES:
-            with self.subTest(expression):
+        for target, (expression, inputs, exact, bound) in itertools.product(TARGETS, CASES):
+            with self.subTest(expression, target=target):
                 Path("f.tile").write_text(
                     "kernel f(x: f32[N], out y: f32[N]) grid (i < cdiv(N, 1024)) {\n"
                     f"  let t = x[i*1024 +: 1024]; y[i*1024 +: 1024] = {expression}\n}}\n"
                 )
                 np.save("x.npy", inputs.astype(np.float32))
-                harness.tilec(f"run f.tile --target sm_61 --device {DEVICE} x=x.npy y=y.npy")
+                harness.tilec(f"run f.tile --target {target} --device {DEVICE} x=x.npy y=y.npy")
                 x = np.load("x.npy").astype(float)
                 worst = (abs(np.load("y.npy") - exact(x)) / bound(x, exact(x))).max()
                 print(f"{expression}: the worst error is {worst:.2f} of the bound")

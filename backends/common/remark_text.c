@@ -61,6 +61,7 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_NO_ROOM_FOR_ROLE: return "the plan has no room for more warps, their registers and their ring";
   case REASON_UNFORESEEN_CONDITION:
     return "the iterations in which its condition holds cannot be told before the loop";
+  case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
   }
   return NULL;
@@ -129,6 +130,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
   case SUBJECT_NARROW: return "this `if` stays round the loop's body";
   case SUBJECT_MASK: return "this mask stays in every iteration";
+  case SUBJECT_RESCALE: return "this multiplication is never skipped";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -226,6 +228,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_PEEL:
     return "loop: its steady state is split off, free of masks and of the bounds checks that "
            "change";
+  case SUBJECT_RESCALE: return "a warp skips this multiplication when all its factors are 1";
   case SUBJECT_FOLD:
     return "in the steady state, this scale is folded into the exponent's multiply-add";
   }

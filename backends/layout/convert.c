@@ -47,6 +47,7 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_BLOCK_INDEX:
   case OP_ROLES:
   // These have none either, or are made once layouts are assigned.
+  case OP_RESCALE:
   case OP_DUPLICATE:
   case OP_RAMP:
   case OP_SHUFFLE:

@@ -23,29 +23,43 @@ static Ref polynomial(Emitter *emitter, Ref x, const double *coefficients, int c
   return sum;
 }
 
-// An odd function: `far`, its value at |x|, from `edge` on, and x P(x^2) below it or for a NaN.
-static Ref odd_function(Emitter *emitter, Ref x, Ref size, Ref far, double edge,
-                        const double *series, int count) {
-  LLVMBuilderRef builder = emitter->builder;
-  Ref near = times(emitter, x, polynomial(emitter, times(emitter, x, x), series, count));
-  Ref is_negative = emit_binary(emitter, OP_LESS, ELEMENT_F32, x, number(emitter, 0));
-  far = LLVMBuildSelect(builder, is_negative, LLVMBuildFNeg(builder, far, ""), far, "");
-  return LLVMBuildSelect(
-      builder, emit_binary(emitter, OP_GREATER_EQUAL, ELEMENT_F32, size, number(emitter, edge)),
-      far, near, "");
+// x P(x^2), given x and its square.
+static Ref odd_polynomial(Emitter *emitter, Ref x, Ref square, const double *series, int count) {
+  return times(emitter, x, polynomial(emitter, square, series, count));
 }
 
-// 1 - 2 / (e^2x + 1) cancels near zero, where the Taylor series takes over.
-Ref emit_tanh(Emitter *emitter, Ref x) {
-  static const double series[] = {1, -1.0 / 3, 2.0 / 15, -17.0 / 315};
-  Ref size = emit_intrinsic(emitter, "llvm.fabs.f32", emitter->f32, &x, 1),
-      one = number(emitter, 1);
+// x P(x^2) / Q(x^2), a minimax fit up to 8 with a relative error of 2.5 x 2^-24. From there on it
+// is a straight line, which soon passes 1 and is clamped. It takes one special function, not two.
+static Ref tanh_by_quotient(Emitter *emitter, Ref x) {
+  static const double above[] = {0.999999854, 0.129256642, 2.95102503e-3, 1.14284344e-5};
+  static const double below[] = {1, 0.462588798, 0.0238155596, 2.38669330e-4, 2.45921391e-7};
+  Ref square =
+      emit_binary(emitter, OP_MINIMUM, ELEMENT_F32, times(emitter, x, x), number(emitter, 8 * 8));
+  Ref inverse = emit_approximation(emitter, PTX_RECIPROCAL,
+                                   polynomial(emitter, square, below, COUNT_OF(below)));
+  Ref quotient =
+      times(emitter, odd_polynomial(emitter, x, square, above, COUNT_OF(above)), inverse);
+  return emit_pure(emitter, emitter->f32, PTX_CLAMP_SIZE, "%v, %v;", quotient, number(emitter, 1));
+}
+
+// 1 - 2 / (e^2x + 1) cancels near zero, where a minimax fit takes over.
+static Ref tanh_by_exponential(Emitter *emitter, Ref x) {
+  static const double series[] = {0.9999999, -0.33331363, 0.13270981, -0.04755374}, edge = 0.4;
+  Ref one = number(emitter, 1), square = times(emitter, x, x);
   Ref power =
-      emit_approximation(emitter, PTX_EXP2, times(emitter, size, number(emitter, 2 * M_LOG2E)));
+      emit_approximation(emitter, PTX_EXP2, times(emitter, x, number(emitter, 2 * M_LOG2E)));
   Ref inverse = emit_approximation(emitter, PTX_RECIPROCAL,
                                    emit_binary(emitter, OP_ADD, ELEMENT_F32, power, one));
   Ref far = emit_multiply_add(emitter, inverse, number(emitter, -2), one);
-  return odd_function(emitter, x, size, far, 0.25, series, COUNT_OF(series));
+  Ref is_near = emit_binary(emitter, OP_LESS, ELEMENT_F32, square, number(emitter, edge * edge));
+  return LLVMBuildSelect(emitter->builder, is_near,
+                         odd_polynomial(emitter, x, square, series, COUNT_OF(series)), far, "");
+}
+
+Ref emit_tanh(Emitter *emitter, Ref x) {
+  if (can_use(emitter, PTX_CLAMP_SIZE))
+    return tanh_by_quotient(emitter, x);
+  return tanh_by_exponential(emitter, x);
 }
 
 // Least-squares fits at Chebyshev points: of erf(x) / x on [0, 1], and of log2(erfc(x)) on [1, 4],
@@ -55,12 +69,17 @@ Ref emit_erf(Emitter *emitter, Ref x) {
                                   -0.0267269815, 0.00493450686, -0.000569665597};
   static const double exponent[] = {-0.000508766357, -1.62598084,    -0.920756386,  -0.14865808,
                                     0.0314610827,    -0.00424148524, 0.000267765313};
+  LLVMBuilderRef builder = emitter->builder;
   Ref size = emit_intrinsic(emitter, "llvm.fabs.f32", emitter->f32, &x, 1);
   Ref clamped = emit_binary(emitter, OP_MINIMUM, ELEMENT_F32, size, number(emitter, 4));
   Ref rest = emit_approximation(emitter, PTX_EXP2,
                                 polynomial(emitter, clamped, exponent, COUNT_OF(exponent)));
   Ref far = emit_binary(emitter, OP_SUBTRACT, ELEMENT_F32, number(emitter, 1), rest);
-  return odd_function(emitter, x, size, far, 1, series, COUNT_OF(series));
+  Ref near = odd_polynomial(emitter, x, times(emitter, x, x), series, COUNT_OF(series));
+  Ref is_negative = emit_binary(emitter, OP_LESS, ELEMENT_F32, x, number(emitter, 0));
+  far = LLVMBuildSelect(builder, is_negative, LLVMBuildFNeg(builder, far, ""), far, "");
+  Ref is_far = emit_binary(emitter, OP_GREATER_EQUAL, ELEMENT_F32, size, number(emitter, 1));
+  return LLVMBuildSelect(builder, is_far, far, near, ""); // A NaN is not far.
 }
 
 Ref emit_exp(Emitter *emitter, Ref x) {

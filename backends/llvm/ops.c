@@ -46,6 +46,7 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_DOT_START:
   case OP_SPARSE_DOT_START: emit_product(emitter, op); break;
   case OP_RAMP: emit_ramp(emitter, op); break;
+  case OP_RESCALE: emit_rescale(emitter, op); break;
   case OP_DUPLICATE: emit_duplicate(emitter, op); break;
   case OP_DOT_WAIT: op->dot_wait.product->family->emit_wait(emitter, op); break;
   case OP_LOAD: emit_load(emitter, op); break;

@@ -32,6 +32,9 @@ void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination);
 // atomics.c
 void emit_atomic_add(Emitter *emitter, const Op *op);
 
+// rescale.c
+void emit_rescale(Emitter *emitter, const Op *op);
+
 // rings.c
 void find_cut_rings(Emitter *emitter);
 bool fetches_cut_tiles(const Emitter *emitter, const Role *role); // All its warps must then run.

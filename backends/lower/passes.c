@@ -136,6 +136,8 @@ static const Pass passes[] = {
     // Only the emitter needs these, so they do not run on the plans that are merely weighed.
     {"swizzles", choose_swizzles,
      .needs = HAS_ADDRESSES | HAS_LAYOUTS},
+    {"rescales", skip_rescales,
+     .needs = HAS_STARTED_DOTS | HAS_REGISTERS},
     {"cursors", add_cursors,
      .needs = HAS_RELEASES | HAS_BARRIERS, .gives = HAS_CURSORS},
 };

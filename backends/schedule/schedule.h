@@ -17,6 +17,7 @@ void pipeline_loops(Lowering *lowering);
 void start_products(Lowering *lowering);
 void place_releases(Lowering *lowering);
 void peel_loops(Lowering *lowering);
+void skip_rescales(Lowering *lowering);
 
 // Part of the pass `loops`. Returns whether it changed any.
 bool narrow_loops(Lowering *lowering);

@@ -25,6 +25,7 @@ SCHEDULES = [
     ("--without fragments", MATMUL, "sm_80", "a step ahead", None),
     ("--without peel", ATTENTION, "sm_80", "steady state is split", "in its steady state"),
     ("--without fold", ATTENTION, "sm_90a", "folded into", None),
+    ("--without rescale", ATTENTION, "sm_90a", "factors are 1", "unless every factor is 1"),
     ("--without totals", ATTENTION, "sm_80", "shares of this sum", None),
 ]
 

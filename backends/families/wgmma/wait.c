@@ -4,13 +4,14 @@
 #include "backends/llvm/words.h"
 
 // ptxas hoists a wait to the top of its basic block, above the very work that should overlap the
-// product. A loop that is never entered, though ptxas cannot know it, keeps the wait in its place.
+// product. A loop that never repeats, though ptxas cannot know it, keeps the wait in its place. It
+// needs a body, and a vote is the cheapest that ptxas leaves there.
 static void end_basic_block(Emitter *emitter) {
   Ref never = LLVMBuildICmp(emitter->builder, LLVMIntSLT, emitter->warp, emit_int(emitter, 0), "");
   Assembly assembly = assembly_begin(emitter, NULL, 0, NULL);
-  assembly_append(&assembly, "{\n\tnever:");
-  assembly_add(&assembly, never, PTX_SLEEP, " 0;");
-  assembly_add(&assembly, never, PTX_BRANCH, " never;\n\t}");
+  assembly_append(&assembly, "{\n\t.reg .pred repeats;\n\tnever:");
+  assembly_add(&assembly, NULL, PTX_ANY_LANE, " repeats, %v, 0xffffffff;", never);
+  assembly_append(&assembly, "\n\t@repeats bra never;\n\t}");
   assembly_finish(&assembly, NULL);
 }
 
