@@ -2,4 +2,4 @@
 
 const char *const schedule_names[SCHEDULE_COUNT] = {
     "persistent", "order", "tma-store", "overlap", "ping-pong",
-    "fragments",  "peel",  "fold",      "totals",  "swap", "converter", "rescale"};
+    "fragments",  "peel",  "fold",      "totals",  "swap", "converter", "rescale", "sides"};

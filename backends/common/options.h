@@ -18,6 +18,7 @@ typedef enum Schedule {
   SCHEDULE_SWAP,
   SCHEDULE_CONVERTER,
   SCHEDULE_RESCALE,
+  SCHEDULE_SIDES,
   SCHEDULE_COUNT
 } Schedule;
 

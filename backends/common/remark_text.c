@@ -51,7 +51,7 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_NO_RING: return "no asynchronous ring is filled beside it";
   case REASON_STEERS: return "addresses or branches depend on it";
   case REASON_NARROW_PIECES: return "its elements lie apart, and are too narrow for cp.async";
-  case REASON_PLAN_KEEPS_LOAD: return "this plan is faster or smaller without that";
+  case REASON_PLAN_KEEPS_LOAD: return "the plan does without that";
   case REASON_NESTED_PRODUCTS: return "a branch or an inner loop holds a product or its loads";
   case REASON_OWN_RING: return "only a producer's ring can keep its operands for that long";
   case REASON_FEW_SLOTS: return "its operands' ring has too few stages";

@@ -142,7 +142,8 @@ static void form_ring(Lowering *lowering, const Group *group) {
 
 static void form_each_ring(Lowering *lowering, const Groups *groups) {
   for (int i = 0; i < groups->count; i++)
-    form_ring(lowering, &groups->items[i]);
+    if (groups->items[i].loads.count)
+      form_ring(lowering, &groups->items[i]);
 }
 
 static Scope enter_region(Lowering *lowering, const Scope *outer, Block *region) {

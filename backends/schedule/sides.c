@@ -165,7 +165,8 @@ static ReasonKind reason_against(const Lowering *lowering, const Op *load, const
     return REASON_STEERS;
   if (lowering->choices.stages <= 1)
     return REASON_ONE_STAGE;
-  if (lowering->choices.sides < (is_small(load) ? SIDES_SMALL : SIDES_ALL))
+  if (!lowering_uses(lowering, SCHEDULE_SIDES) ||
+      lowering->choices.sides < (is_small(load) ? SIDES_SMALL : SIDES_ALL))
     return REASON_PLAN_KEEPS_LOAD;
   if (!is_async_piece(load->slice.width * element_bytes(load)) &&
       element_count(load) > MOST_NARROW_ELEMENTS)
@@ -231,6 +232,7 @@ static bool hoist_group(Lowering *lowering, const Scope *scope, const Group *gro
   return true;
 }
 
+// A load that has its buffer already keeps it.
 static bool join_producer_group(Lowering *lowering, Scope *scope, Op *load) {
   Op *user = find_first_user(load), *outer_user = ancestor_in(scope->block, user);
   Group *group = find_producer_group(scope, outer_user);
@@ -239,8 +241,11 @@ static bool join_producer_group(Lowering *lowering, Scope *scope, Op *load) {
   Op *place = comes_before(outer_user, group->first_user) ? outer_user : group->first_user;
   if (!hoist_group(lowering, scope, group, place) || !hoist(lowering, load, place))
     return false;
-  read_from_buffer(lowering, load, user);
-  group->first_user = place == user ? user->previous : place;
+  if (!value_is_shared(op_result(load))) {
+    read_from_buffer(lowering, load, user);
+    place = place == user ? user->previous : place;
+  }
+  group->first_user = place;
   join(lowering, group, load);
   return true;
 }
@@ -260,7 +265,7 @@ static void start_producer_group(Lowering *lowering, Scope *scope, Op *load) {
 
 static Group *find_async_group(const Scope *scope) {
   for (int i = 0; i < scope->ahead->count; i++)
-    if (scope->ahead->items[i].method == COPY_ASYNC)
+    if (scope->ahead->items[i].method == COPY_ASYNC && scope->ahead->items[i].loads.count)
       return &scope->ahead->items[i];
   return NULL;
 }
@@ -273,11 +278,12 @@ static bool deserves_own_ring(const Lowering *lowering, const Scope *scope, cons
 }
 
 static ReasonKind join_async_group(Lowering *lowering, const Scope *scope, Op *load) {
+  Group *group = find_async_group(scope);
   if (deserves_own_ring(lowering, scope, load)) {
     Group own = {.reader = lowering_role(lowering, load), .method = COPY_ASYNC, .runs_ahead = true};
     LIST_PUSH(lowering->arena, scope->ahead, own);
+    group = &scope->ahead->items[0];
   }
-  Group *group = find_async_group(scope);
   if (!group)
     return REASON_NO_RING;
   if (!may_have_async_pieces(load))
@@ -323,7 +329,27 @@ static bool settle(Lowering *lowering, Scope *scope, Op *load, const bool *steer
   return true;
 }
 
+// A factor's tile that is too small for TMA would cost the consumers a barrier in each iteration.
+static void hand_small_tiles_to_producer(Lowering *lowering, Scope *scope) {
+  Group *group = find_async_group(scope);
+  if (!group || lowering->choices.sides == SIDES_NONE || !lowering_uses(lowering, SCHEDULE_SIDES))
+    return;
+  int kept = 0;
+  for (int i = 0; i < group->loads.count; i++) {
+    Op *load = group->loads.items[i];
+    bool suits = is_small(load) && !op_result(load)->buffer->feeds_async &&
+                 load->block == scope->block;
+    if (!suits || !join_producer_group(lowering, scope, load))
+      group->loads.items[kept++] = load;
+  }
+  group->loads.count = kept;
+}
+
 void group_side_loads(Lowering *lowering, Scope *scope, const bool *steers) {
+  if (!scope->foresight)
+    return;
+  if (scope->block->owner->code == OP_FOR)
+    hand_small_tiles_to_producer(lowering, scope);
   int unsettled = 0;
   for (int i = 0; i < scope->sides.count; i++)
     if (!settle(lowering, scope, scope->sides.items[i], steers))
