@@ -312,10 +312,10 @@ static bool settle(Lowering *lowering, Scope *scope, Op *load, const bool *steer
   if (reason != REASON_NONE)
     return !decline(lowering, load, SUBJECT_SIDE_LOAD, reason);
 
-  // A small load costs less in every iteration than a ring of its own would in some.
+  // A large tile would keep the factors waiting. A small one costs less in every iteration than a
+  // ring of its own would in some.
   bool is_branch = scope->block->owner->code == OP_IF;
-  bool may_leave_branch = is_small(load) || load->block == scope->block;
-  if (may_leave_branch && join_producer_group(lowering, scope, load))
+  if (is_small(load) && join_producer_group(lowering, scope, load))
     return true;
   if (is_branch)
     return false;
