@@ -72,9 +72,14 @@ static void initialise_barriers(Emitter *emitter, const Ring *ring, int first, R
                      first + slot * MBARRIER_BYTES, arrivals);
 }
 
+// A producer's ring that TMA has no part in. Each warp copies a part of every slot.
+static bool has_only_side_loads(const Ring *ring) {
+  return ring->completion == COMPLETION_BYTE_COUNT && !ring->buffers.items[0]->box_rows;
+}
+
 // One lane arrives for each warp that runs.
 void emit_ring_setup(Emitter *emitter, const Ring *ring) {
-  Ref writers = emit_int(emitter, ring->writer->is_one_thread ? 1 : ring->writer->warps);
+  Ref writers = emit_int(emitter, ring->writer->is_one_thread && !has_only_side_loads(ring) ? 1 : ring->writer->warps);
   if (ring->spans_cluster && emitter->is_ring_cut[ring->id])
     writers = emitter->cluster.size;
   Ref readers = emit_int(emitter, ring->reader->warps);
@@ -148,7 +153,7 @@ bool fetches_cut_tiles(const Emitter *emitter, const Role *role) {
 // These two narrow down the threads that run what follows, up to `rejoin`. They return null where
 // the role needs no narrowing.
 static LLVMBasicBlockRef enter_owner(Emitter *emitter, const Ring *ring, Ref slot) {
-  if (!fetches_cut_tiles(emitter, ring->writer))
+  if (!fetches_cut_tiles(emitter, ring->writer) || has_only_side_loads(ring))
     return NULL;
   Ref owner = emit_int(emitter, 0);
   if (emitter->is_ring_cut[ring->id])
@@ -219,7 +224,14 @@ static void copy_up_to_limit(Emitter *emitter, const Op *op, Ref destination) {
 
 // The slot's mbarrier waits for each lane's copies, so the warp itself goes on.
 static void copy_by_lanes(Emitter *emitter, const Op *op, Ref destination) {
-  emit_side_copy(emitter, op, destination, emit_lane(emitter), 1);
+  Ref thread = emit_lane(emitter);
+  int warps = 1;
+  if (has_only_side_loads(op_ring(op))) {
+    Ref first = LLVMBuildMul(emitter->builder, emitter->warp, emit_int(emitter, WARP_SIZE), "");
+    thread = LLVMBuildOr(emitter->builder, first, thread, "");
+    warps = emitter->role->warps;
+  }
+  emit_side_copy(emitter, op, destination, thread, warps);
   if (op->next->code == OP_COPY && is_left_to_lanes(op->next))
     return;
   emit_instruction(emitter, NULL, PTX_COPY_ARRIVE, " [%v];",

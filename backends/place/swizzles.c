@@ -145,6 +145,38 @@ static void add_block(Survey *survey, const Block *block, double times) {
   }
 }
 
+// ---- Rows that are copied a word at a time
+
+// The bits of a word stay first, and the reader's registers come next: it then reads 16 bytes at
+// once, wherever in the row its elements lie.
+static void gather_row_for(Buffer *buffer, const Layout *reader) {
+  uint32_t offset = (uint32_t)element_info[buffer->type.element].bytes;
+  Coordinate left = type_bits(buffer->type);
+  for (; left; offset *= 2) {
+    bool is_in_piece = offset >= BANK_BYTES && offset < WIDEST_ACCESS;
+    Coordinate held = is_in_piece ? left & reader->registers : 0;
+    Coordinate bit = bits_lowest(held ? held : left);
+    buffer->offsets.images[bits_log2(bit)] = offset;
+    left &= ~bit;
+  }
+}
+
+static void gather_rows(const Lowering *lowering) {
+  bool *has_wide_copy = ARENA_ARRAY(lowering->arena, bool, lowering->buffers.count);
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code == OP_COPY)
+      has_wide_copy[op_buffer(op)->id] |= op->slice.width > 1;
+  }
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_UNSHARE || op_result(op)->type.rows != 1)
+      continue;
+    const Value *row = op_operand(op, 0);
+    Buffer *buffer = row->buffer;
+    if (buffer->ring && is_free(buffer) && !has_wide_copy[buffer->id] && row->use_count == 1)
+      gather_row_for(buffer, op_result(op)->layout);
+  }
+}
+
 // ---- The descent
 
 typedef struct Cost {
@@ -243,6 +275,7 @@ static void choose_swizzle(Buffer *buffer, Visits *visits) {
 }
 
 void choose_swizzles(Lowering *lowering) {
+  gather_rows(lowering);
   Survey survey = {.lowering = lowering,
                    .visits = ARENA_ARRAY(lowering->arena, Visits, lowering->buffers.count)};
   add_block(&survey, lowering->kernel->top, 1);

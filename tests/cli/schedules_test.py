@@ -5,13 +5,14 @@ import re
 
 import numpy as np
 
-from harness import FolderTest, main, tilec, verify
+from harness import ROOT, FolderTest, main, tilec, verify
 
 # Few SMs, so that persistent blocks run several points each.
 os.environ["TILEC_SIM_SMS"] = "2"
 
 MATMUL = "matmul -D BM=128 -D BN=64 -D BK=32 --warps 8 --assume-aligned"
 ATTENTION = "attention -D D=32 -D BM=128 -D BN=32 --warps 8 --assume-aligned"
+SCALED = f"{ROOT}/tools/bench/user_kernels/fp8_block.tile -D BM=128 --assume-aligned"
 MATRICES, HEADS = "M=500 N=136 K=200", "B=1 H=2 G=1 S=250 L=200"
 # The switch, where to try it, its remark, and what only it puts in the PTX.
 SCHEDULES = [
@@ -26,12 +27,13 @@ SCHEDULES = [
     ("--without peel", ATTENTION, "sm_80", "steady state is split", "in its steady state"),
     ("--without fold", ATTENTION, "sm_90a", "folded into", None),
     ("--without rescale", ATTENTION, "sm_90a", "factors are 1", "unless every factor is 1"),
+    ("--without sides", SCALED, "sm_90a", "runs ahead through shared", "cp.async.mbarrier"),
     ("--without totals", ATTENTION, "sm_80", "shares of this sum", None),
 ]
 
 
 def sizes_of(source):
-    return MATRICES if source.startswith("matmul") else HEADS
+    return MATRICES if source.startswith(("matmul", SCALED)) else HEADS
 
 
 def statistics(words):

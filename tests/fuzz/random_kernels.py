@@ -50,7 +50,8 @@ REFUSAL = re.compile(
 # A random kernel may hold code that cannot run, write nothing at its sizes, or be too large for its
 # registers. Any other warning of verify's says that it could not judge a result.
 HARMLESS = re.compile(rf"{UNREACHED.pattern}|no case wrote anything|so it may spill")
-SCHEDULES = "rescale persistent order tma-store overlap ping-pong fragments peel fold totals converter".split()
+SCHEDULES = """persistent order tma-store overlap ping-pong fragments peel fold rescale totals
+converter sides""".split()
 # A kernel's time grows with its weight, the elements of all its tiles, so most are light.
 WEIGHTS = [1 << 12] * 40 + [1 << 14] * 30 + [1 << 15] * 20 + [1 << 16] * 9 + [1 << 20]
 PIPELINE_WEIGHT = 1 << 16  # A loop of several products needs this much more.
