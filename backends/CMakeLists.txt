@@ -131,6 +131,7 @@ add_library(tilec_backends STATIC
   schedule/rings.c
   schedule/roles.c
   schedule/sides.c
+  schedule/steering.c
   schedule/stores.c
   schedule/waits.c
   select/context.c

@@ -9,7 +9,8 @@
 void emit_async_pieces(Emitter *emitter, const Window *window, const SharedTile *tile,
                        const Holder *holder, int width);
 
-// A `copy` whose pieces may be too narrow for cp.async, by `warps` warps, of which this is `thread`.
+// A `copy` whose pieces may be too narrow for cp.async, by `warps` warps, of which this is
+// `thread`.
 void emit_side_copy(Emitter *emitter, const Op *op, Ref destination, Ref thread, int warps);
 
 #endif

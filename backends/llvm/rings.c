@@ -79,7 +79,8 @@ static bool has_only_side_loads(const Ring *ring) {
 
 // One lane arrives for each warp that runs.
 void emit_ring_setup(Emitter *emitter, const Ring *ring) {
-  Ref writers = emit_int(emitter, ring->writer->is_one_thread && !has_only_side_loads(ring) ? 1 : ring->writer->warps);
+  Ref writers = emit_int(
+      emitter, ring->writer->is_one_thread && !has_only_side_loads(ring) ? 1 : ring->writer->warps);
   if (ring->spans_cluster && emitter->is_ring_cut[ring->id])
     writers = emitter->cluster.size;
   Ref readers = emit_int(emitter, ring->reader->warps);

@@ -18,7 +18,7 @@ typedef struct Visit {
   LinearMap threads; // To the element whose address each gives.
   int piece_bytes;
   bool can_narrow; // It takes narrower pieces by itself if the swizzle splits these.
-  double bytes; // That a thread moves for one grid point.
+  double bytes;    // That a thread moves for one grid point.
 } Visit;
 
 typedef LIST(Visit) Visits;

@@ -7,6 +7,7 @@
 #include "backends/schedule/copies.h"
 #include "backends/schedule/schedule.h"
 #include "backends/schedule/sides.h"
+#include "backends/schedule/steering.h"
 #include "backends/schedule/waits.h"
 
 // ---- Which loads go together

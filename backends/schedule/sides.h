@@ -4,11 +4,8 @@
 
 #include "backends/schedule/groups.h"
 
-// By id, the scalars that an address depends on, or whether and how often a load runs.
-const bool *find_steering_scalars(const Lowering *lowering);
-
-// Adds each of the scope's side loads to a group, or remarks why not. In a side of an `if` it leaves
-// those in the list that the enclosing scope may yet take.
+// Adds each of the scope's side loads to a group, or remarks why not. In a side of an `if` it
+// leaves those in the list that the enclosing scope may yet take.
 void group_side_loads(Lowering *lowering, Scope *scope, const bool *steers);
 
 #endif
