@@ -22,6 +22,7 @@ add_library(tilec_ir STATIC
   print.c
   print_declarations.c
   ranges.c
+  reloads.c
   ring_counts.c
   scales.c
   simplify.c

@@ -65,6 +65,14 @@ static bool read_positions(const Mask *mask, View positions, Bound *bound) {
          (!bound->origin || bound->origin == slice_start(mask->load, bound->axis));
 }
 
+// As in `start + iota < extent`, or `iota < extent - start`.
+static bool ends_with_tensor(Bound bound, const Value *start, const Value *extent) {
+  if (bound.origin || value_is_number(start, 0))
+    return bound.end == extent;
+  return value_is(bound.end, OP_SUBTRACT) && op_operand(bound.end->op, 0) == extent &&
+         op_operand(bound.end->op, 1) == start;
+}
+
 static bool read_comparison(Mask *mask, View comparison) {
   Opcode code = comparison.value->op->code;
   Bound bound = {.end = scalar_in(operand_of(comparison, 1)),
@@ -76,8 +84,7 @@ static bool read_comparison(Mask *mask, View comparison) {
   if (!bound.keeps_end && code != (mask->keeps_if ? OP_LESS : OP_GREATER_EQUAL))
     return false;
   const Parameter *tensor = &mask->kernel->parameters.items[mask->load->slice.parameter];
-  bool counts_from_start = bound.origin || value_is_number(slice_start(mask->load, bound.axis), 0);
-  if (counts_from_start && bound.end == tensor->shape[bound.axis])
+  if (ends_with_tensor(bound, slice_start(mask->load, bound.axis), tensor->shape[bound.axis]))
     return true;
   mask->bounds[mask->bound_count++] = bound;
   return bound.axis != tensor->rank - 1;

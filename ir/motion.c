@@ -5,7 +5,10 @@
 // - A factor, or a loaded row or column, that an innermost loop does not change comes before it.
 // - A tile is not held through a loop that does not use it.
 // - In a loop, a factor is not held through an earlier dot.
+//
+// First, reloads.c takes such tiles out of what loops carry.
 #include "ir/passes.h"
+#include "ir/reloads.h"
 
 enum { MOST_HOISTED = 4 }; // From one loop, through all of which each is then held.
 
@@ -144,6 +147,7 @@ static void sink_in_block(Mover *mover, Block *block) {
 }
 
 void ir_place_inputs(Kernel *kernel, bool hoists_factors) {
+  ir_reload_carried_tiles(kernel);
   Arena *arena = kernel->arena;
   int count = kernel->value_count;
   Mover mover = {.kernel = kernel,

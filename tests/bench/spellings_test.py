@@ -66,7 +66,9 @@ class Verdicts(unittest.TestCase):
 
     def test_a_threshold_fails_with_its_compiler(self):
         row = "--match", "conflicts.* f16, sm_80"
-        self.assertIn("1 thresholds: 0 failed", scripts.run("thresholds.py", *row, "--tilec", TILEC))
+        self.assertIn(
+            "1 thresholds: 0 failed", scripts.run("thresholds.py", *row, "--tilec", TILEC)
+        )
         output = scripts.run("thresholds.py", *row, "--tilec", "/bin/false", status=1)
         self.assertIn("1 thresholds: 1 failed", output)
 

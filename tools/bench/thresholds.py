@@ -77,8 +77,8 @@ def two_lengths(workload: Workload, axis: str) -> list[Measurement]:
     return [SimulatedCounts(each, "sm_90a") for each in runs]
 
 
-def growth(short: Counts, long: Counts, name: str) -> int:
-    return long[name] - short[name]
+def growth(runs: tuple[Counts, ...], name: str) -> int:
+    return runs[1][name] - runs[0][name]
 
 
 def attention_rows() -> Iterator[Threshold]:
@@ -94,14 +94,14 @@ def attention_rows() -> Iterator[Threshold]:
         yield Threshold(
             f"{name}: share of exponentials beside a wgmma, sm_90a",
             two_lengths(workload, "S" if workload is BACKWARD else "L"),
-            lambda *x: growth(*x, "transcendental_overlapped") / growth(*x, "transcendental"),
+            lambda *x: growth(x, "transcendental_overlapped") / growth(x, "transcendental"),
             0.7,
             is_least=True,
         )
     yield Threshold(
         "attention_backward: matrix work over what it needs, sm_90a",
         two_lengths(BACKWARD, "S"),
-        lambda *x: growth(*x, "matrix_products") / (5 * 256 * 128 * HEAD),
+        lambda *x: growth(x, "matrix_products") / (5 * 256 * 128 * HEAD),
         1,
     )
     yield Threshold(

@@ -80,8 +80,8 @@ def product(kind: str, size: dict[str, int], bm: int, bn: int, bk: int) -> tuple
         w, scales = Matrix("i8", k, n, (bk, bn)), Matrix("f16", k // 64, n)
         return kernels.dequantize_matmul, grid, x, w, scales, y, m, n, k
     x, w = Matrix("e4m3", m, k, (bm, bk)), Matrix("e4m3", n, k, (bn, bk))
-    scales = Matrix("f32", k // bk, m), Matrix("f32", n // bn, k // bk)
-    return kernels.fp8_block, grid, x, scales[0], w, scales[1], Matrix("bf16", m, n), m, n, k
+    xs, ws = Matrix("f32", k // bk, m), Matrix("f32", n // bn, k // bk)
+    return kernels.fp8_block, grid, x, xs, w, ws, Matrix("bf16", m, n), m, n, k
 
 
 def configurations(workload: Workload, has_tma: bool) -> list[tuple[int, ...]]:
