@@ -52,6 +52,7 @@ add_library(tilec_backends STATIC
   llvm/elementwise.c
   llvm/entry.c
   llvm/fields.c
+  llvm/fills.c
   llvm/functions.c
   llvm/global.c
   llvm/integers.c

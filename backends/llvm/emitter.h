@@ -48,10 +48,10 @@ typedef struct Emitter {
   const Op *main_loop, *last_store;
   Location location; // Of the op in hand.
   Ref function;
-  Ref **registers;    // By value. A tile in shared memory has one: its address.
-  Ref thread, shared; // This thread's number within its role, and the address of shared memory.
-  Ref warp;           // Likewise within it. Known by ptxas to be the same in all lanes.
-  bool *is_ring_cut;  // By ring: TMA fills it, and a `limit` may cut a tile of it.
+  Ref **registers;       // By value. A tile in shared memory has one: its address.
+  Ref thread, shared;    // This thread's number within its role, and the address of shared memory.
+  Ref warp;              // Likewise within it. Known by ptxas to be the same in all lanes.
+  bool *has_lane_copies; // By ring of the producer: it has side loads, or tiles that may be cut.
   struct {
     Ref size;           // How many blocks take the same tiles: all, or this one alone.
     Ref peer, has_peer; // The shared memory of the one that this lane gives slots back to.

@@ -91,7 +91,7 @@ void emit_entry(Emitter *emitter, const Lowering *lowering) {
   emitter->role = lowering_main_role(lowering);
   emitter->main_loop = main_loop(lowering);
   emitter->last_store = find_last_store(lowering);
-  find_cut_rings(emitter);
+  find_lane_copies(emitter);
   declare(emitter, lowering);
   LLVMPositionBuilderAtEnd(emitter->builder,
                            LLVMAppendBasicBlockInContext(emitter->context, emitter->function, ""));

@@ -35,10 +35,12 @@ void emit_atomic_add(Emitter *emitter, const Op *op);
 // rescale.c
 void emit_rescale(Emitter *emitter, const Op *op);
 
+// fills.c
+void find_lane_copies(Emitter *emitter);
+bool copies_by_lanes(const Emitter *emitter, const Role *role); // All its warps must then run.
+Ref emit_is_elected(Emitter *emitter);                          // True in one lane of the warp.
+
 // rings.c
-void find_cut_rings(Emitter *emitter);
-bool fetches_cut_tiles(const Emitter *emitter, const Role *role); // All its warps must then run.
-Ref emit_is_elected(Emitter *emitter);                            // True in one lane of the warp.
 void emit_ring_setup(Emitter *emitter, const Ring *ring); // Of a ring between roles; by one thread.
 void emit_acquire(Emitter *emitter, const Op *op);
 void emit_copy(Emitter *emitter, const Op *op);

@@ -2,15 +2,8 @@
 //
 // A ring between roles has two mbarriers for each slot. The writer arrives at "full", for which the
 // reader waits; the reader arrives at "empty", for which the writer waits.
-//
-// TMA cannot stop at a `limit`, so a warp of the writer fetches each tile that one cuts, and waits
-// for it to land. So that several can be on their way, such a ring's slots are dealt out among the
-// writer's warps, and each does all the filling of its own. The reader sees no difference.
-// The same goes for a ring with side loads, which the warp's lanes always copy.
 #include "backends/llvm/assembly.h"
-#include "backends/llvm/control.h"
-#include "backends/llvm/copies.h"
-#include "backends/llvm/cuts.h"
+#include "backends/llvm/fills.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/shared.h"
 
@@ -72,16 +65,11 @@ static void initialise_barriers(Emitter *emitter, const Ring *ring, int first, R
                      first + slot * MBARRIER_BYTES, arrivals);
 }
 
-// A producer's ring that TMA has no part in. Each warp copies a part of every slot.
-static bool has_only_side_loads(const Ring *ring) {
-  return ring->completion == COMPLETION_BYTE_COUNT && !ring->buffers.items[0]->box_rows;
-}
-
 // One lane arrives for each warp that runs.
 void emit_ring_setup(Emitter *emitter, const Ring *ring) {
   Ref writers = emit_int(
       emitter, ring->writer->is_one_thread && !has_only_side_loads(ring) ? 1 : ring->writer->warps);
-  if (ring->spans_cluster && emitter->is_ring_cut[ring->id])
+  if (ring->spans_cluster && emitter->has_lane_copies[ring->id])
     writers = emitter->cluster.size;
   Ref readers = emit_int(emitter, ring->reader->warps);
   if (ring->spans_cluster)
@@ -114,66 +102,6 @@ static void gather_lanes(Emitter *emitter) {
   emit_instruction(emitter, NULL, PTX_WARP_BARRIER, " 0xffffffff;");
 }
 
-// ---- Who issues TMA's copies
-
-Ref emit_is_elected(Emitter *emitter) {
-  Ref is_elected = NULL;
-  Assembly assembly = assembly_begin(emitter, emitter->i1, 1, NULL);
-  assembly_add(&assembly, NULL, PTX_ELECT, " _|%o, 0xffffffff;", 0, 1);
-  assembly_finish(&assembly, &is_elected);
-  return is_elected;
-}
-
-// In a ring that TMA fills, the copy of a tile that has no box.
-static bool is_left_to_lanes(const Op *op) {
-  return op->code == OP_COPY && op_ring(op)->completion == COMPLETION_BYTE_COUNT &&
-         !op_buffer(op)->box_rows;
-}
-
-static bool may_be_cut(const Emitter *emitter, const Op *op) {
-  return op->code == OP_COPY && op_ring(op)->completion == COMPLETION_BYTE_COUNT &&
-         access_has_limit(emitter->lowering, op);
-}
-
-void find_cut_rings(Emitter *emitter) {
-  const Lowering *lowering = emitter->lowering;
-  emitter->is_ring_cut = ARENA_ARRAY(emitter->arena, bool, lowering->rings.count);
-  WALK_OPS(op, lowering->kernel->top) {
-    if (may_be_cut(emitter, op) || is_left_to_lanes(op))
-      emitter->is_ring_cut[op_ring(op)->id] = true;
-  }
-}
-
-bool fetches_cut_tiles(const Emitter *emitter, const Role *role) {
-  for (int i = 0; i < emitter->lowering->rings.count; i++)
-    if (emitter->is_ring_cut[i] && emitter->lowering->rings.items[i]->writer == role)
-      return true;
-  return false;
-}
-
-// These two narrow down the threads that run what follows, up to `rejoin`. They return null where
-// the role needs no narrowing.
-static LLVMBasicBlockRef enter_owner(Emitter *emitter, const Ring *ring, Ref slot) {
-  if (!fetches_cut_tiles(emitter, ring->writer) || has_only_side_loads(ring))
-    return NULL;
-  Ref owner = emit_int(emitter, 0);
-  if (emitter->is_ring_cut[ring->id])
-    owner = LLVMBuildAnd(emitter->builder, emit_add(emitter, slot, ring->id * ring->slots),
-                         emit_int(emitter, ring->writer->warps - 1), "");
-  return emit_branch(emitter, LLVMBuildICmp(emitter->builder, LLVMIntEQ, emitter->warp, owner, ""));
-}
-
-static LLVMBasicBlockRef enter_issuer(Emitter *emitter, const Ring *ring) {
-  if (!fetches_cut_tiles(emitter, ring->writer))
-    return NULL;
-  return emit_branch(emitter, emit_is_elected(emitter));
-}
-
-static void rejoin(Emitter *emitter, LLVMBasicBlockRef others) {
-  if (others)
-    emit_join(emitter, others);
-}
-
 // ---- The writer's ops
 
 static void expect_whole_slot(Emitter *emitter, const Ring *ring, Ref slot) {
@@ -193,65 +121,9 @@ void emit_acquire(Emitter *emitter, const Op *op) {
   wait_until_empty(emitter, ring, position_of(emitter, op));
   if (other_warps) // No lane may miss this phase.
     gather_lanes(emitter);
-  if (ring->completion == COMPLETION_BYTE_COUNT && !emitter->is_ring_cut[ring->id])
+  if (ring->completion == COMPLETION_BYTE_COUNT && !emitter->has_lane_copies[ring->id])
     expect_whole_slot(emitter, ring, slot_of(emitter, op));
   rejoin(emitter, other_warps);
-}
-
-// Where tiles may be cut, each copy announces its own bytes, and the commit arrives.
-static void copy_whole_tile(Emitter *emitter, const Op *op, Ref destination) {
-  const Ring *ring = op_ring(op);
-  LLVMBasicBlockRef other_lanes = enter_issuer(emitter, ring);
-  Ref barrier = full_barrier(emitter, ring, slot_of(emitter, op));
-  if (emitter->is_ring_cut[ring->id])
-    emit_instruction(emitter, NULL, PTX_MBARRIER_ADD_BYTES, " [%v], %d;", barrier,
-                     buffer_slot_bytes(op_buffer(op)));
-  emit_tensor_load(emitter, op, destination, barrier);
-  rejoin(emitter, other_lanes);
-}
-
-static void copy_up_to_limit(Emitter *emitter, const Op *op, Ref destination) {
-  Patch patch = {.access = op, .type = op_buffer(op)->type, .address = destination};
-  for (int axis = 0; axis < op->slice.rank; axis++)
-    patch.starts[axis] = scalar_of(emitter, slice_start(op, axis));
-  LLVMBasicBlockRef done = new_block(emitter);
-  LLVMBasicBlockRef is_whole = emit_branch(emitter, emit_is_cut(emitter, &patch));
-  emit_cut_load(emitter, &patch);
-  LLVMBuildBr(emitter->builder, done);
-  continue_in(emitter, is_whole);
-  copy_whole_tile(emitter, op, destination);
-  emit_join(emitter, done);
-}
-
-// The slot's mbarrier waits for each lane's copies, so the warp itself goes on.
-static void copy_by_lanes(Emitter *emitter, const Op *op, Ref destination) {
-  Ref thread = emit_lane(emitter);
-  int warps = 1;
-  if (has_only_side_loads(op_ring(op))) {
-    Ref first = LLVMBuildMul(emitter->builder, emitter->warp, emit_int(emitter, WARP_SIZE), "");
-    thread = LLVMBuildOr(emitter->builder, first, thread, "");
-    warps = emitter->role->warps;
-  }
-  emit_side_copy(emitter, op, destination, thread, warps);
-  if (op->next->code == OP_COPY && is_left_to_lanes(op->next))
-    return;
-  emit_instruction(emitter, NULL, PTX_COPY_ARRIVE, " [%v];",
-                   full_barrier(emitter, op_ring(op), slot_of(emitter, op)));
-  gather_lanes(emitter);
-}
-
-static void copy_by_threads(Emitter *emitter, const Op *op, Ref destination) {
-  int piece_bytes = op->slice.width * element_info[op_buffer(op)->type.element].bytes;
-  bool is_narrow = piece_bytes < copy_instructions[COPY_ASYNC].least_bytes;
-  bool is_scalar = !type_is_tile(slice_type(emitter->lowering->kernel, &op->slice));
-  bool may_skip = op_buffer(op)->is_conditional && op->slice.is_guarded;
-  LLVMBasicBlockRef skipped =
-      may_skip ? emit_branch(emitter, scalar_of(emitter, read_guard(op))) : NULL;
-  if (op_ring(op)->completion == COMPLETION_COPY_GROUPS && (is_narrow || is_scalar))
-    emit_side_copy(emitter, op, destination, emitter->thread, emitter->role->warps);
-  else
-    emit_thread_copy(emitter, op, destination);
-  rejoin(emitter, skipped);
 }
 
 void emit_copy(Emitter *emitter, const Op *op) {
@@ -260,15 +132,8 @@ void emit_copy(Emitter *emitter, const Op *op) {
                ring->id);
   Ref slot = slot_of(emitter, op);
   LLVMBasicBlockRef other_warps = enter_owner(emitter, ring, slot);
-  Ref destination = slot_address(emitter, op_buffer(op), slot);
-  if (is_left_to_lanes(op))
-    copy_by_lanes(emitter, op, destination);
-  else if (may_be_cut(emitter, op))
-    copy_up_to_limit(emitter, op, destination);
-  else if (ring->completion == COMPLETION_BYTE_COUNT)
-    copy_whole_tile(emitter, op, destination);
-  else
-    copy_by_threads(emitter, op, destination);
+  Ref barrier = ring_joins_roles(ring) ? full_barrier(emitter, ring, slot) : NULL;
+  emit_fill(emitter, op, slot_address(emitter, op_buffer(op), slot), barrier);
   rejoin(emitter, other_warps);
 }
 
@@ -304,7 +169,7 @@ static void arrive_as_owner(Emitter *emitter, const Ring *ring, Ref slot) {
 
 void emit_commit(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
-  if (emitter->is_ring_cut[ring->id])
+  if (emitter->has_lane_copies[ring->id])
     arrive_as_owner(emitter, ring, slot_of(emitter, op));
   if (ring_has_groups(ring))
     emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");

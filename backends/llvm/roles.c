@@ -98,7 +98,7 @@ static void emit_role(Emitter *emitter, const Role *role) {
   emitter->role = role;
   emit_comment(emitter, "the %s", role->name);
   emit_register_count(emitter, role);
-  if (role->is_one_thread && !fetches_cut_tiles(emitter, role))
+  if (role->is_one_thread && !copies_by_lanes(emitter, role))
     run_in_one_thread(emitter, role);
   else
     run_in_all_warps(emitter, role);
