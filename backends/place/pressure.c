@@ -17,16 +17,53 @@ static int words_of(const Layout *layout, Element element) {
   return round_up(layout_size(layout) * bits, 32) / 32;
 }
 
+// Each register of its result comes from a few of its operands', so ptxas can put off making it.
+static bool is_streamed(const Op *op) {
+  return op_is(op, PURE) && !op_is(op, ANY_DOT) && !op_is(op, CONVERSION) &&
+         op->code != OP_REDUCE && op->code != OP_DUPLICATE;
+}
+
 // What can be had from a broadcast or an index by one instruction needs no registers of its own.
 static bool keeps_results(const Op *op, const int *words) {
-  if (op->code == OP_BROADCAST || op->code == OP_IOTA || op->code == OP_RAMP)
+  if (op->code == OP_BROADCAST || op->code == OP_RAMP)
     return false;
-  if (!op_is(op, ELEMENTWISE))
+  if (!is_streamed(op))
     return true;
   for (int i = 0; i < op->operands.count; i++)
     if (words[op_operand(op, i)->id] > 0)
       return true;
   return false;
+}
+
+// Whether its one user takes it a few registers at a time.
+static bool is_taken_piecemeal(const Value *tile) {
+  if (tile->use_count != 1 || tile->uses->user->block != tile->op->block)
+    return false;
+  const Op *user = tile->uses->user;
+  return is_streamed(user) || (op_is(user, WHOLE_DOT) && tile->uses->operand <= DOT_RIGHT);
+}
+
+static int source_words(const Op *op, const int *words) {
+  int sum = 0;
+  for (int i = 0; i < op->operands.count; i++)
+    sum += words[value_unbroadcast(op_operand(op, i))->id];
+  return sum;
+}
+
+static int result_words(const Op *op, const Value *result, const int *words) {
+  if (!result->layout)
+    return 0;
+  int count = words_of(result->layout, result->type.element);
+  if (is_streamed(op)) // Of weights that are widened, only the source need be there all at once.
+    return is_taken_piecemeal(result) ? smaller(count, source_words(op, words)) : count;
+  if (op->code != OP_UNSHARE)
+    return count;
+  const Ring *ring = op_operand(op, 0)->buffer->ring;
+  bool is_released_soon = ring && ring_joins_roles(ring);
+  if (!is_released_soon && is_taken_piecemeal(result))
+    return 1;
+  bool is_of_bytes = element_info[result->type.element].bytes == 1; // Each read fills a register.
+  return is_of_bytes ? layout_size(result->layout) / layout_run(result->layout, 4) : count;
 }
 
 static int *count_words(const Lowering *lowering, const Block *region) {
@@ -36,7 +73,7 @@ static int *count_words(const Lowering *lowering, const Block *region) {
       continue;
     for (int i = 0; i < op->results.count; i++) {
       const Value *result = op->results.items[i];
-      words[result->id] = result->layout ? words_of(result->layout, result->type.element) : 0;
+      words[result->id] = result_words(op, result, words);
       if (op->code == OP_FOR)
         words[loop_carried(op, i).current->id] = words[result->id];
     }
@@ -51,8 +88,8 @@ static void set_live(Pressure *pressure, const Value *value, bool is_live) {
   pressure->is_live[value->id] = is_live;
 }
 
-// The words of the fragments that a product loads from shared memory as it goes.
-static int temporaries(const Op *op) {
+// The words of the fragments that a product loads or computes as it goes.
+static int temporaries(const Pressure *pressure, const Op *op) {
   enum { MOST_FRAGMENT_WORDS = 36 };
   if (!op_is(op, WHOLE_DOT))
     return 0;
@@ -60,7 +97,8 @@ static int temporaries(const Op *op) {
   const MatrixInstruction *row = product->instruction;
   int words = 0;
   for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
-    if (!value_is_shared(op_operand(op, factor)))
+    const Value *tile = op_operand(op, factor);
+    if (tile->layout && pressure->words[tile->id] >= words_of(tile->layout, tile->type.element))
       continue;
     int step = words_of(&product->factors[factor].step, row->operands[factor].element);
     // The next fragments are loaded while tensor cores use these.
@@ -132,7 +170,7 @@ static void measure_block(Pressure *pressure, const Block *block) {
     measure_regions(pressure, op);
     set_all_live(pressure, &op->operands, true);
     if (needs_whole_operands(op)) {
-      int words = pressure->live + new_result_words(pressure, op) + temporaries(op);
+      int words = pressure->live + new_result_words(pressure, op) + temporaries(pressure, op);
       pressure->peak = larger(pressure->peak, words);
     }
   }

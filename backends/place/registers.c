@@ -18,16 +18,26 @@ static int registers_at_entry(const Lowering *lowering, int blocks) {
 
 // ---- Needs
 
+// A loop that copies a tile asynchronously keeps an address for each of a thread's pieces.
+static int buffer_addresses(const Buffer *buffer) {
+  enum { FOR_STORES = 8, FEWEST_FOR_COPIES = 4 };
+  const Ring *ring = buffer->ring;
+  if (ring->completion == COMPLETION_BYTE_COUNT)
+    return 0;
+  if (ring->completion == COMPLETION_STORES)
+    return FOR_STORES;
+  int pieces = buffer_slot_bytes(buffer) / (role_threads(ring->writer) * WIDEST_ACCESS);
+  return ring->slots > 1 ? larger(pieces, FEWEST_FOR_COPIES) : FEWEST_FOR_COPIES;
+}
+
 // Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
 // there is room: ptxas would sooner compute one again than spill it.
 static int copy_addresses(const Lowering *lowering, const Role *role) {
-  static const int per_buffer[] = {
-      [COMPLETION_STORES] = 8, [COMPLETION_COPY_GROUPS] = 4, [COMPLETION_BYTE_COUNT] = 0};
   int words = 0;
   for (int i = 0; i < lowering->rings.count; i++) {
     const Ring *ring = lowering->rings.items[i];
-    if (ring->writer == role)
-      words += per_buffer[ring->completion] * ring->buffers.count;
+    for (int j = 0; ring->writer == role && j < ring->buffers.count; j++)
+      words += buffer_addresses(ring->buffers.items[j]);
   }
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
@@ -120,6 +130,13 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
     move_registers(lowering, donor, 1);
 }
 
+// The most that the count may come to without fear of a spill. Against ptxas 12.9, small spills
+// begin at nine tenths of the limit, as it moves loads up until the registers are full. Around
+// asynchronous products it has few loads to move.
+static int safe_registers(const Lowering *lowering, int limit) {
+  return lowering_has(lowering, OP_DOT_START) ? limit - REGISTER_GRANULARITY : limit * 9 / 10;
+}
+
 // ---- Blocks on an SM
 
 // Where nothing holds it back, ptxas takes more registers than it needs, to hide latencies. The
@@ -146,7 +163,7 @@ void fit_blocks(Lowering *lowering) {
   lowering->estimate.registers = neediest->registers_needed;
   lowering->estimate.register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
   lowering->estimate.may_spill =
-      neediest->registers_needed > 0.9 * lowering->estimate.register_limit;
+      neediest->registers_needed > safe_registers(lowering, lowering->estimate.register_limit);
   lowering->estimate.shared_blocks = occupancy_by_shared(target, shared_bytes);
 }
 

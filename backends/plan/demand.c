@@ -185,9 +185,20 @@ static void add_moves(Counter *counter, const Layout *layout, Element element, d
   add_shared_bytes(counter, copying_lanes(layout) ? bytes / 2 : bytes);
 }
 
+// Bytes that do not fill a word of a thread's are moved in pieces of their own.
+static double count_narrow_pieces(const Value *tile) {
+  int run = layout_run(tile->layout, 4);
+  bool is_narrow = element_info[tile->type.element].bytes == 1 && run < 4;
+  return is_narrow ? (double)layout_size(tile->layout) / run : 0;
+}
+
 static void add_tile_moves(Counter *counter, const Value *tile, double times) {
-  if (tile->layout)
+  if (tile->layout) {
     add_moves(counter, tile->layout, tile->type.element, times);
+    double pieces = times * count_narrow_pieces(tile);
+    add_issue(counter, pieces);
+    counter->demand.busy[UNIT_SHARED] += pieces * counter->warps;
+  }
   counter->demand.latency = times * counter->chip->latency.shared;
 }
 
