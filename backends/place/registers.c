@@ -9,6 +9,7 @@ enum {
   // What setmaxnreg can give a thread of a role.
   LEAST_REGISTERS = 24,
   MOST_REGISTERS = 240,
+  COPYING_PRODUCER = 40, // What one needs that does more than to start TMA.
 };
 
 // The most that each thread can have at entry, with `blocks` blocks on an SM.
@@ -42,9 +43,18 @@ static int copy_addresses(const Lowering *lowering, const Role *role) {
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
+// TMA takes neither a tile that a limit cuts, nor a side load.
+static bool copies_by_threads(const Lowering *lowering, const Role *producer) {
+  WALK_OPS(op, producer->region) {
+    if (op->code == OP_COPY && (!op_buffer(op)->box_rows || access_has_limit(lowering, op)))
+      return true;
+  }
+  return false;
+}
+
 static int registers_needed(const Lowering *lowering, const Role *role) {
   if (role->is_one_thread)
-    return OVERHEAD;
+    return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
   return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role);
 }
 
@@ -107,14 +117,14 @@ static Role *next_to_grow(const Lowering *lowering, int pool) {
 }
 
 // The roles take exactly what the block starts with: a larger request would hang.
-static void move_registers(Lowering *lowering, Role *donor, int blocks) {
+static void move_registers(Lowering *lowering, Role *donor, int kept, int blocks) {
   lowering->entry.blocks_per_sm = blocks;
   lowering->entry_registers = choose_entry_registers(lowering, blocks);
   int pool = 0;
   for (int i = 0; i < lowering->roles.count; i++) {
     Role *role = lowering->roles.items[i];
-    role->registers = LEAST_REGISTERS;
-    pool += role_warpgroups(role) * (lowering->entry_registers - LEAST_REGISTERS);
+    role->registers = role == donor ? kept : LEAST_REGISTERS;
+    pool += role_warpgroups(role) * (lowering->entry_registers - role->registers);
   }
   for (Role *role = next_to_grow(lowering, pool); role; role = next_to_grow(lowering, pool)) {
     role->registers += REGISTER_GRANULARITY;
@@ -125,9 +135,11 @@ static void move_registers(Lowering *lowering, Role *donor, int blocks) {
 
 // Two blocks on an SM, if that leaves each role some registers to spare.
 static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
-  move_registers(lowering, donor, smaller(most_blocks, 2));
+  move_registers(lowering, donor, donor->registers_needed, smaller(most_blocks, 2));
   if (shortfall(neediest_role(lowering)) + OVERHEAD > 0)
-    move_registers(lowering, donor, 1);
+    move_registers(lowering, donor, donor->registers_needed, 1);
+  if (shortfall(neediest_role(lowering)) + REGISTER_GRANULARITY > 0) // Its spills would cost more.
+    move_registers(lowering, donor, LEAST_REGISTERS, 1);
 }
 
 // The most that the count may come to without fear of a spill. Against ptxas 12.9, small spills

@@ -13,7 +13,7 @@ static const double workers_in_step = 2;
 // Where points differ in length, as under a causal mask: the longest over the typical one.
 static const double longest_point = 1.6;
 
-static const double small_launch_weight = 0.01;
+static const double small_launch_weight = 0.02;
 
 // The clocks of one worker, a team or a block, over a job.
 typedef struct Job {
@@ -162,7 +162,7 @@ static double credit_for_small_launches(const TypicalLaunch *launch) {
   double credit = 1, weight = small_launch_weight;
   for (uint32_t axes = launch->open_tiled_axes; axes; axes ^= bits_lowest(axes)) {
     credit *= pow(launch->extents[bits_log2(bits_lowest(axes))], weight);
-    weight /= 2;
+    weight *= 0.75;
   }
   return credit;
 }

@@ -9,10 +9,10 @@
 
 #include <math.h>
 
-enum { FIRST_STAGES = 3, FIRST_WARPS = 8, FEWEST_WARPS = 2, MOST_WARPS = 16 };
+enum { FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16 };
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
-static const double least_gain_of_unusual_warps = 0.05;
+static const double least_gain_of_most_warps = 0.05;
 // What is further behind the best than these factors will not catch up.
 static const double most_gain_of_concession = 1.2, most_gain_of_warps = 1.4;
 
@@ -117,13 +117,14 @@ static bool has_registers_for(const Search *search, const Candidate *known, int 
   return is_no_worse || known->registers * growth < 1.15 * limit;
 }
 
-static void try_unusual_warps(Search *search, int warps) {
-  if (warps * WARP_SIZE > search->options->target->threads_per_block ||
-      !has_registers_for(search, &search->best, warps))
+static void try_most_warps(Search *search) {
+  if (search->best.choices.warps != FIRST_WARPS ||
+      MOST_WARPS * WARP_SIZE > search->options->target->threads_per_block ||
+      !has_registers_for(search, &search->best, MOST_WARPS))
     return;
   Search trial = *search;
-  try_warps(&trial, warps);
-  if (trial.best.cost < search->best.cost * (1 - least_gain_of_unusual_warps))
+  try_warps(&trial, MOST_WARPS);
+  if (trial.best.cost < search->best.cost * (1 - least_gain_of_most_warps))
     *search = trial;
 }
 
@@ -149,9 +150,8 @@ static void run_search(Search *search) {
     try_warps(search, MOST_WARPS);
   else if (has_registers_for(search, &first, FIRST_WARPS / 2))
     try_warps(search, FIRST_WARPS / 2);
-  if (!search->is_thorough || !candidate_fits(&search->best))
-    return;
-  try_unusual_warps(search, search->best.choices.warps < FIRST_WARPS ? FEWEST_WARPS : MOST_WARPS);
+  if (search->is_thorough && candidate_fits(&search->best))
+    try_most_warps(search);
 }
 
 // The finishing schedules may take shared memory, but not cause a spill or cost the SM a block.

@@ -125,6 +125,14 @@ static void add_access(const Walk *walk, Pass *pass, const Op *access, double ch
   add_to_phase(pass, &traffic, chance);
 }
 
+// Reads of shared memory queue behind the copy's lookups of lines, which are half of its time
+// there.
+static void start_copy(Pass *pass, const Demand *demand, double chance) {
+  double clocks = chance * demand->busy[UNIT_SHARED] / 2;
+  pass->now += clocks / pass->stretch.teams;
+  pass->stretch.in_phases += clocks;
+}
+
 // What filling one slot asks.
 static Demand fill_of(const Walk *walk, const Ring *ring) {
   Demand fill = {0};
@@ -173,7 +181,9 @@ static void add_op(const Walk *walk, Pass *pass, const Op *op, double chance) {
     wait_for_slot(walk, pass, op_ring(op), chance);
   else if (op->code == OP_OPEN)
     open_ring(walk, pass, op_ring(op), chance);
-  else if (op_is(op, ACCESS) && !fills_by_itself(op))
+  else if (fills_by_itself(op))
+    start_copy(pass, &demand, chance);
+  else if (op_is(op, ACCESS))
     add_access(walk, pass, op, chance);
 }
 

@@ -19,10 +19,28 @@ static void measure_grid(Lowering *lowering, const Op *grid) {
   }
 }
 
-static void note_read(Lowering *lowering, const Op *load) {
-  for (int axis = 0; axis < load->slice.rank; axis++)
-    lowering->typical.read_axes[load->slice.parameter] |=
-        lowering_fact(lowering, slice_start(load, axis)).axes;
+// Points whose loops only end at different places still read the same tiles up to there. So here,
+// unlike in a Fact, a loop's index has only the axes of its start.
+static void find_read_axes(Lowering *lowering) {
+  const Kernel *kernel = lowering->kernel;
+  uint32_t *read_axes = ARENA_ARRAY(lowering->arena, uint32_t, kernel->parameters.count);
+  uint32_t *axes = ARENA_ARRAY(lowering->arena, uint32_t, kernel->value_count);
+  for (int id = 0; id < kernel->value_count; id++)
+    axes[id] = lowering->facts[id].axes;
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_FOR)
+      axes[loop_index(op)->id] = axes[loop_from(op)->id];
+    if (op->code != OP_LOAD && !op_is(op, ELEMENTWISE))
+      continue;
+    int count = op->code == OP_LOAD ? op->slice.rank : op->operands.count;
+    uint32_t *result = &axes[op_result(op)->id];
+    *result = 0;
+    for (int i = 0; i < count; i++)
+      *result |= axes[op_operand(op, i)->id];
+    if (op->code == OP_LOAD)
+      read_axes[op->slice.parameter] |= *result;
+  }
+  lowering->typical.read_axes = read_axes;
 }
 
 static void guess_trips(const Lowering *lowering, Op *loop) {
@@ -35,11 +53,9 @@ void find_facts(Lowering *lowering) {
   lowering->facts = ir_analyse(kernel);
   lowering->fact_count = kernel->value_count;
   measure_grid(lowering, kernel_grid(kernel));
-  lowering->typical.read_axes = ARENA_ARRAY(lowering->arena, uint32_t, kernel->parameters.count);
+  find_read_axes(lowering);
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_FOR)
       guess_trips(lowering, op);
-    if (op->code == OP_LOAD)
-      note_read(lowering, op);
   }
 }
