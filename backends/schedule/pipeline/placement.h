@@ -7,7 +7,7 @@
 // fills.c: gives a lag to the fills of the rings that run ahead.
 void place_fills_ahead(Graph *graph);
 
-// steps.c. The first cuts a loop's product into its steps along k, before the graph is built. It
+// steps.c. The first cuts a loop's products into their steps along k, before the graph is built. It
 // gives the last step, or null if it does not apply; the second has that step run late.
 Op *split_into_steps(Lowering *lowering, const Op *loop);
 void place_last_step(Graph *graph, const Op *last_step);

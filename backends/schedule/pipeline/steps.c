@@ -1,6 +1,7 @@
-// Double-buffers a loop's fragments in registers. The product is cut into its steps along k, each
-// fetched while the one before is multiplied, and the last step runs an iteration late: the tensor
-// cores then have work during the barrier and the first fetch. In the first trip it takes zeros.
+// Double-buffers a loop's fragments in registers. Its products are cut into their steps along k,
+// each fetched while the one before is multiplied, and the last step runs an iteration late: the
+// tensor cores then have work during the barrier and the first fetch. In the first trip it takes
+// zeros.
 //
 //     for ... {                          held = zeros
 //       a, b = wait                      for ... {
@@ -14,7 +15,9 @@
 #include "ir/build_tiles.h"
 #include "ir/carried.h"
 
-enum { MOST_STEPS = 8 };
+enum { MOST_STEPS = 8 }; // Of all the loop's products together.
+
+typedef LIST(Op *) Dots;
 
 // The fragments for one instruction's depth of k.
 typedef struct Step {
@@ -56,18 +59,20 @@ static Value *multiply_step(Builder *at, const Op *dot, Step step, Value *sum) {
   return result;
 }
 
-// Returns the last step's dot.
-static Op *build_steps(Kernel *kernel, Op *dot) {
-  Builder after_wait = builder_after(kernel, dot_left(dot)->op), at = builder_before(kernel, dot);
-  after_wait.location = dot->location;
-  Step step = fetch_step(&after_wait, dot, 0);
+// `step` is the dot's first, which has been fetched. It becomes the first of `next`, if that is not
+// null. Returns the last step's dot.
+static Op *build_steps(Kernel *kernel, Op *dot, const Op *next, Step *step) {
+  Builder at = builder_before(kernel, dot);
   Value *sum = dot_accumulator(dot);
-  for (int number = 1; number < step_count(op_product(dot)); number++) {
-    Step next = fetch_step(&at, dot, number);
-    sum = multiply_step(&at, dot, step, sum);
-    step = next;
+  int count = step_count(op_product(dot));
+  for (int number = 1; number <= count; number++) {
+    Step fetched = *step;
+    if (number < count)
+      *step = fetch_step(&at, dot, number);
+    else if (next)
+      *step = fetch_step(&at, next, 0);
+    sum = multiply_step(&at, dot, fetched, sum);
   }
-  sum = multiply_step(&at, dot, step, sum);
   value_replace(op_result(dot), sum);
   op_remove(dot);
   return sum->op;
@@ -85,35 +90,45 @@ static bool has_fetchable_factors(const Op *dot) {
          product->factors[DOT_LEFT].depth == product->instruction->k;
 }
 
-static bool can_split(const Op *dot) {
-  const Product *product = op_product(dot);
-  int steps = step_count(product);
-  return product->family->can_fetch_ahead && steps >= 2 && steps <= MOST_STEPS &&
-         has_fetchable_factors(dot);
+static bool can_split(const Op *dot, const Op *first) {
+  return dot->code == OP_DOT && op_product(dot)->family->can_fetch_ahead &&
+         has_fetchable_factors(dot) && dot_left(dot)->op == dot_left(first)->op &&
+         dot_carried_accumulator(dot) >= 0;
 }
 
-// The loop's one product, if that is dense and in the body itself; else null. A loop with several
-// has other work to fill the gap, and no registers to spare.
-static Op *find_only_dot(const Op *loop) {
-  Op *dot = NULL;
+// The loop's products, if all of them only add to its sums; else none. Any other loop has work to
+// fill the gap, and no registers to spare.
+static Dots find_dots(Arena *arena, const Op *loop) {
+  Dots dots = {0};
+  int steps = 0;
   WALK_OPS(op, loop_body(loop)) {
     if (!op_product(op))
       continue;
-    if (dot || op->code != OP_DOT || op->block != loop_body(loop))
-      return NULL;
-    dot = op;
+    LIST_PUSH(arena, &dots, op);
+    if (op->block != loop_body(loop) || !can_split(op, dots.items[0]))
+      return (Dots){0};
+    steps += step_count(op_product(op));
   }
-  return dot;
+  bool has_late_step = dots.count && step_count(op_product(dots.items[dots.count - 1])) >= 2;
+  return has_late_step && steps <= MOST_STEPS ? dots : (Dots){0};
 }
 
 Op *split_into_steps(Lowering *lowering, const Op *loop) {
   if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
     return NULL;
-  Op *dot = find_only_dot(loop);
-  if (!dot || !can_split(dot) || dot_carried_accumulator(dot) < 0)
+  Dots dots = find_dots(lowering->arena, loop);
+  if (!dots.count)
     return NULL;
-  remark_applied(lowering, dot, SUBJECT_FRAGMENTS);
-  return build_steps(lowering->kernel, dot);
+  Builder after_wait = builder_after(lowering->kernel, dot_left(dots.items[0])->op);
+  after_wait.location = dots.items[0]->location;
+  Step step = fetch_step(&after_wait, dots.items[0], 0);
+  Op *last_step = NULL;
+  for (int i = 0; i < dots.count; i++) {
+    remark_applied(lowering, dots.items[i], SUBJECT_FRAGMENTS);
+    const Op *next = i + 1 < dots.count ? dots.items[i + 1] : NULL;
+    last_step = build_steps(lowering->kernel, dots.items[i], next, &step);
+  }
+  return last_step;
 }
 
 static ValueMap *build_idle_values(const Graph *graph, const Op *last_step, Value *first_sum) {
@@ -137,7 +152,9 @@ void place_last_step(Graph *graph, const Op *last_step) {
   graph->idle_values = build_idle_values(graph, last_step, sum.initial);
 
   // It frees its fragments' registers just before the second step's are fetched.
-  const Op *first_step = sum.current->uses->user;
+  const Op *first_step = graph->block->first;
+  while (first_step->code != OP_DOT)
+    first_step = first_step->next;
   const Node *second_fetch = graph_definer(graph, op_result(first_step->previous->previous));
   graph_move_before(graph, step, second_fetch);
   graph_move_before(graph, update, second_fetch);
