@@ -16,6 +16,14 @@
 // The `pass` of the remarks that are made here, around the passes proper.
 static const char planner[] = "plan";
 
+static int count_converting_warps(const Lowering *lowering) {
+  int warps = 0;
+  for (int i = 1; i < lowering->roles.count; i++)
+    if (lowering->roles.items[i] != lowering_producer(lowering))
+      warps += lowering->roles.items[i]->warps;
+  return warps;
+}
+
 static void remark_on_resources(Lowering *lowering) {
   Location location = lowering->kernel->location;
   lowering->pass = planner;
@@ -23,6 +31,7 @@ static void remark_on_resources(Lowering *lowering) {
       lowering, REMARK_MEASURED, location,
       {SUBJECT_RESOURCES, .resources = {.warps = lowering->choices.warps,
                                         .has_producer = lowering_producer(lowering) != NULL,
+                                        .converting_warps = count_converting_warps(lowering),
                                         .shared_bytes = lowering->entry.shared_bytes,
                                         .shared_limit = lowering->platform.target->shared_per_block,
                                         .registers = lowering->estimate.registers,

@@ -34,6 +34,7 @@ typedef struct Subject {
     struct {
       int warps; // That compute.
       bool has_producer;
+      int converting_warps;
       int shared_bytes, shared_limit;
       int registers, register_limit;
     } resources;

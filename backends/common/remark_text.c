@@ -83,9 +83,11 @@ static const char *autos_text(Arena *arena, const Kernel *kernel) {
 }
 
 static const char *resources_text(Arena *arena, const Subject *subject) {
+  int converting = subject->resources.converting_warps;
   return arena_format(
-      arena, "%d warps compute%s; shared memory: %d of %d bytes; registers: about %d of %d",
-      subject->resources.warps, subject->resources.has_producer ? " and one produces" : "",
+      arena, "%d warps compute%s%s; shared memory: %d of %d bytes; registers: about %d of %d",
+      subject->resources.warps, converting ? arena_format(arena, ", %d convert", converting) : "",
+      subject->resources.has_producer ? " and one produces" : "",
       subject->resources.shared_bytes, subject->resources.shared_limit,
       subject->resources.registers, subject->resources.register_limit);
 }

@@ -37,7 +37,8 @@ static int copy_addresses(const Lowering *lowering, const Role *role) {
   int words = 0;
   for (int i = 0; i < lowering->rings.count; i++) {
     const Ring *ring = lowering->rings.items[i];
-    for (int j = 0; ring->writer == role && j < ring->buffers.count; j++)
+    bool only_puts = ring_joins_roles(ring) && ring->completion == COMPLETION_STORES;
+    for (int j = 0; ring->writer == role && !only_puts && j < ring->buffers.count; j++)
       words += buffer_addresses(ring->buffers.items[j]);
   }
   return smaller(words, registers_at_entry(lowering, 1) / 10);

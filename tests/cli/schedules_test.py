@@ -23,6 +23,7 @@ SCHEDULES = [
     ("--without tma-store", MATMUL, "sm_90a", "store to `c`: by TMA", "stmatrix"),
     ("--without overlap", ATTENTION, "sm_90a", "an iteration late", "wait_group.sync.aligned 1"),
     ("--without ping-pong", ATTENTION, "sm_90a", "take turns", "bar.arrive"),
+    ("--without converter", f"{MATMUL} -D T=tf32", "sm_90a", "of its own converts", None),
     ("--without fragments", MATMUL, "sm_80", "a step ahead", None),
     ("--without peel", ATTENTION, "sm_80", "steady state is split", "in its steady state"),
     ("--without fold", ATTENTION, "sm_90a", "folded into", None),
