@@ -58,7 +58,7 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_FEEDS_NEXT_FACTOR: return "the next iteration needs its result first";
   case REASON_NO_REGISTERS: return "there are no registers to spare";
   case REASON_TILE_HAS_OTHER_USES: return "the consumers need a tile that it is made from, too";
-  case REASON_NO_ROOM_FOR_ROLE: return "the plan has no room for more warps, their registers and their ring";
+  case REASON_NO_ROOM_FOR_ROLE: return "more warps, with their registers and their ring, do not suit this plan";
   case REASON_UNFORESEEN_CONDITION:
     return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
