@@ -84,6 +84,17 @@ static void overlap_less(Choices *choices) {
   choices->overlap--;
 }
 
+static bool converts_left_factor(const Lowering *lowering, const Op *op) {
+  return has_factor_in_registers(lowering, op) && op_product(op)->factors[DOT_LEFT].conversion_cost;
+}
+
+// With a converter no barrier holds the warpgroups together, so one multiplies while the other
+// converts its left factor, and a second copy of that gains little.
+static bool overlaps_beside_converter(const Lowering *lowering) {
+  return has_converter(lowering) && lowering->choices.overlap == OVERLAP_ACROSS_ITERATIONS &&
+         has_op(lowering, converts_left_factor);
+}
+
 static bool can_drop_tma(const Lowering *lowering) {
   return lowering_producer(lowering) && !lowering->options->copy;
 }
@@ -113,6 +124,7 @@ static void drop_stage(Choices *choices) {
 }
 
 const Concession concessions[] = {
+    {overlaps_beside_converter, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
     {has_converter, drop_converter, SHORT_OF_MEMORY | SHORT_OF_REGISTERS, PAYS_OFTEN},
     {crowds_out_writes, drop_stage, SHORT_OF_MEMORY, PAYS_OFTEN},
     {has_tma_without_started_products, drop_tma, SHORT_OF_REGISTERS, PAYS_OFTEN},

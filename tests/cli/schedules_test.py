@@ -11,6 +11,7 @@ from harness import ROOT, FolderTest, main, tilec, verify
 os.environ["TILEC_SIM_SMS"] = "2"
 
 MATMUL = "matmul -D BM=128 -D BN=64 -D BK=32 --warps 8 --assume-aligned"
+TURNED = "matmul -D T=tf32 -D BM=256 -D BN=128 -D BK=32 --warps 8 --assume-aligned"
 ATTENTION = "attention -D D=32 -D BM=128 -D BN=32 --warps 8 --assume-aligned"
 SCALED = f"{ROOT}/tools/bench/user_kernels/fp8_block.tile -D BM=128 --assume-aligned"
 MATRICES, HEADS = "M=500 N=136 K=200", "B=1 H=2 G=1 S=250 L=200"
@@ -23,7 +24,7 @@ SCHEDULES = [
     ("--without tma-store", MATMUL, "sm_90a", "store to `c`: by TMA", "stmatrix"),
     ("--without overlap", ATTENTION, "sm_90a", "an iteration late", "wait_group.sync.aligned 1"),
     ("--without ping-pong", ATTENTION, "sm_90a", "take turns", "bar.arrive"),
-    ("--without converter", f"{MATMUL} -D T=tf32", "sm_90a", "of its own converts", None),
+    ("--without converter", TURNED, "sm_90a", "of its own converts", None),
     ("--without fragments", MATMUL, "sm_80", "a step ahead", None),
     ("--without peel", ATTENTION, "sm_80", "steady state is split", "in its steady state"),
     ("--without fold", ATTENTION, "sm_90a", "folded into", None),
