@@ -58,7 +58,8 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_FEEDS_NEXT_FACTOR: return "the next iteration needs its result first";
   case REASON_NO_REGISTERS: return "there are no registers to spare";
   case REASON_TILE_HAS_OTHER_USES: return "the consumers need a tile that it is made from, too";
-  case REASON_NO_ROOM_FOR_ROLE: return "more warps, with their registers and their ring, do not suit this plan";
+  case REASON_NO_ROOM_FOR_ROLE:
+    return "more warps, with their registers and their ring, do not suit this plan";
   case REASON_UNFORESEEN_CONDITION:
     return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
@@ -87,9 +88,9 @@ static const char *resources_text(Arena *arena, const Subject *subject) {
   return arena_format(
       arena, "%d warps compute%s%s; shared memory: %d of %d bytes; registers: about %d of %d",
       subject->resources.warps, converting ? arena_format(arena, ", %d convert", converting) : "",
-      subject->resources.has_producer ? " and one produces" : "",
-      subject->resources.shared_bytes, subject->resources.shared_limit,
-      subject->resources.registers, subject->resources.register_limit);
+      subject->resources.has_producer ? " and one produces" : "", subject->resources.shared_bytes,
+      subject->resources.shared_limit, subject->resources.registers,
+      subject->resources.register_limit);
 }
 
 static const char *instruction_text(Arena *arena, const Remark *remark) {
@@ -204,7 +205,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);
 
-  case SUBJECT_CONVERTER: return "a warpgroup of its own converts this factor, ahead of its product";
+  case SUBJECT_CONVERTER:
+    return "a warpgroup of its own converts this factor, ahead of its product";
   case SUBJECT_MULTICAST:
     return arena_format(arena, "a cluster of %d blocks shares this load, by multicast",
                         subject->blocks);

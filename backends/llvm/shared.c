@@ -133,8 +133,8 @@ void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder
                   const Ref *values) {
   const Layout *layout = &holder->layout;
   guard = emit_both(emitter, guard, emit_is_owner(emitter, holder));
-  Mover mover =
-      start_move(emitter, tile, holder, (SharedMove){.is_write = true, .is_guarded = guard != NULL});
+  Mover mover = start_move(emitter, tile, holder,
+                           (SharedMove){.is_write = true, .is_guarded = guard != NULL});
   for (int i = 0; i < layout_size(layout); i++) {
     Coordinate first = layout_coordinate(layout, i);
     if (first & mover.group_bits)
@@ -151,7 +151,8 @@ void shared_write(Emitter *emitter, const SharedTile *tile, const Holder *holder
       SharedAddress address =
           shared_address(emitter, tile, &mover.addresser, group_member(&mover, first, number));
       emit_instruction(emitter, guard, mover.access.code, "%s [%v+%d], %l;", mover.suffix,
-                       address.base, address.offset, words_of(&mover, number), mover.format.word_count);
+                       address.base, address.offset, words_of(&mover, number),
+                       mover.format.word_count);
     }
   }
 }

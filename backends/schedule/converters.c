@@ -191,8 +191,8 @@ void add_converter(Lowering *lowering) {
   if (!shares.count)
     return;
   Handover handover = {.lowering = lowering,
-                     .found_by = ARENA_ARRAY(lowering->arena, const Op *, kernel->value_count),
-                     .needs_ring = ARENA_ARRAY(lowering->arena, bool, kernel->value_count)};
+                       .found_by = ARENA_ARRAY(lowering->arena, const Op *, kernel->value_count),
+                       .needs_ring = ARENA_ARRAY(lowering->arena, bool, kernel->value_count)};
   find_what_needs_rings(&handover);
   for (int i = 0; i < shares.count; i++) {
     ValueList sources = {0};

@@ -35,7 +35,8 @@ static Layout turning_layout(const Product *product, Type type, int loaded_bits)
   Coordinate neighbours = ROW(larger(16 / loaded_bits, 1) - 1) |
                           COLUMN(WIDEST_ACCESS / element_info[type.element].bytes - 1);
   for (int bit = 0; bit < bits_log2(product->query.warps); bit++) {
-    Coordinate highest = bits_highest(undivided & ~neighbours ? undivided & ~neighbours : undivided);
+    Coordinate highest =
+        bits_highest(undivided & ~neighbours ? undivided & ~neighbours : undivided);
     linear_append(&threads, highest);
     undivided &= ~highest;
   }
