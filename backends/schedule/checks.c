@@ -3,8 +3,6 @@
 // last tiles reach.
 #include "backends/schedule/steady.h"
 
-enum { LARGEST_DIMENSION = 1 << 30 };
-
 static Range range_of_number(Formulas *formulas, int number) {
   return range_of_scalar(formula_number(formulas, number));
 }

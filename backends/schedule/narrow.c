@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { LARGEST_DIMENSION = 1 << 30, LONGEST_PROOF = 4 };
+enum { LONGEST_PROOF = 4 };
 
 // What decides whether an iteration does anything: an `if`, or a `where` on each carried value.
 typedef struct Gate {

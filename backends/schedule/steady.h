@@ -6,6 +6,8 @@
 #include "backends/common/lowering.h"
 #include "ir/conditions.h"
 
+enum { LARGEST_DIMENSION = 1 << 30 };
+
 typedef struct Steady {
   Lowering *lowering;
   Op *loop;
