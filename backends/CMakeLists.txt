@@ -59,11 +59,13 @@ add_library(tilec_backends STATIC
   llvm/legacy.c
   llvm/lines.c
   llvm/listing.c
+  llvm/merge.c
   llvm/module.c
   llvm/ops.c
   llvm/pairs.c
   llvm/permute.c
   llvm/products.c
+  llvm/prune.c
   llvm/regions.c
   llvm/release.c
   llvm/rescale.c

@@ -17,6 +17,15 @@ static void append_input(Assembly *assembly, Ref value) {
   add_input(assembly, value);
 }
 
+void assembly_append_shared_input(Assembly *assembly, Ref value) {
+  for (int i = assembly->inputs.count - 1; i >= 0; i--)
+    if (assembly->inputs.items[i] == value) {
+      text_format(&assembly->text, "$%d", assembly->result_count + i);
+      return;
+    }
+  append_input(assembly, value);
+}
+
 static const char *separator_before(int index) {
   enum { OPERANDS_PER_LINE = 12 };
   if (index == 0)
@@ -110,6 +119,8 @@ static const char *constraint_of(const Emitter *emitter, LLVMTypeRef type) {
 }
 
 static LLVMTypeRef result_type(const Assembly *assembly, int index) {
+  if (assembly->result_types)
+    return assembly->result_types[index];
   return assembly->initial ? LLVMTypeOf(assembly->initial[index]) : assembly->result_type;
 }
 
@@ -117,7 +128,8 @@ static Text constraints_of(const Assembly *assembly) {
   const Emitter *emitter = assembly->emitter;
   Text text = {.arena = emitter->arena};
   for (int i = 0; i < assembly->result_count; i++)
-    text_format(&text, "=%s,", constraint_of(emitter, result_type(assembly, i)));
+    text_format(&text, "=%s%s,", assembly->writes_before_reading ? "&" : "",
+                constraint_of(emitter, result_type(assembly, i)));
   for (int i = 0; i < assembly->inputs.count; i++)
     text_format(&text, "%s,", constraint_of(emitter, LLVMTypeOf(assembly->inputs.items[i])));
   for (int i = 0; assembly->initial && i < assembly->result_count; i++)

@@ -13,8 +13,10 @@ typedef struct Assembly {
   Emitter *emitter;
   LLVMTypeRef result_type;
   int result_count;
-  const Ref *initial; // If not null, the results start with these values.
-  bool is_pure;       // It may be moved, merged or dropped.
+  const Ref *initial;              // If not null, the results start with these values.
+  bool is_pure;                    // It may be moved, merged or dropped.
+  const LLVMTypeRef *result_types; // If they differ; it then stands for `result_type`.
+  bool writes_before_reading;      // So no result may share a register with an input.
   Text text;
   LIST(Ref) inputs;
 } Assembly;
@@ -26,6 +28,9 @@ Assembly assembly_begin(Emitter *emitter, LLVMTypeRef result_type, int result_co
 void assembly_add(Assembly *assembly, Ref guard, InstructionCode code, const char *format, ...);
 void assembly_add_matrix(Assembly *assembly, const Product *product, const char *format, ...);
 void assembly_append(Assembly *assembly, const char *format, ...);
+
+// As %v does, but a value that is an input already does not become a second one.
+void assembly_append_shared_input(Assembly *assembly, Ref value);
 
 void assembly_finish(Assembly *assembly, Ref *results);
 

@@ -4,6 +4,7 @@
 #include "backends/llvm/emitter.h"
 #include "backends/llvm/legacy.h"
 #include "backends/llvm/lines.h"
+#include "backends/llvm/prune.h"
 #include "backends/llvm/release.h"
 
 #include <llvm-c/Analysis.h>
@@ -84,8 +85,11 @@ static const char *print_module(Emitter *emitter, const Target *target, BackendO
 static void emit_entries(Emitter *emitter, Lowering *const *lowerings, int count) {
   if (setjmp(emitter->size.on_excess))
     return;
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
     emit_entry(emitter, lowerings[i]);
+    prune_unused(emitter);
+    merge_assembly(emitter);
+  }
 }
 
 // False if the arena is exhausted, which must not jump past the disposal of LLVM's objects.
