@@ -1,6 +1,7 @@
 // Fuses a sum with the dot or the multiplication that gives one of its terms.
 #include "ir/fuse.h"
 
+#include "ir/lowered.h"
 #include "ir/passes.h"
 
 // Whether a sum may take over the op that makes one of its terms.
@@ -26,8 +27,11 @@ static Op *previous_in_chain(const Op *dot) {
   return can_absorb(dot, accumulator, OP_DOT) ? accumulator->op : NULL;
 }
 
-// Narrow sums stay apart: that may be what keeps them accurate.
+// Narrow sums stay apart, as that may be what keeps them accurate. So does one that the choice of
+// an instruction has split off.
 bool dot_can_take_addend(const Op *dot) {
+  if (op_product(dot))
+    return false;
   while (previous_in_chain(dot))
     dot = previous_in_chain(dot);
   bool is_wide = element_info[op_result(dot)->type.element].bytes >= 4;

@@ -150,12 +150,13 @@ void ir_place_inputs(Kernel *kernel, bool hoists_factors) {
   ir_reload_carried_tiles(kernel);
   Arena *arena = kernel->arena;
   int count = kernel->value_count;
-  Mover mover = {.kernel = kernel,
-                 .walk = {arena, is_pending_in_loop, hoist, &mover},
-                 .is_pending = ARENA_ARRAY(arena, bool, count),
-                 .is_input = ARENA_ARRAY(arena, bool, count),
-                 .has_moved = ARENA_ARRAY(arena, bool, count),
-                 .positions = ARENA_ARRAY(arena, Position, count)};
+  Mover mover = {
+      .kernel = kernel,
+      .walk = {.arena = arena, .is_pending = is_pending_in_loop, .visit = hoist, .context = &mover},
+      .is_pending = ARENA_ARRAY(arena, bool, count),
+      .is_input = ARENA_ARRAY(arena, bool, count),
+      .has_moved = ARENA_ARRAY(arena, bool, count),
+      .positions = ARENA_ARRAY(arena, Position, count)};
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_FOR && !block_has(loop_body(op), OP_FOR))
       hoist_from(&mover, op, hoists_factors);

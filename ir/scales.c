@@ -86,7 +86,7 @@ static bool read_updates(RunningSum *sum, const Op *loop, int index) {
       return false;
     }
   }
-  return value == carried.current && value->use_count == 1;
+  return value && value == carried.current && value->use_count == 1;
 }
 
 static void move_factor(Kernel *kernel, Op *loop, int index) {
