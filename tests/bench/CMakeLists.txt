@@ -16,6 +16,16 @@ tilec_python_test(slow/spellings ../../tools/bench/spellings.py --jobs 2
   --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
 set_tests_properties(slow/spellings PROPERTIES PROCESSORS 2)
 
+set(rows_of_workloads "^(?!bank|spills|built-in)")
+set(rows_of_built_ins ^built-in)
+set(rows_of_conflicts ^bank)
+set(rows_of_spills ^spills)
+foreach(group workloads built_ins conflicts spills)
+  tilec_python_test(slow/thresholds/${group} ../../tools/bench/thresholds.py --jobs 2
+    --match ${rows_of_${group}} --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
+  set_tests_properties(slow/thresholds/${group} PROPERTIES PROCESSORS 2 DISABLED TRUE)
+endforeach()
+
 file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/bench/user_kernels/*.tile)
 foreach(file IN LISTS files)
   cmake_path(GET file STEM name)
