@@ -150,6 +150,7 @@ add_library(tilec_backends STATIC
   select/staging.c
   select/swap.c
   select/turning.c
+  select/unroll.c
   select/widths.c
 )
 target_link_libraries(tilec_backends PUBLIC tilec_host tilec_ir tilec_isa PRIVATE tilec_llvm)

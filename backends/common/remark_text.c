@@ -229,6 +229,9 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_MASK: return "this mask is left out of the steady state";
   case SUBJECT_RECIPROCAL: return "in the steady state, this division multiplies by a reciprocal";
   case SUBJECT_RAMP: return "in the steady state, these positions are counted in floats";
+  case SUBJECT_UNROLL:
+    return arena_format(arena, "loop: %d iterations run as one, since each converts little",
+                        subject->depth);
   case SUBJECT_PEEL:
     return "loop: its steady state is split off, free of masks and of the bounds checks that "
            "change";

@@ -10,7 +10,10 @@ enum { MOST_STEPS_BACK = 16, WIDEST_FIELD = 8 };
 static Ref element_of_byte(Emitter *emitter, Ref byte, Ref first, Element packed) {
   LLVMBuilderRef builder = emitter->builder;
   int bits = element_info[packed].bits;
-  Ref word = LLVMBuildLShr(builder, LLVMBuildZExt(builder, byte, emitter->i32, ""), first, "");
+  Field field = find_field(emitter, (Integer){byte, false});
+  if (field.width < WIDEST_FIELD) // The word has other bits where the byte has zeros.
+    field = (Field){.word = LLVMBuildZExt(builder, byte, emitter->i32, "")};
+  Ref word = LLVMBuildLShr(builder, field.word, emit_add(emitter, first, field.position), "");
   if (element_info[packed].is_signed) {
     Ref spare = emit_int(emitter, 32 - bits);
     word = LLVMBuildAShr(builder, LLVMBuildShl(builder, word, spare, ""), spare, "");

@@ -70,12 +70,14 @@ static const Pass passes[] = {
      .needs = HAS_NO_REPEATS | HAS_BYTES, .gives = HAS_FUSED_SUMS},
     {"swap", swap_factors,
      .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_ORDERED_FACTORS},
+    {"unroll", unroll_thin_loops,
+     .needs = HAS_ORDERED_FACTORS | HAS_NORMAL_LOOPS, .gives = HAS_UNROLLED_LOOPS},
     {"facts", find_facts,
-     .needs = HAS_ORDERED_FACTORS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
+     .needs = HAS_UNROLLED_LOOPS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
 
     // Select instructions.
     {"products", select_products,
-     .needs = HAS_ORDERED_FACTORS | HAS_BYTES, .gives = HAS_PRODUCTS},
+     .needs = HAS_ORDERED_FACTORS | HAS_UNROLLED_LOOPS | HAS_BYTES, .gives = HAS_PRODUCTS},
     {"sparse", expand_sparse_tiles,
      .needs = HAS_PRODUCTS, .gives = HAS_DENSE_TILES},
     {"widths", choose_widths,

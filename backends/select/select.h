@@ -7,6 +7,7 @@
 
 void unpack_types(Lowering *lowering);
 void swap_factors(Lowering *lowering);
+void unroll_thin_loops(Lowering *lowering);
 void find_facts(Lowering *lowering);
 void select_products(Lowering *lowering);
 void expand_sparse_tiles(Lowering *lowering);
