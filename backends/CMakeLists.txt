@@ -60,6 +60,7 @@ add_library(tilec_backends STATIC
   llvm/lines.c
   llvm/listing.c
   llvm/merge.c
+  llvm/lookup.c
   llvm/module.c
   llvm/ops.c
   llvm/pairs.c

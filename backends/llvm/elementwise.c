@@ -122,7 +122,7 @@ void emit_elementwise(Emitter *emitter, const Op *op) {
   Element element = op_last_operand(op)->type.element;
   int count = value_size(result);
   Ref *values = define_registers(emitter, result);
-  if (emit_pairwise(emitter, op))
+  if (emit_lookup(emitter, op) || emit_pairwise(emitter, op))
     return;
   if (op->code == OP_CAST) {
     memcpy(values, registers_of(emitter, op_operand(op, 0)), sizeof *values * count);

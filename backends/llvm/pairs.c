@@ -84,8 +84,7 @@ static Coordinate wanted_pair_bit(const Value *tile) {
   return is_transposed ? coordinate_transpose(bit) : bit;
 }
 
-// How far apart the registers of a pair are.
-static int pair_distance(const Value *tile) {
+int pair_distance(const Value *tile) {
   return larger(layout_register(tile->layout, wanted_pair_bit(tile)), 1);
 }
 

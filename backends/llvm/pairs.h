@@ -8,6 +8,7 @@
 
 // Whether the target adds, subtracts and multiplies this type in pairs.
 bool has_pair_arithmetic(const Emitter *emitter, Element element);
+int pair_distance(const Value *tile); // How far apart the registers of its pairs are.
 Ref emit_number_pair(Emitter *emitter, Element element, double low, double high);
 Ref emit_pair_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b);
 

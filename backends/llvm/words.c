@@ -110,7 +110,7 @@ static Ref skipped_places(Ref word) {
     return NULL;
   Ref selector = LLVMGetOperand(word, 2);
   if (LLVMGetInstructionOpcode(selector) != LLVMAdd ||
-      LLVMGetOperand(word, 0) != LLVMGetOperand(word, 1) ||
+      LLVMGetInstructionOpcode(selector) != LLVMAdd ||
       LLVMConstIntGetZExtValue(LLVMGetOperand(selector, 1)) != IN_ORDER)
     return NULL;
   return LLVMGetOperand(selector, 0);
