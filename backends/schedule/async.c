@@ -41,21 +41,33 @@ static Op *find_replacement(const Op *start) {
   if (index < 0)
     return NULL;
   const Value *next = loop_carried(loop, index).next;
+  while (value_is(next, OP_TRANSPOSE)) // It only renames registers.
+    next = op_operand(next->op, 0);
   for (Op *op = start->next; op; op = op->next)
     if (op->results.count && op_result(op) == next)
       return op;
   return NULL;
 }
 
-// Moves an elementwise op down to the yield of its block, if nothing else uses it.
+// The transposition in its block that alone uses an op's result; null if there is none.
+static Op *sole_transposition(const Op *op) {
+  const Value *tile = op_result(op);
+  Op *user = tile->use_count == 1 ? tile->uses->user : NULL;
+  return user && user->code == OP_TRANSPOSE && user->block == op->block ? user : NULL;
+}
+
+// Moves an elementwise op, and its transpositions, down to the yield, if nothing else uses them.
 static void sink_to_yield(Kernel *kernel, Op *op) {
-  Op *yield = region_yield(op->block);
-  FOR_EACH_USE (use, op_result(op)) {
+  Op *yield = region_yield(op->block), *last = op;
+  while (sole_transposition(last))
+    last = sole_transposition(last);
+  FOR_EACH_USE (use, op_result(last)) {
     if (use->user != yield)
       return;
   }
   Builder end = builder_before(kernel, yield);
-  op_move(&end, op);
+  for (; op; op = sole_transposition(op))
+    op_move(&end, op);
 }
 
 static bool must_follow_wait(const Op *op, const Op *start) {
