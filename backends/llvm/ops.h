@@ -7,7 +7,7 @@
 
 // elementwise.c, lookup.c, pairs.c, dpx.c
 void emit_elementwise(Emitter *emitter, const Op *op);
-bool emit_lookup(Emitter *emitter, const Op *op); // False if it is no table of constants.
+bool emit_lookup(Emitter *emitter, const Op *op);   // False if it is no table of constants.
 bool emit_pairwise(Emitter *emitter, const Op *op); // False if it cannot take two at a time.
 bool emit_dpx(Emitter *emitter, const Op *op);      // False if the op has no such form.
 

@@ -4,7 +4,7 @@
 
 #include "backends/common/relabel.h"
 
-enum { MOST_TILES = 128, FUNCTION_COST = 8 };
+enum { MOST_TILES = 128, FUNCTION_COST = 8, E4M3_COST = 3, NARROW_READ_COST = 2 };
 
 // A tile on the way to a factor, and whether the factor sees it transposed.
 typedef struct Link {
@@ -65,12 +65,18 @@ static bool add_operands(Chain *chain, Link link) {
 static int cost_of(const Op *op) {
   if (op_is(op, FUNCTION) || op->code == OP_DIVIDE)
     return FUNCTION_COST;
+  if (op->code == OP_CAST && op_operand(op, 0)->type.element == ELEMENT_E4M3)
+    return E4M3_COST;
   return op_is(op, ELEMENTWISE) || op->code == OP_PICK ? 1 : 0;
 }
 
-static int run_of(Link load, DotOperand factor) {
+// Along k, ldmatrix cannot read a tile that is narrower than the factor.
+static void add_source(Conversion *conversion, Link load, const Op *dot, DotOperand factor) {
+  int bits = element_info[load.tile->type.element].bits;
   bool lies_along_k = factor_major(factor, load.is_transposed) == K_MAJOR;
-  return lies_along_k ? 1 : larger(16 / element_info[load.tile->type.element].bits, 1);
+  conversion->source_run = larger(conversion->source_run, lies_along_k ? 1 : larger(16 / bits, 1));
+  if (lies_along_k && bits < element_info[op_operand(dot, factor)->type.element].bits)
+    conversion->cost += NARROW_READ_COST;
 }
 
 Conversion find_conversion(const Op *dot, DotOperand factor) {
@@ -88,7 +94,7 @@ Conversion find_conversion(const Op *dot, DotOperand factor) {
       return (Conversion){0};
     conversion.cost += cost_of(link.tile->op);
     if (value_is(link.tile, OP_LOAD))
-      conversion.source_run = larger(conversion.source_run, run_of(link, factor));
+      add_source(&conversion, link, dot, factor);
   }
   return conversion.source_run ? conversion : (Conversion){0};
 }

@@ -80,8 +80,8 @@ typedef struct Copy {
 
 // The constant, if it is from 1 to LARGEST_FACTOR; else 0.
 static int small_constant(const Value *value) {
-  bool is_small = value_is(value, OP_CONSTANT) && value->op->number >= 1 &&
-                  value->op->number <= LARGEST_FACTOR;
+  bool is_small =
+      value_is(value, OP_CONSTANT) && value->op->number >= 1 && value->op->number <= LARGEST_FACTOR;
   return is_small ? (int)value->op->number : 0;
 }
 
