@@ -5,7 +5,8 @@
 #include "isa/targets/occupancy.h"
 
 enum {
-  OVERHEAD = 24, // Addresses, indices and temporaries.
+  OVERHEAD = 24,        // Addresses, indices and temporaries.
+  FRAGMENTS_AHEAD = 32, // What ptxas adds to a product's needs, where it can.
   // What setmaxnreg can give a thread of a role.
   LEAST_REGISTERS = 24,
   MOST_REGISTERS = 240,
@@ -156,7 +157,8 @@ static int safe_registers(const Lowering *lowering, int limit) {
 // count is too rough to follow them into the SM's partitions.
 static int blocks_by_registers(const Lowering *lowering) {
   int needed = neediest_role(lowering)->registers_needed;
-  int taken = smaller(needed + needed / 8, registers_at_entry(lowering, 1));
+  int extra = lowering_has(lowering, OP_DOT) ? FRAGMENTS_AHEAD : needed / 8;
+  int taken = smaller(needed + extra, registers_at_entry(lowering, 1));
   int each = round_up(taken, REGISTER_GRANULARITY);
   return lowering->platform.target->registers_per_sm / (each * lowering->entry.threads);
 }

@@ -12,7 +12,7 @@ enum {
   ACCESS_ARITHMETIC = 2, // For the address and the bounds of one access.
   INTEGER_DIVISION = 16,
   SOFTWARE_CAST = 8, // To or from a float that the target does not know.
-  HANDSHAKE = 6,     // To wait for a slot or release it, with its cursors.
+  HANDSHAKE = 10,    // To wait for a slot or release it, with its cursors.
 };
 
 enum { LINE_BYTES = 128 }; // L1 looks up one line in a clock.
@@ -162,7 +162,9 @@ static void add_reduction(Counter *counter, const Op *reduce) {
                  held_elements(tile) - results + shuffles);
   add_issue(counter, shuffles);
   add_shared_bytes(counter, shuffles * counter->warps * WARP_SIZE * 4);
-  counter->demand.latency = rounds * (chip->latency.shuffle + chip->latency.arithmetic);
+  // The few results then go through a chain of their own, with nothing beside it.
+  double chain = chip->latency.special + 4 * chip->latency.arithmetic;
+  counter->demand.latency = rounds * (chip->latency.shuffle + chip->latency.arithmetic) + chain;
 }
 
 // ---- Shared memory
@@ -299,7 +301,10 @@ static void add_access(Counter *counter, const Op *access) {
   add_issue(counter, pieces);
   add_logic(counter, ACCESS_ARITHMETIC * pieces);
   double lines = rows * ceil(row_bytes / LINE_BYTES);
-  counter->demand.busy[UNIT_SHARED] += fmax(lines, pieces * counter->warps);
+  double lookups = fmax(lines, pieces * counter->warps);
+  double *shared = &counter->demand.busy[UNIT_SHARED];
+  bool is_direct = ring && ring->completion == COMPLETION_COPY_GROUPS; // It passes through once.
+  *shared = is_direct ? fmax(*shared, lookups) : *shared + lookups;
   if (buffer && buffer->type.element != type.element)
     add_cast(counter, type.element, buffer->type.element, elements);
 }

@@ -7,6 +7,7 @@
 #include "backends/plan/concessions.h"
 #include "isa/targets/occupancy.h"
 
+#include <limits.h>
 #include <math.h>
 
 enum { FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16 };
@@ -25,7 +26,8 @@ typedef struct Search {
   bool is_thorough; // It is the last for this kernel, so it also tries what seldom pays.
   double bound;     // Only a plan that costs less is of use.
   Candidate best;
-  double foreseen; // The least cost that any count of stages has promised.
+  double foreseen;      // The least cost that any count of stages has promised.
+  int fewest_registers; // That any candidate has needed.
 } Search;
 
 static CopyMethod best_copy_method(const BackendOptions *options) {
@@ -60,6 +62,7 @@ static Candidate try_choices(Search *search, Choices choices) {
     search->best = candidate;
   search->bound = fmin(search->bound, candidate.cost);
   search->foreseen = fmin(search->foreseen, candidate.best_stages.cost);
+  search->fewest_registers = smaller(search->fewest_registers, candidate.registers);
   return candidate;
 }
 
@@ -137,6 +140,7 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
 
 static void run_search(Search *search) {
   search->best.cost = search->foreseen = INFINITY;
+  search->fewest_registers = INT_MAX;
   if (search->options->warps) {
     try_warps(search, search->options->warps);
     return;
@@ -146,6 +150,7 @@ static void run_search(Search *search) {
                      !first.repeats_products && !(first.shortages & SHORT_OF_REGISTERS);
   if (is_hopeless || search->foreseen >= oversized_cost)
     return;
+  first.registers = search->fewest_registers;
   if (first.shortages & SHORT_OF_REGISTERS && leaves_registers_idle(search, &first))
     try_warps(search, MOST_WARPS);
   else if (has_registers_for(search, &first, FIRST_WARPS / 2))

@@ -12,6 +12,9 @@
 
 enum { MOST_PENDING = 8 }; // Of the asynchronous products that are told apart.
 
+// With no second warp on its scheduler, each short stall of a warp leaves the units idle.
+static const double lone_warp_factor = 1.15;
+
 typedef struct Walk {
   const Lowering *lowering;
   const Chip *chip;
@@ -61,8 +64,10 @@ static double team_clocks(const Walk *walk, const Pass *pass, const Demand *dema
 }
 
 static void end_phase(const Walk *walk, Pass *pass) {
-  pass->now +=
-      pass->load_latency + hypot(team_clocks(walk, pass, &pass->phase), pass->phase.latency);
+  double clocks = team_clocks(walk, pass, &pass->phase);
+  if (pass->stretch.role->warps <= walk->chip->schedulers)
+    clocks *= lone_warp_factor;
+  pass->now += pass->load_latency + hypot(clocks, pass->phase.latency);
   if (pass->phase.busy[UNIT_SHARED] > 0) // Its first reads hide behind nothing.
     pass->now += walk->chip->latency.shared;
   Demand within_sm = pass->phase;

@@ -16,7 +16,7 @@ static void renew_buffers(Lowering *lowering, Block *body) {
   WALK_OPS(op, body) {
     if (op->code == OP_SHARE)
       value_set_buffer(op_result(op), lowering_copy_buffer(lowering, op_result(op)->buffer));
-    else if (op_buffer(op) && !op_ring(op))
+    else if (op_buffer(op) && !op_ring(op) && !op_is(op, WRITES_TENSOR)) // TMA reads on from those.
       op_set_buffer(op, lowering_copy_buffer(lowering, op_buffer(op)));
   }
 }

@@ -19,26 +19,41 @@ static void measure_grid(Lowering *lowering, const Op *grid) {
   }
 }
 
-// Points whose loops only end at different places still read the same tiles up to there. So here,
-// unlike in a Fact, a loop's index has only the axes of its start.
+// Whether neighbouring points run much the same iterations of a loop whose start they compute, as
+// with a sliding window. The typical start is half-way along the axes that it depends on.
+static bool ranges_overlap(const Lowering *lowering, const Op *loop, uint32_t axes) {
+  double step = 2 * typical(lowering, loop_from(loop));
+  for (int axis = 0; axis < lowering->typical.rank; axis++)
+    step /= axes >> axis % AXES_IN_A_SET & 1 ? lowering->typical.extents[axis] : 1;
+  return loop->loop.trips > 2 * step;
+}
+
+// Points whose loops only end at different places, or overlap, still read the same tiles. So here,
+// unlike in a Fact, a loop's index has only the axes along which its ranges lie apart.
 static void find_read_axes(Lowering *lowering) {
   const Kernel *kernel = lowering->kernel;
   uint32_t *read_axes = ARENA_ARRAY(lowering->arena, uint32_t, kernel->parameters.count);
   uint32_t *axes = ARENA_ARRAY(lowering->arena, uint32_t, kernel->value_count);
+  bool *is_loaded = ARENA_ARRAY(lowering->arena, bool, kernel->value_count);
   for (int id = 0; id < kernel->value_count; id++)
     axes[id] = lowering->facts[id].axes;
   WALK_OPS(op, kernel->top) {
-    if (op->code == OP_FOR)
-      axes[loop_index(op)->id] = axes[loop_from(op)->id];
+    if (op->code == OP_FOR) {
+      int from = loop_from(op)->id;
+      bool overlaps = !is_loaded[from] && ranges_overlap(lowering, op, axes[from]);
+      axes[loop_index(op)->id] = overlaps ? 0 : axes[from];
+    }
     if (op->code != OP_LOAD && !op_is(op, ELEMENTWISE))
       continue;
-    int count = op->code == OP_LOAD ? op->slice.rank : op->operands.count;
-    uint32_t *result = &axes[op_result(op)->id];
-    *result = 0;
-    for (int i = 0; i < count; i++)
-      *result |= axes[op_operand(op, i)->id];
+    int result = op_result(op)->id;
+    axes[result] = 0;
+    is_loaded[result] = op->code == OP_LOAD;
+    for (int i = 0; i < (op->code == OP_LOAD ? op->slice.rank : op->operands.count); i++) {
+      axes[result] |= axes[op_operand(op, i)->id];
+      is_loaded[result] |= is_loaded[op_operand(op, i)->id];
+    }
     if (op->code == OP_LOAD)
-      read_axes[op->slice.parameter] |= *result;
+      read_axes[op->slice.parameter] |= axes[result];
   }
   lowering->typical.read_axes = read_axes;
 }
@@ -53,9 +68,9 @@ void find_facts(Lowering *lowering) {
   lowering->facts = ir_analyse(kernel);
   lowering->fact_count = kernel->value_count;
   measure_grid(lowering, kernel_grid(kernel));
-  find_read_axes(lowering);
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_FOR)
       guess_trips(lowering, op);
   }
+  find_read_axes(lowering);
 }

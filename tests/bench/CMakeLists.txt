@@ -1,4 +1,4 @@
-foreach(name workloads probes predict rehearsal spellings)
+foreach(name workloads probes predict planning rehearsal spellings)
   tilec_python_test(bench/${name} ${name}_test.py)
 endforeach()
 

@@ -1,0 +1,47 @@
+"""What the planner chooses where one plan is clearly the best."""
+
+import re
+import unittest
+
+from harness import ROOT, main, tilec
+
+RAGGED = ROOT / "tools/bench/user_kernels/ragged.tile"
+
+
+def plan(words):
+    """The `auto`s, the warps, the stages and the copy method."""
+    text = tilec(f"compile {words} --assume-aligned --emit lowered:pad").stdout
+    warps, stages, copy = re.findall(r"warps (\d+), stages (\d+), copy (\w+)", text)[0]
+    autos = {name: int(size) for name, size in re.findall(r"\b(B[MNK]) = (\d+)", text)}
+    return autos | {"warps": int(warps), "stages": int(stages), "copy": copy}
+
+
+class Latency(unittest.TestCase):
+    def test_several_shallow_stages_beat_few_deep_ones(self):
+        for words in ("linear --cluster 1", "matmul -D T=tf32"):
+            self.assertGreaterEqual(plan(f"{words} --target sm_90a")["stages"], 3, words)
+        self.assertGreaterEqual(plan("attention -D D=256 --target sm_80")["stages"], 2)
+
+    def test_tma_is_given_up_where_its_producer_leaves_too_few_registers(self):
+        self.assertEqual(plan("matmul --target sm_90 -D BM=128 -D BN=256")["copy"], "async")
+
+
+class Sizes(unittest.TestCase):
+    def test_few_rows_get_enough_blocks_to_fill_the_gpu(self):
+        chosen = plan("linear --target sm_90a -D M=16 -D N=4096 -D K=4096")
+        self.assertLessEqual(chosen["BM"], 64)
+        self.assertLessEqual(chosen["BN"], 64)
+
+    def test_rows_counted_in_memory_get_tiles_to_suit_their_tensor(self):
+        for target in ("sm_80", "sm_90a"):
+            self.assertGreaterEqual(plan(f"{RAGGED} --target {target}")["BM"], 128)
+        self.assertLessEqual(plan(f"{RAGGED} --target sm_80 -D A=128 -D E=8")["BM"], 32)
+
+
+class Occupancy(unittest.TestCase):
+    def test_a_block_may_take_all_the_shared_memory_that_it_can_have(self):
+        self.assertEqual(plan("matmul -D T=e4m3 --target sm_52")["stages"], 2)
+
+
+if __name__ == "__main__":
+    main()
