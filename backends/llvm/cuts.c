@@ -184,7 +184,8 @@ static void walk_down(Emitter *emitter, const Patch *patch, const Walk *walk, in
   Ref offset = LLVMBuildXor(builder, walk->offset, emit_linear(emitter, &trips, loop.index), "");
   for (int row = 0; row < trip_rows; row += walk->rows_at_once) {
     Ref own = emit_int(emitter, linear_apply(offsets, ROW(row) | COLUMN(column)));
-    piece.shared = LLVMBuildAdd(builder, patch->address, LLVMBuildXor(builder, offset, own, ""), "");
+    piece.shared =
+        LLVMBuildAdd(builder, patch->address, LLVMBuildXor(builder, offset, own, ""), "");
     piece.is_inside = is_below(emitter, emit_add(emitter, first_row, row), row_end);
     move(emitter, &piece);
     piece.global = LLVMBuildAdd(builder, piece.global, step, "");
@@ -235,8 +236,8 @@ static void store_piece(Emitter *emitter, const Piece *piece) {
   assembly_add(&load, NULL, PTX_LOAD_SHARED, "%s %o, [%v];", format.suffix, 0, format.word_count,
                piece->shared);
   assembly_finish(&load, words);
-  emit_instruction(emitter, piece->is_inside, PTX_STORE_GLOBAL,
-                   "%s [%v], %l;", format.suffix, piece->global, words, format.word_count);
+  emit_instruction(emitter, piece->is_inside, PTX_STORE_GLOBAL, "%s [%v], %l;", format.suffix,
+                   piece->global, words, format.word_count);
 }
 
 void emit_cut_store(Emitter *emitter, const Patch *patch) {

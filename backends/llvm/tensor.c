@@ -65,7 +65,8 @@ static bool may_straddle_zero(const Emitter *emitter, const Op *op) {
   const Value *row = slice_start(op, slice_axis(&op->slice, 0));
   const Value *column = slice_start(op, op->slice.rank - 1);
   return lowering_fact(emitter->lowering, row).zero_bits < bits_log2(op_buffer(op)->box_rows) ||
-         lowering_fact(emitter->lowering, column).zero_bits < bits_log2(op_buffer(op)->type.columns);
+         lowering_fact(emitter->lowering, column).zero_bits <
+             bits_log2(op_buffer(op)->type.columns);
 }
 
 // TMA cannot stop at a limit, or start at a negative position, so the warp stores such a box.

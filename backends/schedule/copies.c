@@ -90,11 +90,12 @@ static Reason detailed_reason(const Lowering *lowering, const Op *load, CopyMeth
 }
 
 static Subject copy_subject(const Lowering *lowering, const Op *load, CopyMethod method) {
-  return (Subject){SUBJECT_COPY_METHOD, .copy = {.method = method,
-                                                 .buffer = op_result(load)->buffer,
-                                                 .tensor = lowering_tensor(lowering, load)->name,
-                                                 .tile = op_result(load)->type,
-                                                 .piece_bytes = piece_bytes(lowering, load, method)}};
+  return (Subject){SUBJECT_COPY_METHOD,
+                   .copy = {.method = method,
+                            .buffer = op_result(load)->buffer,
+                            .tensor = lowering_tensor(lowering, load)->name,
+                            .tile = op_result(load)->type,
+                            .piece_bytes = piece_bytes(lowering, load, method)}};
 }
 
 void remark_cut_tiles(Lowering *lowering, const Op *access) {

@@ -1,7 +1,7 @@
 // Sends a point's results out through shared memory and TMA, so that the threads go on to the next
 // point while the stores drain. Each warp has room for a few boxes of its own and needs no barrier.
-#include "backends/schedule/schedule.h"
 #include "backends/schedule/copies.h"
+#include "backends/schedule/schedule.h"
 #include "ir/slope.h"
 
 enum { MOST_BOX_ROWS = 32 };
@@ -64,7 +64,8 @@ static void stage_store(Lowering *lowering, Op *store) {
   int warps = lowering_role(lowering, store)->warps;
   int box_bytes = box.rows * box.columns * element_info[box.element].bytes;
   int boxes = 1 << bits_count(tile->layout->registers & ~type_bits(box));
-  int boxes_at_once = smaller(boxes, (int)bits_highest(lowering_free_shared(lowering) / (warps * box_bytes)));
+  int boxes_at_once =
+      smaller(boxes, (int)bits_highest(lowering_free_shared(lowering) / (warps * box_bytes)));
   if (boxes_at_once < smaller(boxes, 2))
     return;
   Buffer *buffer = lowering_add_buffer(

@@ -46,7 +46,7 @@ static void append_factors(Assembly *assembly, const Op *dot, const FactorDescri
   if (value_is_shared(dot_left(dot)))
     assembly_append(assembly, "%v", wgmma_descriptor_at(emitter, &descriptors[DOT_LEFT], in_left));
   else
-    wgmma_append_left(assembly, product, at, k);
+    wgmma_append_left(assembly, dot, at, k);
   assembly_append(assembly, ", %v",
                   wgmma_descriptor_at(emitter, &descriptors[DOT_RIGHT], in_right));
   if (matrix_is_sparse(product->instruction))

@@ -73,7 +73,23 @@ static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k) {
                  words[i]);
 }
 
+// A factor that an earlier iteration rounded for this product has registers of its own already.
+// Behind a branch, ptxas would keep some of the copies.
+static bool needs_no_copy(const Op *dot) {
+  const Value *left = dot_left(dot);
+  if (left->op || left->block != dot->block || block_count(op_product(dot)) > 1 ||
+      !value_is(yielded_for(left), OP_CAST) || !block_has(dot->block, OP_RESCALE))
+    return false;
+  FOR_EACH_USE (use, left) {
+    if (use->user->code != OP_DOT_WAIT && (use->user != dot || use->operand != DOT_LEFT))
+      return false;
+  }
+  return true;
+}
+
 void wgmma_copy_left(Assembly *assembly, const Op *dot) {
+  if (needs_no_copy(dot))
+    return;
   const Product *product = op_product(dot);
   int copy_count = first_copy(product, 0, product->k);
   assembly_append(assembly, "\n\t.reg .b32 left<%d>;", copy_count);
@@ -82,7 +98,14 @@ void wgmma_copy_left(Assembly *assembly, const Op *dot) {
       copy_fragment(assembly, dot, block, k);
 }
 
-void wgmma_append_left(Assembly *assembly, const Product *product, Coordinate at, int k) {
+void wgmma_append_left(Assembly *assembly, const Op *dot, Coordinate at, int k) {
+  const Product *product = op_product(dot);
+  if (needs_no_copy(dot)) {
+    Ref words[FRAGMENT_WORDS];
+    gather_words(assembly->emitter, dot, product_depth(product, DOT_LEFT, k), words);
+    assembly_append(assembly, "%l", words, FRAGMENT_WORDS);
+    return;
+  }
   int first = first_copy(product, (int)bits_gather(at, block_bits(product)), k);
   assembly_append(assembly, "{left%d, left%d, left%d, left%d}", first, first + 1, first + 2,
                   first + 3);

@@ -9,6 +9,6 @@
 void wgmma_copy_left(Assembly *assembly, const Op *dot);
 
 // Appends the copy of the fragment for the result's rows at `at`, and this step of k.
-void wgmma_append_left(Assembly *assembly, const Product *product, Coordinate at, int k);
+void wgmma_append_left(Assembly *assembly, const Op *dot, Coordinate at, int k);
 
 #endif
