@@ -65,17 +65,20 @@ void emit_atomic_add(Emitter *emitter, const Op *op) {
   if (shares_guards)
     window.bound[1] = NULL;
   int row_size = 1 << bits_count(holder.layout.registers & ALL_COLUMNS);
+  int row = 0;
   for (int first = 0; first < value_size(tile); first += row_size) {
-    PieceAddress row = address_piece(emitter, &window, layout_coordinate(&holder.layout, first));
-    bool branches = shares_guards && row.is_in_range;
-    LLVMBasicBlockRef next_row = branches ? emit_branch(emitter, row.is_in_range) : NULL;
-    for (int i = first; i < first + row_size; i += format.count) {
+    int next = coordinate_row(layout_coordinate(&holder.layout, first));
+    window_move_down(emitter, &window, next - row);
+    row = next;
+    Ref guard = shares_guards ? address_piece(emitter, &window, 0).is_in_range : NULL;
+    LLVMBasicBlockRef next_row = guard ? emit_branch(emitter, guard) : NULL;
+    for (int i = 0; i < row_size; i += format.count) {
       PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
       if (shares_guards)
         piece.is_in_range = NULL;
-      add_piece(emitter, &format, piece, registers_of(emitter, tile) + i);
+      add_piece(emitter, &format, piece, registers_of(emitter, tile) + first + i);
     }
-    if (branches)
+    if (guard)
       emit_join(emitter, next_row);
   }
 }

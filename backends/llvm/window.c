@@ -85,6 +85,13 @@ Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   return window;
 }
 
+void window_move_down(Emitter *emitter, Window *window, int rows) {
+  if (!rows)
+    return;
+  window->address = advance(emitter, window->address, emit_int(emitter, rows), window->stride[0]);
+  window->position[0] = emit_add(emitter, window->position[0], rows);
+}
+
 PieceAddress address_piece(Emitter *emitter, const Window *window, Coordinate at) {
   PieceAddress piece = {window->address, window->guard, 0};
   for (int side = 1; side >= 0; side--) {

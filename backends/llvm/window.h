@@ -21,6 +21,9 @@ typedef struct PieceAddress {
 
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder);
 
+// Moves a window some rows on. Steps of one size need only one multiple of the stride in registers.
+void window_move_down(Emitter *emitter, Window *window, int rows);
+
 // Of the element at `at` from the thread's first.
 PieceAddress address_piece(Emitter *emitter, const Window *window, Coordinate at);
 
