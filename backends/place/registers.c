@@ -45,6 +45,24 @@ static int copy_addresses(const Lowering *lowering, const Role *role) {
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
+// Threads that read a swizzled factor keep an address for each of a row's steps, all through the
+// outermost loop. The overhead covers those of a few factors.
+static int fragment_addresses(const Role *role) {
+  enum { FOR_EACH_FACTOR = 4, COVERED_FACTORS = 4 };
+  int most = 0;
+  WALK_OPS(loop, role->region) {
+    if (loop->code != OP_FOR || op_is_grid_loop(loop))
+      continue;
+    int factors = 0;
+    WALK_OPS(op, loop_body(loop)) {
+      if (op_is(op, WHOLE_DOT))
+        factors += value_is_shared(dot_left(op)) + value_is_shared(dot_right(op));
+    }
+    most = larger(most, factors);
+  }
+  return FOR_EACH_FACTOR * larger(most - COVERED_FACTORS, 0);
+}
+
 // TMA takes neither a tile that a limit cuts, nor a side load.
 static bool copies_by_threads(const Lowering *lowering, const Role *producer) {
   WALK_OPS(op, producer->region) {
@@ -57,7 +75,8 @@ static bool copies_by_threads(const Lowering *lowering, const Role *producer) {
 static int registers_needed(const Lowering *lowering, const Role *role) {
   if (role->is_one_thread)
     return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
-  return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role);
+  return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role) +
+         fragment_addresses(role);
 }
 
 static int shortfall(const Role *role) {
