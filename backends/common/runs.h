@@ -10,7 +10,7 @@
 typedef struct WarpRuns {
   int length;        // In elements.
   Coordinate others; // The bits that tell the runs apart.
-  int pitch;         // In bytes. A run cannot be swizzled, so a gap spreads the runs over the banks.
+  int pitch; // In bytes. A run cannot be swizzled, so a gap spreads the runs over the banks.
 } WarpRuns;
 
 // `rounds` are register bits, of which a round has one value. The layout must not be skewed.

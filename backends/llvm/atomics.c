@@ -60,8 +60,8 @@ void emit_atomic_add(Emitter *emitter, const Op *op) {
   Window window = open_window(emitter, op, &holder);
   window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &holder));
   WordFormat format = word_format(emitter, tile->type.element, op->slice.width);
-  bool shares_guards = can_use(emitter, add_instruction(format.element)) &&
-                       has_whole_rows(emitter->lowering, op);
+  bool shares_guards =
+      can_use(emitter, add_instruction(format.element)) && has_whole_rows(emitter->lowering, op);
   if (shares_guards)
     window.bound[1] = NULL;
   int row_size = 1 << bits_count(holder.layout.registers & ALL_COLUMNS);

@@ -61,7 +61,8 @@ typedef struct Span {
   Ref skipped; // Before `from`.
 } Span;
 
-static Span cut_to_range(Emitter *emitter, const Window *window, int side, int distance, int count) {
+static Span cut_to_range(Emitter *emitter, const Window *window, int side, int distance,
+                         int count) {
   if (!window->position[side])
     return (Span){emit_int(emitter, 0), emit_int(emitter, 1), emit_int(emitter, 0)};
   Ref start = emit_add(emitter, window->position[side], distance);

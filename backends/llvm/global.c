@@ -46,8 +46,8 @@ void emit_store(Emitter *emitter, const Op *op) {
     PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
     Ref words[4];
     words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
-    emit_instruction(emitter, piece.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;",
-                     format.suffix, piece.address, piece.offset, words, format.word_count);
+    emit_instruction(emitter, piece.is_in_range, PTX_STORE_GLOBAL, "%s [%v+%d], %l;", format.suffix,
+                     piece.address, piece.offset, words, format.word_count);
   }
 }
 

@@ -107,7 +107,9 @@ class Backward(NumPyTest):
         for target in BACK_ENDS:
             for name, array in wanted.items():
                 np.save(name, np.full(array.shape, 0.0 if name == "dq" else np.nan))
-            self.assertEqual(tilec(f"run {words} --target {target} {self.files} {files}").stderr, "")
+            self.assertEqual(
+                tilec(f"run {words} --target {target} {self.files} {files}").stderr, ""
+            )
             for name, array in wanted.items():
                 with self.subTest(name, target=target):
                     error = np.linalg.norm(np.load(f"{name}.npy") - array)
