@@ -45,6 +45,10 @@ static int copy_addresses(const Lowering *lowering, const Role *role) {
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
+static bool is_swizzled(const Value *factor) {
+  return value_is_shared(factor) && factor->buffer->panels.is_swizzled;
+}
+
 // Threads that read a swizzled factor keep an address for each of a row's steps, all through the
 // outermost loop. The overhead covers those of a few factors.
 static int fragment_addresses(const Role *role) {
@@ -56,7 +60,7 @@ static int fragment_addresses(const Role *role) {
     int factors = 0;
     WALK_OPS(op, loop_body(loop)) {
       if (op_is(op, WHOLE_DOT))
-        factors += value_is_shared(dot_left(op)) + value_is_shared(dot_right(op));
+        factors += is_swizzled(dot_left(op)) + is_swizzled(dot_right(op));
     }
     most = larger(most, factors);
   }
