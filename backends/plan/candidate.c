@@ -52,6 +52,16 @@ static bool can_deepen(const Lowering *lowering, const Ring *ring, int slots) {
   return slots >= lowering->choices.stages && slots > 2 && ring->completion != COMPLETION_STORES;
 }
 
+// With one stage, tiles that are used in turn can have the same bytes.
+static int bytes_shared_at_best(const Ring *ring) {
+  int sum = 0, largest = 0;
+  for (int i = 0; i < ring->buffers.count; i++) {
+    sum += buffer_slot_bytes(ring->buffers.items[i]);
+    largest = larger(largest, buffer_slot_bytes(ring->buffers.items[i]));
+  }
+  return ring_joins_roles(ring) ? 0 : sum - largest;
+}
+
 // Leaves the ops as they are, so the lowering is then only good for its estimate.
 static void pretend_stages(Lowering *lowering, Depths lowered, int stages) {
   int64_t bytes = lowered.shared_bytes;
@@ -61,6 +71,8 @@ static void pretend_stages(Lowering *lowering, Depths lowered, int stages) {
     ring->slots = can_deepen(lowering, ring, slots) ? stages : smaller(slots, stages);
     for (int j = 0; j < ring->buffers.count; j++)
       bytes += (int64_t)(ring->slots - slots) * buffer_slot_bytes(ring->buffers.items[j]);
+    if (slots > 1 && stages == 1 && lowered.shared_bytes > shared_room(lowering->platform.target))
+      bytes -= bytes_shared_at_best(ring);
   }
   lowering->entry.shared_bytes = (int)fmin(fmax((double)bytes, 0), INT32_MAX / 2);
   fit_blocks(lowering);

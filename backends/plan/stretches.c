@@ -130,8 +130,7 @@ static void add_access(const Walk *walk, Pass *pass, const Op *access, double ch
   add_to_phase(pass, &traffic, chance);
 }
 
-// Reads of shared memory queue behind the copy's lookups of lines, which are half of its time
-// there.
+// Reads of shared memory queue behind a copy, so about half of its time there is not hidden.
 static void start_copy(Pass *pass, const Demand *demand, double chance) {
   double clocks = chance * demand->busy[UNIT_SHARED] / 2;
   pass->now += clocks / pass->stretch.teams;
