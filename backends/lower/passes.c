@@ -81,7 +81,7 @@ static const Pass passes[] = {
     {"sparse", expand_sparse_tiles,
      .needs = HAS_PRODUCTS, .gives = HAS_DENSE_TILES},
     {"widths", choose_widths,
-     .needs = HAS_FACTS | HAS_BYTES, .gives = HAS_WIDTHS},
+     .needs = HAS_PRODUCTS | HAS_FACTS | HAS_BYTES, .gives = HAS_WIDTHS},
     {"staging", stage_operands,
      .needs = HAS_PRODUCTS | HAS_DENSE_TILES | HAS_WIDTHS, .gives = HAS_BUFFERS},
 

@@ -1,7 +1,10 @@
 // Finds how many neighbouring elements each access may move at once: a piece must be aligned, and
 // wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition.
+#include "backends/common/product.h"
 #include "backends/common/runs.h"
 #include "backends/select/select.h"
+
+enum { WORD_BYTES = 4, THIN_ROWS = 32 };
 
 static int within_divisor(const Lowering *lowering, int width, const Value *value) {
   return 1 << smaller(bits_log2(width), lowering->facts[value->id].zero_bits);
@@ -27,6 +30,28 @@ static bool may_add_several(const Lowering *lowering, const Op *add, bool has_do
   return adds_vectors(lowering, add) || (has_dot && lowering->choices.copy == COPY_TMA);
 }
 
+// Whether a block converts a factor for so thin a result that even its rows of scales count.
+static bool has_thin_conversion(const Block *block) {
+  for (const Op *op = block->first; op; op = op->next) {
+    const Product *product = op_product(op);
+    if (product && smaller(product->m, product->n) <= THIN_ROWS &&
+        (product->factors[DOT_LEFT].conversion_cost || product->factors[DOT_RIGHT].conversion_cost))
+      return true;
+  }
+  return false;
+}
+
+// There, a row is asked for the least that cp.async needs.
+static void widen_rows(const Lowering *lowering, Block *body) {
+  FOR_EACH_OP(op, body) {
+    if (op->code != OP_LOAD)
+      continue;
+    int word = WORD_BYTES / element_info[op_result(op)->type.element].bytes;
+    if (op->slice.width < word && width_of(lowering, op) >= word)
+      op->slice.width = word;
+  }
+}
+
 void choose_widths(Lowering *lowering) {
   bool has_dot = lowering_has(lowering, OP_DOT) || lowering_has(lowering, OP_SPARSE_DOT);
   WALK_OPS(op, lowering->kernel->top) {
@@ -37,5 +62,11 @@ void choose_widths(Lowering *lowering) {
     bool is_single = op->code == OP_ATOMIC_ADD && !may_add_several(lowering, op, has_dot);
     bool is_wide = lowering->choices.is_aligned && !is_minor && !is_single;
     op->slice.width = is_wide ? width_of(lowering, op) : 1;
+  }
+  if (!lowering->choices.is_aligned || !platform_has(lowering->platform, PTX_COPY_ASYNC))
+    return;
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code == OP_FOR && has_thin_conversion(loop_body(op)))
+      widen_rows(lowering, loop_body(op));
   }
 }
