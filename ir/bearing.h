@@ -5,13 +5,15 @@
 
 #include "ir/ir.h"
 
-typedef enum Bearing {
+enum {
   BEARING_LENGTHENS = 1 << 0, // Some loop is the longer, the larger it is.
   BEARING_SHORTENS = 1 << 1,
   BEARING_DIVIDES = 1 << 2, // It is the divisor in some loop's bound.
-} Bearing;
+};
 
-// A set of those for each value, by id.
+typedef unsigned Bearing; // A set of those.
+
+// For each value, by id.
 const Bearing *ir_find_bearings(const Kernel *kernel);
 
 #endif

@@ -10,7 +10,7 @@ import scripts
 from harness import NO_PTXAS, PTXAS, TILEC, FolderTest, main
 from planning import Result
 
-NAME = "layernorm 4096x768"
+NAME = "merge 16k"
 
 
 def planning(**options):
