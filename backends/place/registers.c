@@ -163,7 +163,7 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
   move_registers(lowering, donor, donor->registers_needed, smaller(most_blocks, 2));
   if (shortfall(neediest_role(lowering)) + OVERHEAD > 0)
     move_registers(lowering, donor, donor->registers_needed, 1);
-  if (shortfall(neediest_role(lowering)) + REGISTER_GRANULARITY > 0) // Its spills would cost more.
+  if (shortfall(neediest_role(lowering)) + OVERHEAD > 0) // Its spills would cost more.
     move_registers(lowering, donor, LEAST_REGISTERS, 1);
 }
 
