@@ -15,9 +15,12 @@
 // Products whose results await the threads, and so hold registers that no sum has already.
 enum { MOST_AWAITED_PRODUCTS = 2 };
 
+// The worst state of the products that a node needs.
+typedef enum Obstacle { OBSTACLE_NONE, OBSTACLE_IN_FLIGHT, OBSTACLE_UNSTARTED } Obstacle;
+
 typedef struct Standing {
   bool is_placed;
-  bool is_blocked; // It needs a product that has not started, or whose result is in flight.
+  Obstacle obstacle;
   bool is_wanted;
   int last_product; // The number, from 1, of the latest product that it is or that it needs.
 } Standing;
@@ -92,18 +95,21 @@ static void place_needs(Sequencer *sequencer, const Node *goal) {
   standing_of(sequencer, goal)->is_wanted = false;
 }
 
-static bool is_blocked(const Sequencer *sequencer, const Node *node) {
+static Obstacle find_obstacle(const Sequencer *sequencer, const Node *node) {
+  Obstacle obstacle = OBSTACLE_NONE;
   for (int i = 0; i < node->predecessors.count; i++) {
     Edge edge = node->predecessors.items[i];
     const Standing *before = standing_of(sequencer, edge.node);
     if (!edge_is_within_trip(node, edge))
       continue;
-    if (!before->is_placed && (before->is_blocked || edge.node->unit == UNIT_MATRIX))
-      return true;
-    if (awaits(node, edge) && before->last_product > sequencer->landed)
-      return true;
+    if (!before->is_placed && edge.node->unit == UNIT_MATRIX)
+      return OBSTACLE_UNSTARTED;
+    if (!before->is_placed)
+      obstacle = larger(obstacle, before->obstacle);
+    else if (awaits(node, edge) && before->last_product > sequencer->landed)
+      obstacle = larger(obstacle, OBSTACLE_IN_FLIGHT);
   }
-  return false;
+  return obstacle;
 }
 
 static bool has_room_for(const Sequencer *sequencer, const Node *product) {
@@ -129,8 +135,9 @@ static Node *find_ready_product(const Sequencer *sequencer) {
     Standing *standing = &sequencer->standings[i];
     if (standing->is_placed)
       continue;
-    standing->is_blocked = is_blocked(sequencer, node);
-    if (node->unit != UNIT_MATRIX || standing->is_blocked || !has_room_for(sequencer, node))
+    standing->obstacle = find_obstacle(sequencer, node);
+    if (node->unit != UNIT_MATRIX || standing->obstacle != OBSTACLE_NONE ||
+        !has_room_for(sequencer, node))
       continue;
     if (!best || urgency(node) > urgency(best))
       best = node;
@@ -154,12 +161,32 @@ static bool overtakes_work(const Sequencer *sequencer, const Node *product) {
   return false;
 }
 
+// Computes every factor in registers that the products in flight lead to. Their results are then
+// used up before another product starts, which takes fewer registers and overlaps less. Returns how
+// many factors there were.
+static int compute_next_factors(Sequencer *sequencer) {
+  const Nodes *nodes = &sequencer->graph->order;
+  int count = 0;
+  for (int i = 0; i < nodes->count; i++) {
+    const Node *node = nodes->items[i];
+    const Standing *standing = &sequencer->standings[i];
+    if (node->unit == UNIT_MATRIX && !standing->is_placed &&
+        standing->obstacle == OBSTACLE_IN_FLIGHT && !value_is_shared(dot_left(node->op))) {
+      place_needs(sequencer, node);
+      count++;
+    }
+  }
+  return count;
+}
+
 // Starts the first product that is left, or one that is more urgent and can start sooner.
 static void start_next_product(Sequencer *sequencer, Node *first) {
   Node *product = find_ready_product(sequencer);
   if (!product) {
+    bool lacks_registers = sequencer->graph->lowering->choices.overlap == OVERLAP_WITHIN_ITERATIONS;
+    bool has_several_factors = lacks_registers && compute_next_factors(sequencer) > 1;
     place_needs(sequencer, first);
-    product = find_ready_product(sequencer);
+    product = has_several_factors ? first : find_ready_product(sequencer);
   }
   if (!product) {
     catch_up_with(sequencer, first);
