@@ -317,13 +317,25 @@ static void add_put(Counter *counter, const Op *put) {
     add_cast(counter, tile->type.element, stored, held_elements(tile));
 }
 
+// Lanes that divide the words of a tile of bytes among them each read those whole, in wide pieces.
+static void add_unshare(Counter *counter, const Value *tile) {
+  const Layout *layout = tile->layout;
+  bool is_wide =
+      layout && element_info[tile->type.element].bytes == 1 && layout->registers & COLUMN(4);
+  int lanes = is_wide ? 1 << bits_count(layout_lane_bits(layout) & COLUMN(3)) : 1;
+  if (lanes > 1)
+    add_moves(counter, layout, tile->type.element, lanes);
+  else
+    add_tile_moves(counter, tile, 1);
+}
+
 static void add_other(Counter *counter, const Op *op) {
   switch (op->code) {
   case OP_REDUCE: add_reduction(counter, op); break;
   case OP_SHUFFLE: add_shuffle(counter, op_result(op)); break;
   case OP_EXCHANGE: add_exchange(counter, op); break;
   case OP_SHARE: add_tile_moves(counter, op_operand(op, 0), 1); break;
-  case OP_UNSHARE:
+  case OP_UNSHARE: add_unshare(counter, op_result(op)); break;
   case OP_FETCH: add_tile_moves(counter, op_result(op), 1); break;
   case OP_TO_ACCUMULATOR: add_tile_moves(counter, op_operand(op, 0), 2); break;
   case OP_FROM_ACCUMULATOR: add_tile_moves(counter, op_result(op), 2); break;
