@@ -81,7 +81,8 @@ def launch_words(tilec: Path, case: Case, folder: Path) -> list[str]:
     for parameter in kernel["parameters"]:
         if table := workload.tables.get(parameter["name"]):
             path = folder / f"{parameter['name']}.npy"
-            np.save(path, np.int32(table).reshape([values[i] for i in parameter["shape"]]))
+            shape = [values[i] for i in parameter["shape"]]
+            np.save(path, np.array(table, np.int32).reshape(shape))
             words.append(f"{parameter['name']}={path}")
     return words
 
