@@ -112,12 +112,14 @@ static Value *build_quotient(Builder *at, const Copy *copy, const Op *op) {
   if (!multiple || !value_is_number(loop_from(copy->loop), 0))
     return NULL;
   int step = multiple * copy->copies;
+  int trips_for_each = divisor / step, for_each_trip = step / divisor;
+  int offset = multiple * copy->number / divisor;
   if (divisor % step == 0)
-    return build_with(at, OP_DIVIDE, copy->trip, divisor / step);
+    return build_with(at, OP_DIVIDE, copy->trip, trips_for_each);
   if (step % divisor)
     return NULL;
-  Value *first = build_with(at, OP_MULTIPLY, copy->trip, step / divisor);
-  return build_with(at, OP_ADD, first, multiple * copy->number / divisor);
+  Value *first = build_with(at, OP_MULTIPLY, copy->trip, for_each_trip);
+  return build_with(at, OP_ADD, first, offset);
 }
 
 // Replaces each of `carried` by its next value.
