@@ -84,9 +84,11 @@ static bool is_rounded(const Value *value) {
          value_is(value, OP_MULTIPLY) || value_is(value, OP_ADD);
 }
 
-// Moving d into the terms adds an error as large as a rounding of s, so s must have had one.
+// Moving d into the terms adds an error as large as a rounding of s, so s must have had one. If
+// that is not a factor's, s may hold a huge bias that y cancels, which only scaling down survives.
 static bool is_accurate(const Exponent *exponent) {
-  return exponent->inner.factors || exponent->fused.op || is_rounded(exponent->inner.source);
+  return exponent->inner.factors || exponent->fused.op ||
+         (is_rounded(exponent->inner.source) && needs_shrink(exponent));
 }
 
 // Whether a thread saves more instructions on its elements than it spends on their offsets.
