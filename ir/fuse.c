@@ -39,8 +39,7 @@ bool dot_can_take_addend(const Op *dot) {
 }
 
 static bool can_absorb_dot(const Op *sum, const Value *term) {
-  // Once a dot has its instruction, a sum beside it is a promotion, which must stay apart.
-  return can_absorb(sum, term, OP_DOT) && !term->op->dot.product && dot_can_take_addend(term->op);
+  return can_absorb(sum, term, OP_DOT) && dot_can_take_addend(term->op);
 }
 
 // The chain of dots comes down to the sum, where the addend is at hand.
