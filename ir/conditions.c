@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { MOST_COMPARISONS = 128 }; // In a loop. LLVM's time grows faster than their formulas.
+
 typedef struct Term {
   Value *fixed; // A scalar from before the loop that every element always equals, or null.
   Range range;
@@ -19,6 +21,10 @@ Value *value_origin(Value *value) {
   while (value->op && op_only_moves(value->op))
     value = op_operand(value->op, 0);
   return value;
+}
+
+bool value_is_quotient(const Value *value) {
+  return value_is(value, OP_DIVIDE) || value_is(value, OP_SHIFT_RIGHT);
 }
 
 // ---- Leaves
@@ -156,7 +162,27 @@ static bool read_absolute(Conditions *conditions, Value *value, Range sides[2]) 
   return true;
 }
 
+// A quotient such as (64 * i + iota(64)) / 1024 rises in stairs, and so has no range either.
+static const Op *read_stairs(Conditions *conditions, Value *value) {
+  value = value_origin(value);
+  if (!value_is_quotient(value) || value->type.element != ELEMENT_I32)
+    return NULL;
+  Range range = known_term(conditions, value)->range;
+  bool has_range = range.span.is_known && !range.count;
+  return !has_range && known_term(conditions, op_operand(value->op, 1))->fixed ? value->op : NULL;
+}
+
+// Compares the dividend in the quotient's place.
+static Term stairs_less(Conditions *conditions, const Op *stairs, Range bound) {
+  Formulas *formulas = &conditions->formulas;
+  Value *divisor = known_term(conditions, op_operand(stairs, 1))->fixed;
+  Range edge = range_least_dividends(formulas, stairs->code, bound, divisor);
+  return ranges_less(formulas, known_term(conditions, op_operand(stairs, 0))->range, edge);
+}
+
 static Term less(Conditions *conditions, Value *left, Value *right) {
+  if (++conditions->comparisons > MOST_COMPARISONS)
+    return (Term){0};
   Formulas *formulas = &conditions->formulas;
   Range a = known_term(conditions, left)->range, b = known_term(conditions, right)->range, sides[2];
   if (read_absolute(conditions, left, sides)) {
@@ -166,6 +192,14 @@ static Term less(Conditions *conditions, Value *left, Value *right) {
   if (read_absolute(conditions, right, sides)) {
     Term first = ranges_less(formulas, a, sides[0]);
     return disjunction(formulas, first, ranges_less(formulas, a, sides[1]));
+  }
+  const Op *stairs = read_stairs(conditions, left);
+  if (stairs)
+    return stairs_less(conditions, stairs, b);
+  stairs = read_stairs(conditions, right);
+  if (stairs) {
+    Range above = range_add(formulas, a, range_of_scalar(formula_number(formulas, 1)));
+    return negation(stairs_less(conditions, stairs, above));
   }
   return ranges_less(formulas, a, b);
 }

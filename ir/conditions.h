@@ -8,6 +8,7 @@
 typedef struct Conditions {
   Formulas formulas;
   const Op *loop;
+  int comparisons;           // Turned into formulas so far.
   LIST(struct Term *) terms; // By value: what has been found so far.
 } Conditions;
 
@@ -22,5 +23,7 @@ bool condition_varies(Conditions *conditions, Value *condition);
 // What `value` is a copy of, through the ops that only repeat or move elements.
 Value *value_origin(Value *value);
 bool op_only_moves(const Op *op);
+
+bool value_is_quotient(const Value *value); // Of a division or a shift.
 
 #endif

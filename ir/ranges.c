@@ -11,6 +11,7 @@
 enum {
   LARGEST_STEP = 1 << 20,
   LARGEST_SPREAD = 1 << 28,
+  LARGEST_DIVISOR = 1 << 24,
   LARGEST_FACTOR = 1 << 13,                      // Of those that are known only at run time.
   LONGEST_TRAVEL = (1 << 30) + 2 * LARGEST_STEP, // Enough to walk any dimension.
   FAR = LONGEST_TRAVEL + 2,                      // No range travels such a distance.
@@ -228,20 +229,57 @@ Range range_divide(Formulas *formulas, Opcode code, Range range, Value *fixed) {
   return range;
 }
 
-static void assume_small(Formulas *formulas, Range *range, Value *fixed) {
+// Narrows a range to where a scalar is from 1 to `most`.
+static void assume_positive(Formulas *formulas, Range *range, Value *fixed, int most) {
   narrow_to(formulas, range, with(formulas, OP_GREATER, fixed, 0));
-  narrow_to(formulas, range, with(formulas, OP_LESS_EQUAL, fixed, LARGEST_FACTOR));
+  narrow_to(formulas, range, with(formulas, OP_LESS_EQUAL, fixed, most));
 }
 
+// Division truncates, so the dividends of zero and of a negative quotient end at its multiple.
+static Value *least_dividend(Formulas *formulas, Opcode code, Value *quotient, Value *divisor) {
+  Value *multiple = formula(formulas, OP_MULTIPLY, quotient, divisor);
+  if (code == OP_SHIFT_RIGHT)
+    return multiple;
+  Value *below = formula(formulas, OP_SUBTRACT, multiple, with(formulas, OP_SUBTRACT, divisor, 1));
+  return formula_select(formulas, with(formulas, OP_GREATER, quotient, 0), multiple, below);
+}
+
+Range range_least_dividends(Formulas *formulas, Opcode code, Range quotients, Value *fixed) {
+  if (!is_plain(quotients) || quotients.step)
+    return (Range){0};
+  Value *divisor = code == OP_DIVIDE ? fixed : formula_number(formulas, divisor_of(code, fixed));
+  rely_on_order(formulas, quotients);
+  assume_positive(formulas, &quotients, divisor, LARGEST_DIVISOR);
+  Value *most = formula(formulas, OP_DIVIDE, formula_number(formulas, LARGEST_SPREAD / 2), divisor);
+  Value *least = formula(formulas, OP_SUBTRACT, formula_number(formulas, 0), most);
+  narrow_to(formulas, &quotients, formula(formulas, OP_GREATER, quotients.low, least));
+  narrow_to(formulas, &quotients, formula(formulas, OP_LESS_EQUAL, quotients.high, most));
+  quotients.low = least_dividend(formulas, code, quotients.low, divisor);
+  quotients.high = least_dividend(formulas, code, quotients.high, divisor);
+  quotients.spread = LARGEST_SPREAD;
+  return quotients;
+}
+
+// Remainders keep the order of their dividends, unless a multiple of the divisor lies among those.
 Range range_remainder(Formulas *formulas, Range range, Value *fixed) {
   if (!is_plain(range) || range.step)
     return (Range){0};
+  Value *low = formula(formulas, OP_REMAINDER, range.low, fixed);
+  if (!range.spread) {
+    range.low = range.high = low;
+    return range;
+  }
   rely_on_order(formulas, range);
-  assume_small(formulas, &range, fixed);
+  int modulus = divisor_of(OP_DIVIDE, fixed);
+  int spread = modulus ? smaller(modulus, LARGEST_DIVISOR) : LARGEST_FACTOR;
+  assume_positive(formulas, &range, fixed, spread);
   narrow_to(formulas, &range, with(formulas, OP_GREATER_EQUAL, range.low, 0));
-  range.low = formula_number(formulas, 0);
-  range.high = formula(formulas, OP_MINIMUM, range.high, with(formulas, OP_SUBTRACT, fixed, 1));
-  range.spread = LARGEST_FACTOR;
+  Value *width = formula(formulas, OP_SUBTRACT, range.high, range.low);
+  Value *high = formula(formulas, OP_ADD, low, width);
+  Value *keeps_order = formula(formulas, OP_LESS, high, fixed);
+  range.low = formula_select(formulas, keeps_order, low, formula_number(formulas, 0));
+  range.high = formula_select(formulas, keeps_order, high, with(formulas, OP_SUBTRACT, fixed, 1));
+  range.spread = spread;
   return range;
 }
 
@@ -250,7 +288,7 @@ Range range_scale(Formulas *formulas, Range range, Value *fixed) {
     return range_times(formulas, range, fixed->op->number);
   if (!is_plain(range) || range.step || range.spread > LARGEST_SPREAD / LARGEST_FACTOR)
     return (Range){0};
-  assume_small(formulas, &range, fixed);
+  assume_positive(formulas, &range, fixed, LARGEST_FACTOR);
   range.low = formula(formulas, OP_MULTIPLY, range.low, fixed);
   range.high = formula(formulas, OP_MULTIPLY, range.high, fixed);
   range.spread *= LARGEST_FACTOR;

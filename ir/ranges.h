@@ -20,7 +20,7 @@ static const Span every_iteration = {.is_known = true, .is_exact = true};
 typedef struct Range {
   Span span; // Where it holds.
   Value *low, *high;
-  int spread; // At least high - low.
+  int spread; // At least high - low. A scalar's is 0.
   int step;
   const Value *symbol; // A scalar of which nothing is known, but which may cancel.
   int count;
@@ -58,6 +58,9 @@ Range range_divide(Formulas *formulas, Opcode code, Range range, Value *fixed); 
 Range range_remainder(Formulas *formulas, Range range, Value *fixed);
 Range range_extreme(Formulas *formulas, Opcode code, Range a, Range b); // Minimum or maximum.
 Range range_select(Formulas *formulas, Value *fixed_condition, Range a, Range b);
+
+// For each quotient, the least number that gives it: x / fixed < q just if x is below q's.
+Range range_least_dividends(Formulas *formulas, Opcode code, Range quotients, Value *fixed);
 
 // Where each element of `a`, plus a gap of 0 or 1, is at most each of `b`.
 Span span_below(Formulas *formulas, Range a, int gap, Range b);

@@ -146,12 +146,18 @@ static bool is_same_everywhere(const Steady *steady, Value *condition) {
   return true;
 }
 
+// Two positions are rarely equal, but their quotients may well be, as in key / 1024 == row / 1024.
+static bool equates_positions(const Value *condition) {
+  return (value_is(condition, OP_EQUAL) || value_is(condition, OP_NOT_EQUAL)) &&
+         !value_is_quotient(value_origin(op_operand(condition->op, 0)));
+}
+
 static Truth usual_truth(Steady *steady, const Op *mask) {
   Value *condition = value_origin(op_operand(mask, 0));
   bool is_flag = !condition_varies(&steady->conditions, condition);
   if (is_flag || is_same_everywhere(steady, condition))
     return NO_USUAL_TRUTH;
-  if (value_is(condition, OP_EQUAL) || value_is(condition, OP_NOT_EQUAL))
+  if (equates_positions(condition))
     return value_is(condition, OP_EQUAL) ? USUALLY_FALSE : USUALLY_TRUE;
   if (mask->code == OP_IF)
     return truth_of_branch(steady, mask);
@@ -211,6 +217,10 @@ static bool tests_integers(Value *condition) {
 static void drop_mask(Steady *steady, Op *mask) {
   Kernel *kernel = steady->lowering->kernel;
   Value *condition = op_operand(mask, 0);
+  if (mask->code == OP_SELECT && op_operand(mask, 1) == op_operand(mask, 2)) {
+    value_replace(op_result(mask), op_operand(mask, 1)); // It chose whether to apply another mask.
+    return;
+  }
   Truth usual = usual_truth(steady, mask);
   bool truth = usual == USUALLY_TRUE;
   if (usual == NO_USUAL_TRUTH)
