@@ -96,7 +96,8 @@ PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const Back
   const Lowering *fastest = add_entry(arena, planned, options, true, diagnostics);
   if (!fastest)
     return NULL;
-  if (!fastest->entry.conditions.count || options->assume_aligned)
+  bool is_assumed = options->assume_aligned && !fastest->entry.asks_more_than_assumed;
+  if (!fastest->entry.conditions.count || is_assumed)
     return planned;
   return add_entry(arena, planned, options, false, diagnostics) ? planned : NULL;
 }

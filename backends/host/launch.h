@@ -32,6 +32,7 @@ typedef struct Entry {
   // It waits for the previous grid before it touches memory, so it may be launched with
   // programmatic stream serialisation.
   bool can_overlap;
+  bool asks_more_than_assumed; // Than `--assume-aligned` promises, so it cannot stand alone.
 } Entry;
 
 typedef struct LaunchPlan {

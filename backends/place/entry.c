@@ -20,6 +20,29 @@ static void note_access(Lowering *lowering, const Op *access, Condition *conditi
     LIST_PUSH(lowering->arena, &lowering->entry.maps, map);
 }
 
+// `--assume-aligned` promises nothing of the target of an atomic add, or of a lone row beside a
+// product. Nor does it promise that a tensor which is read up to a limit is not empty.
+static bool asks_more_than_assumed(const Lowering *lowering, const Op *access, bool has_product) {
+  if (access->slice.width == 1)
+    return false;
+  if (op_is(access, WRITES_TENSOR))
+    return op_adds(access);
+  bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
+  bool is_row = slice_type(lowering->kernel, &access->slice).rows <= 1;
+  return (is_mapped && access_has_limit(lowering, access)) || (is_row && has_product);
+}
+
+static void compare_with_assumption(Lowering *lowering) {
+  bool has_product = false;
+  WALK_OPS(op, lowering->kernel->top) {
+    has_product |= op_product(op) != NULL;
+  }
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op_is(op, ACCESS) && asks_more_than_assumed(lowering, op, has_product))
+      lowering->entry.asks_more_than_assumed = true;
+  }
+}
+
 static void list_conditions(Lowering *lowering) {
   const Kernel *kernel = lowering->kernel;
   for (int i = 0; i < kernel->parameters.count; i++) {
@@ -55,5 +78,6 @@ void describe_entry(Lowering *lowering) {
   lowering->entry.can_overlap =
       instruction_is_legal(&instructions[PTX_AWAIT_PRIOR_GRID], lowering->platform);
   list_conditions(lowering);
+  compare_with_assumption(lowering);
   list_arguments(lowering->arena, lowering->kernel, &lowering->entry);
 }

@@ -294,7 +294,8 @@ class Bench(FolderTest):
         self.assertRegex(text, r"checked 6 of 12 grid points: c error .*\n.* ms .* TFLOP/s")
 
     def test_json_says_whether_the_time_is_predicted(self):
-        words = "bench matmul --target sm_80 -D BM=32 -D BN=32 M=32 N=32 K=32 --format json"
+        tiles = "-D BM=32 -D BN=32 -D BK=32"
+        words = f"bench matmul --target sm_80 {tiles} M=32 N=32 K=32 --format json"
         for timing in ("0", "quiet"):
             settings = self.driver | {"TILEC_SIM_TIME": timing, "TILEC_PTXAS": "none"}
             record = json.loads(tilec(words, environment=settings).stdout)

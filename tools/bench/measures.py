@@ -46,7 +46,8 @@ class MachineCode(Measurement):
 
     def take(self, tilec: Path) -> sass.Code:
         plan = compiling.compile_plan(tilec, f"{self.workload.source} {self.flags}")
-        return sass.measure(plan["ptx"], asks_both=False)
+        fastest = plan["kernels"][0]["entries"][0]["name"]
+        return sass.measure(compiling.only_entry(plan["ptx"], fastest), asks_both=False)
 
 
 class PredictedTime(Measurement):
