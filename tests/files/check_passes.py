@@ -54,11 +54,16 @@ def first_unmet(expectations, dump):
     return None
 
 
+def dump_fastest(path, group, pass_name):
+    words = f"{shlex.quote(str(path))} {group.flags} --assume-aligned --emit lowered:{pass_name}"
+    entries = re.split(r"(?m)^(?=# entry )", tilec(f"compile {words}").stdout)
+    return "".join(each for each in entries if not re.match(r"# entry \w+_general ", each))
+
+
 def find_fault(path, group, passes):
-    command = f"compile {shlex.quote(str(path))} {group.flags} --assume-aligned --emit lowered"
     previous = passes[passes.index(group.pass_name) - 1]
-    before = tilec(f"{command}:{previous}").stdout
-    after = tilec(f"{command}:{group.pass_name}").stdout
+    before = dump_fastest(path, group, previous)
+    after = dump_fastest(path, group, group.pass_name)
     if unmet := first_unmet(group.expectations, after):
         return f"not met: {unmet}\n{after}"
     if group.kind == "unchanged by" and after != before:

@@ -70,6 +70,15 @@ static void note_ring_op(GraphBuilder *builder, Node *node) {
     builder->last_own_wait = node;
 }
 
+// It checks its bounds against its tensor's shape, which need not be among its operands.
+static void note_access(GraphBuilder *builder, Node *node, const Op *access) {
+  const Parameter *tensor = lowering_tensor(builder->graph->lowering, access);
+  for (int axis = 0; axis < tensor->rank; axis++)
+    add_input(builder->graph, node, tensor->shape[axis]);
+  if (tensor->direction != DIRECTION_IN)
+    extend_chain(builder->graph, &builder->tensors[access->slice.parameter], node);
+}
+
 // Notes what `op` reads and does. It is the node's own op, or lies within that.
 static void note_op(GraphBuilder *builder, Node *node, const Op *op) {
   Graph *graph = builder->graph;
@@ -79,8 +88,8 @@ static void note_op(GraphBuilder *builder, Node *node, const Op *op) {
     if (value_is_shared(op_operand(op, i)))
       graph_add_edge(graph, builder->last_own_wait, node, 0);
   }
-  if (op_is(op, ACCESS) && lowering_tensor(graph->lowering, op)->direction != DIRECTION_IN)
-    extend_chain(graph, &builder->tensors[op->slice.parameter], node);
+  if (op_is(op, ACCESS))
+    note_access(builder, node, op);
 
   bool is_nested = op != node->op;
   if (is_nested && (op_ring(op) || op_product(op)))
