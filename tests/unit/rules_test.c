@@ -20,7 +20,10 @@ static Verdict judge(Arena *arena, const char *spelling, const Target *target, b
 }
 
 // A row may leave the end of its spelling to each use.
-static const char *complete(Arena *arena, const char *spelling) {
+static const char *complete(Arena *arena, InstructionCode code) {
+  const char *spelling = instructions[code].spelling;
+  if (code == PTX_MINIMUM_PAIR || code == PTX_MAXIMUM_PAIR) // They start as DPX's rows do.
+    return arena_format(arena, "%s.bf16x2", spelling);
   static const char *const endings[] = {"",
                                         ".b32",
                                         ".s16x2",
@@ -62,8 +65,8 @@ static int disagreements(Arena *arena, const Instruction *row, const char *spell
 UNIT_TEST(each_instruction_is_legal_and_native_where_it_is_offered) {
   Arena arena = {0};
   int count = 0;
-  for (const Instruction *row = instructions; row < instructions + INSTRUCTION_COUNT; row++)
-    count += disagreements(&arena, row, complete(&arena, row->spelling), false);
+  for (InstructionCode code = 0; code < INSTRUCTION_COUNT; code++)
+    count += disagreements(&arena, &instructions[code], complete(&arena, code), false);
   arena_free(&arena);
   assert_int_equal(count, 0);
 }
