@@ -3,6 +3,7 @@
 // four codes at once: about 3 instructions for each f16, where the chain would take 30.
 #include "backends/llvm/ops.h"
 #include "backends/llvm/pairs.h"
+#include "backends/llvm/permute.h"
 #include "backends/llvm/words.h"
 #include "ir/evaluate.h"
 
@@ -144,22 +145,18 @@ static Ref plane_word(Emitter *emitter, const Table *table, int plane, int first
   return emit_int(emitter, word);
 }
 
-static Ref pick_bytes(Emitter *emitter, Ref word, Ref other, Ref places) {
-  return emit_intrinsic(emitter, "llvm.nvvm.prmt", emitter->i32, (Ref[]){word, other, places}, 3);
-}
-
 // One byte of the entry of each of four codes. A code's low three bits pick from both halves of the
 // plane, and its fourth between those two.
 static Ref look_up_plane(Emitter *emitter, const Table *table, int plane, Ref codes) {
   LLVMBuilderRef builder = emitter->builder;
   Ref places = LLVMBuildAnd(builder, codes, emit_int(emitter, 0x7777), ""), halves[2];
   for (int i = 0; i < 2; i++)
-    halves[i] = pick_bytes(emitter, plane_word(emitter, table, plane, 2 * i * AT_ONCE),
-                           plane_word(emitter, table, plane, (2 * i + 1) * AT_ONCE), places);
+    halves[i] = emit_permutation(emitter, plane_word(emitter, table, plane, 2 * i * AT_ONCE),
+                                 plane_word(emitter, table, plane, (2 * i + 1) * AT_ONCE), places);
   Ref choice = LLVMBuildLShr(builder, codes, emit_int(emitter, 1), "");
   choice = LLVMBuildAnd(builder, choice, emit_int(emitter, 0x4444), "");
-  choice = LLVMBuildOr(builder, choice, emit_int(emitter, 0x3210), "");
-  return pick_bytes(emitter, halves[0], halves[1], choice);
+  choice = LLVMBuildOr(builder, choice, emit_int(emitter, IN_ORDER), "");
+  return emit_permutation(emitter, halves[0], halves[1], choice);
 }
 
 static void interleave_planes(Emitter *emitter, Element element, const Ref *planes, Ref *entries) {

@@ -10,7 +10,7 @@
 #include "backends/llvm/pairs.h"
 
 #include "backends/llvm/assembly.h"
-#include "backends/llvm/words.h"
+#include "backends/llvm/permute.h"
 
 #include <math.h>
 

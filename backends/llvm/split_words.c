@@ -1,6 +1,7 @@
 // Reads a tile of bytes from shared memory whose words are split among lanes, as a fragment of
 // 4-bit elements has them. In place of a load for each byte, all those lanes load the same wide
 // pieces, and each takes its own bytes by the permutation that it needs anyway.
+#include "backends/llvm/permute.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/shared.h"
 #include "backends/llvm/words.h"

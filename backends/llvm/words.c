@@ -3,8 +3,6 @@
 
 #include "backends/llvm/permute.h"
 
-#include <string.h>
-
 static LLVMTypeRef word_type(Emitter *emitter, Element element, int bytes) {
   if (element_info[element].bytes >= 4)
     return element_type(emitter, element);
@@ -88,51 +86,6 @@ static Ref permute_by_shifts(Emitter *emitter, Bytes bytes, Ref other, int count
     word = LLVMBuildOr(builder, word, byte, "");
   }
   return word;
-}
-
-enum { IN_ORDER = 0x3210, EACH_PLACE = 0x1111 };
-
-static Ref emit_permutation(Emitter *emitter, Ref word, Ref other, Ref added, unsigned places) {
-  Ref selector = LLVMBuildAdd(emitter->builder, added, emit_int(emitter, places), "");
-  return emit_intrinsic(emitter, "llvm.nvvm.prmt", emitter->i32, (Ref[]){word, other, selector}, 3);
-}
-
-Ref word_skip_bytes(Emitter *emitter, Ref word, Ref bytes) {
-  Ref added = LLVMBuildMul(emitter->builder, bytes, emit_int(emitter, EACH_PLACE), "");
-  return emit_permutation(emitter, word, word, added, IN_ORDER);
-}
-
-// If word_skip_bytes made this word: what that added to each place. Else null.
-static Ref skipped_places(Ref word) {
-  Ref callee = LLVMIsACallInst(word) ? LLVMGetCalledValue(word) : NULL;
-  size_t length = 0;
-  if (!callee || strcmp(LLVMGetValueName2(callee, &length), "llvm.nvvm.prmt") != 0)
-    return NULL;
-  Ref selector = LLVMGetOperand(word, 2);
-  if (LLVMGetInstructionOpcode(selector) != LLVMAdd ||
-      LLVMGetInstructionOpcode(selector) != LLVMAdd ||
-      LLVMConstIntGetZExtValue(LLVMGetOperand(selector, 1)) != IN_ORDER)
-    return NULL;
-  return LLVMGetOperand(selector, 0);
-}
-
-// Whether two words lack the same low bytes.
-static bool skip_alike(Ref word, Ref other) {
-  Ref added = skipped_places(word), other_added = skipped_places(other);
-  return added && other_added && LLVMGetOperand(added, 0) == LLVMGetOperand(other_added, 0);
-}
-
-Ref word_permute(Emitter *emitter, Ref word, Ref other, unsigned places) {
-  if (!skip_alike(word, other))
-    return emit_byte_pick(emitter, word, other, places);
-  return emit_permutation(emitter, LLVMGetOperand(word, 0), LLVMGetOperand(other, 0),
-                          skipped_places(word), places);
-}
-
-Ref word_lower_bytes(Emitter *emitter, Ref word, int bits) {
-  Ref added = skipped_places(word), whole = added ? LLVMGetOperand(word, 0) : word;
-  Ref lowered = LLVMBuildLShr(emitter->builder, whole, emit_int(emitter, bits), "");
-  return added ? emit_permutation(emitter, lowered, lowered, added, IN_ORDER) : lowered;
 }
 
 // The same bytes, in order from the lowest, picked from `word` and (places from 4) `other`.

@@ -20,14 +20,4 @@ void words_unpack(Emitter *emitter, const WordFormat *format, const Ref *words, 
 Ref word_pack(Emitter *emitter, Element element, const Ref *elements, int count);
 void word_unpack(Emitter *emitter, Element element, Ref word, Ref *elements, int count);
 
-// Four of the eight bytes of two words: `places` has a hexadecimal digit for each, low first.
-Ref word_permute(Emitter *emitter, Ref word, Ref other, unsigned places);
-
-// A word less its low `bytes`, which may differ from lane to lane; its top is then unspecified. It
-// costs nothing if its bytes are only permuted.
-Ref word_skip_bytes(Emitter *emitter, Ref word, Ref bytes);
-
-// Each byte moves down by less than 8 bits, and its top is unspecified.
-Ref word_lower_bytes(Emitter *emitter, Ref word, int bits);
-
 #endif
