@@ -3,8 +3,13 @@
 //     transpose(dot(a, b) * c)   =>   dot(transpose(b), transpose(a)) * transpose(c)
 //
 // One that would end on a computed tile, as in transpose(f16(sum)), stays where it is written.
+//
+// A kernel that is written transposed, so that its dots feed one another's right factors, is then
+// flipped as a whole: each tile gives way to its transposition.
 #include "ir/build_tiles.h"
 #include "ir/passes.h"
+
+enum { LEAST_FLIPPED_COLUMNS = 64 }; // They become a product's rows, of which few are slow.
 
 typedef struct Pusher {
   Kernel *kernel;
@@ -41,6 +46,10 @@ static void survey(Pusher *pusher, const Op *op) {
     }
     pusher->comes_from_dot[op_result(op)->id] = comes_from_dot;
     pusher->lets_through[op_result(op)->id] = lets_through;
+  } else if (op->code == OP_YIELD && op->block->owner->code == OP_IF) {
+    for (int i = 0; i < op->operands.count; i++)
+      pusher->comes_from_dot[op->block->owner->results.items[i]->id] |=
+          pusher->comes_from_dot[op_operand(op, i)->id];
   }
 }
 
@@ -89,16 +98,88 @@ static void push_in_block(Pusher *pusher, Block *block) {
   }
 }
 
-void ir_push_transposes(Kernel *kernel) {
-  if (!block_has(kernel->top, OP_TRANSPOSE))
-    return;
+static Pusher survey_kernel(Kernel *kernel) {
   Pusher pusher = {.kernel = kernel,
                    .comes_from_dot = ARENA_ARRAY(kernel->arena, bool, kernel->value_count),
                    .lets_through = ARENA_ARRAY(kernel->arena, bool, kernel->value_count)};
   WALK_OPS(op, kernel->top) {
     survey(&pusher, op);
   }
+  return pusher;
+}
+
+static void push_all(Kernel *kernel) {
+  if (!block_has(kernel->top, OP_TRANSPOSE))
+    return;
+  Pusher pusher = survey_kernel(kernel);
   push_in_block(&pusher, kernel->top);
   if (pusher.has_pushed)
     ir_simplify(kernel);
+}
+
+// ---- Flipping
+
+// Whether a loop passes a dot's result to a right factor, and nothing is bound to the left.
+static bool is_written_transposed(Kernel *kernel) {
+  Pusher pusher = survey_kernel(kernel);
+  bool feeds_right = false;
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_EXPAND)
+      return false;
+    if (op->code != OP_DOT)
+      continue;
+    if (pusher.comes_from_dot[dot_left(op)->id] ||
+        dot_right(op)->type.columns < LEAST_FLIPPED_COLUMNS)
+      return false;
+    feeds_right |= pusher.comes_from_dot[dot_right(op)->id] && op->block->owner->code == OP_FOR;
+  }
+  return feeds_right;
+}
+
+static void flip_types(ValueList values) {
+  for (int i = 0; i < values.count; i++) {
+    Type *type = &values.items[i]->type;
+    int rows = type->rows;
+    type->rows = type->columns;
+    type->columns = rows;
+  }
+}
+
+// Memory and `iota` keep their shapes, so a transposition stands between them and the rest.
+static void flip_op(Kernel *kernel, Op *op) {
+  if (op->code == OP_LOAD || op->code == OP_IOTA) {
+    Builder after = builder_after(kernel, op);
+    if (type_is_tile(op_result(op)->type))
+      value_replace(op_result(op), build_transpose(&after, op_result(op)));
+    return;
+  }
+  flip_types(op->results);
+  FOR_EACH_REGION (region, op) {
+    flip_types(region->arguments);
+  }
+  if (op->code == OP_REDUCE)
+    op->reduction.axis = 1 - op->reduction.axis;
+  if (op->code == OP_DOT) {
+    Value *left = dot_left(op);
+    op_set_operand(op, DOT_LEFT, dot_right(op));
+    op_set_operand(op, DOT_RIGHT, left);
+  }
+  if (op_is(op, WRITES_TENSOR)) {
+    Builder before = builder_before(kernel, op);
+    op_set_operand(op, op->operands.count - 1, build_turned(&before, op_last_operand(op)));
+  }
+}
+
+void ir_push_transposes(Kernel *kernel) {
+  push_all(kernel);
+  if (!is_written_transposed(kernel))
+    return;
+  LIST(Op *) ops = {0};
+  WALK_OPS(op, kernel->top) {
+    LIST_PUSH(kernel->arena, &ops, op);
+  }
+  for (int i = 0; i < ops.count; i++)
+    flip_op(kernel, ops.items[i]);
+  ir_simplify(kernel);
+  push_all(kernel);
 }
