@@ -12,6 +12,7 @@ add_library(tilec_ir STATIC
   evaluate.c
   facts.c
   fuse.c
+  intervals.c
   ir.c
   layout.c
   limits.c

@@ -2,9 +2,10 @@
 // points share:
 //
 //     grid (t < A * B) { work(t / B, t % B) }   =>   grid (i < A, j < B) { work(i, j) }
+#include "ir/intervals.h"
 #include "ir/passes.h"
 
-enum { MOST_FACTORS = 8, MOST_AXES = 8, DEEPEST_EXTENT = 6 };
+enum { MOST_FACTORS = 8, MOST_AXES = 8 };
 
 // An i32 as a positive constant times other values.
 typedef struct Factors {
@@ -54,20 +55,11 @@ static Value *build_product(Builder *at, Factors factors) {
   return product;
 }
 
-static bool is_never_negative(const Value *value, int depth) {
-  if (value_is(value, OP_CONSTANT))
-    return value->op->number >= 0;
-  if (!value_is(value, OP_DIVIDE) && !value_is(value, OP_CEIL_DIVIDE))
-    return value_is(value, OP_DIMENSION);
-  return depth < DEEPEST_EXTENT && is_never_negative(op_operand(value->op, 0), depth + 1) &&
-         is_never_negative(op_operand(value->op, 1), depth + 1);
-}
-
 // Two negative factors would make a grid that has points, out of axes that have none.
 static bool has_one_sign_at_most(Factors factors) {
   int signs = 0;
   for (int i = 0; i < factors.count; i++)
-    signs += !is_never_negative(factors.values[i], 0);
+    signs += value_interval(factors.values[i]).least < 0;
   return signs <= 1;
 }
 

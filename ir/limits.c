@@ -4,11 +4,12 @@
 //     where(k + iota(N) < end, x[k +: N, j], 0)   =>   x[k +: N limit end, j]
 //
 // A limit on the last axis would narrow the load's accesses, so such a mask stays.
+#include "ir/intervals.h"
 #include "ir/passes.h"
 
 #include <math.h>
 
-enum { MOST_BOUNDS = 4, LONGEST_AXIS = 1 << 30 };
+enum { MOST_BOUNDS = 4 };
 
 // A value as the selection sees it: perhaps transposed.
 typedef struct View {
@@ -110,7 +111,7 @@ static bool read_condition(Mask *mask, View condition) {
 static Value *build_limit(Builder *at, const Op *load, Bound bound) {
   Value *limit = bound.end;
   if (bound.keeps_end || !bound.origin) {
-    int most = bound.origin ? LONGEST_AXIS : load->slice.extents[bound.axis];
+    int most = bound.origin ? LARGEST_DIMENSION : load->slice.extents[bound.axis];
     limit = build_binary(at, OP_MINIMUM, limit, build_constant(at, ELEMENT_I32, most));
     limit = build_binary(at, OP_ADD, limit, build_constant(at, ELEMENT_I32, bound.keeps_end));
   }

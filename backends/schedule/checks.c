@@ -2,6 +2,7 @@
 // guard of a read that runs ahead, the ends of the axis that it walks, and a `limit` that only the
 // last tiles reach.
 #include "backends/schedule/steady.h"
+#include "ir/intervals.h"
 
 static Range range_of_number(Formulas *formulas, int number) {
   return range_of_scalar(formula_number(formulas, number));

@@ -8,10 +8,7 @@
 // runs the new one once or, if it does wrap, once for each iteration that the condition lets by.
 #include "backends/schedule/schedule.h"
 #include "backends/schedule/steady.h"
-
-#include <math.h>
-
-enum { LONGEST_PROOF = 4 };
+#include "ir/intervals.h"
 
 // What decides whether an iteration does anything: an `if`, or a `where` on each carried value.
 typedef struct Gate {
@@ -88,31 +85,10 @@ static void open_gate(Kernel *kernel, Op *loop, Gate gate) {
     inline_region(kernel, gate.op, region_for(gate.op, gate.truth));
 }
 
-// An upper bound on an i32.
-static double largest_value(const Value *value, int depth) {
-  const Op *op = value->op;
-  if (!op || depth == LONGEST_PROOF)
-    return INT32_MAX;
-  switch (op->code) {
-  case OP_CONSTANT: return op->number;
-  case OP_DIMENSION: return LARGEST_DIMENSION;
-  case OP_MINIMUM:
-    return fmin(largest_value(op_operand(op, 0), depth + 1),
-                largest_value(op_operand(op, 1), depth + 1));
-  case OP_DIVIDE:
-  case OP_CEIL_DIVIDE:
-    if (!value_is(op_operand(op, 1), OP_CONSTANT) || op_operand(op, 1)->op->number < 1)
-      return INT32_MAX;
-    return ceil(largest_value(op_operand(op, 0), depth + 1) / op_operand(op, 1)->op->number);
-  default: return INT32_MAX;
-  }
-}
-
 // Whether the formulas are right for all of the loop's iterations.
 static Value *build_is_foreseen(Formulas *formulas, const Op *loop) {
-  const Value *from = loop_from(loop);
   int reach = formulas_reach(formulas);
-  if (value_is(from, OP_CONSTANT) && largest_value(loop_to(loop), 0) - from->op->number <= reach)
+  if (value_interval(loop_to(loop)).most - value_interval(loop_from(loop)).least <= reach)
     return formulas->never_wraps;
   Value *is_short =
       formula(formulas, OP_LESS_EQUAL, formulas->trips, formula_number(formulas, reach));

@@ -6,8 +6,6 @@
 #include "backends/common/lowering.h"
 #include "ir/conditions.h"
 
-enum { LARGEST_DIMENSION = 1 << 30 };
-
 typedef struct Steady {
   Lowering *lowering;
   Op *loop;
