@@ -56,6 +56,13 @@ Buffer *op_buffer(const Op *op) {
   return attribute ? *attribute : NULL;
 }
 
+const Buffer *filled_buffer(const Op *op) {
+  if (op->code == OP_COPY)
+    return op_buffer(op);
+  const Use *use = op->code == OP_LOAD ? op_result(op)->uses : NULL;
+  return use && use->user->code == OP_PUT ? op_buffer(use->user) : NULL;
+}
+
 void op_set_buffer(Op *op, Buffer *buffer) {
   *buffer_attribute(op) = buffer;
 }

@@ -115,6 +115,10 @@ static inline bool op_adds(const Op *op) {
   return op->code == OP_ATOMIC_ADD || op->code == OP_BULK_ADD;
 }
 
+// The ring's buffer that a read of a tensor fills, as a `copy` or as a `load` for a `put`. Null for
+// any other op.
+const Buffer *filled_buffer(const Op *op);
+
 // The product of a dot whose instruction has been selected; null for any other op.
 static inline const struct Product *op_product(const Op *op) {
   return op_is(op, ANY_DOT) ? op->dot.product : NULL;

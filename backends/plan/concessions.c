@@ -28,8 +28,8 @@ static void take_fewer_sides(Choices *choices) {
 static bool is_widening_fill(const Lowering *lowering, const Op *op) {
   if (op->code == OP_SHARE)
     return op_result(op)->buffer->type.element != op_operand(op, 0)->type.element;
-  return op->code == OP_COPY &&
-         op_buffer(op)->type.element != lowering_tensor(lowering, op)->element;
+  return filled_buffer(op) &&
+         filled_buffer(op)->type.element != lowering_tensor(lowering, op)->element;
 }
 
 static bool widens(const Lowering *lowering) {

@@ -136,9 +136,9 @@ static const Op *find_unmet_copy(const Lowering *lowering) {
     return NULL;
   const Op *first = NULL;
   WALK_OPS(op, lowering->kernel->top) {
-    if (op->code != OP_COPY)
+    if (!filled_buffer(op))
       continue;
-    if (ring_copy_method(op_ring(op)) == lowering->options->copy)
+    if (ring_copy_method(filled_buffer(op)->ring) == lowering->options->copy)
       return NULL;
     if (!first)
       first = op;
@@ -170,7 +170,7 @@ static const char *copy_refusal(const Lowering *lowering, const Op *copy) {
   for (int i = 0; i < lowering->remarks->count; i++) {
     const Remark *remark = &lowering->remarks->items[i];
     const Subject *subject = &remark->subject;
-    if (subject->kind == SUBJECT_COPY_METHOD && subject->copy.buffer == op_buffer(copy) &&
+    if (subject->kind == SUBJECT_COPY_METHOD && subject->copy.buffer == filled_buffer(copy) &&
         subject->copy.method == lowering->options->copy)
       return reason_text(lowering->arena, remark->reason);
   }

@@ -107,9 +107,6 @@ int deepest_ring(const Lowering *lowering);
 // As `--copy` spells it.
 const char *ring_method(const Ring *ring);
 
-// Whether it is a load that a ring takes, through registers.
-bool is_prefetch(const Op *load);
-
 // mix.c: the main loop, as the PTX has it.
 void describe_loop(Arena *arena, const Column *column);
 

@@ -196,7 +196,7 @@ static json_t *list_layouts(Arena *arena, const Lowering *lowering) {
       add_product_layouts((LayoutList){arena, layouts, op});
   }
   WALK_OPS(op, lowering->kernel->top) {
-    if (!op_is(op, ACCESS) || op->code == OP_COPY || is_prefetch(op))
+    if (!op_is(op, ACCESS) || filled_buffer(op))
       continue;
     const Value *tile = op->code == OP_LOAD ? op_result(op) : op_last_operand(op);
     const char *name = arena_format(arena, "%s %s", op->code == OP_LOAD ? "load of" : "store to",

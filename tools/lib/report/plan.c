@@ -54,7 +54,7 @@ static json_t *list_products(Arena *arena, const Lowering *lowering) {
 
 const Op *buffer_source(const Lowering *lowering, const Buffer *buffer) {
   WALK_OPS(op, lowering->kernel->top) {
-    if (op_buffer(op) == buffer && op->code == OP_COPY)
+    if (filled_buffer(op) == buffer)
       return op;
   }
   return NULL;
@@ -67,18 +67,9 @@ const char *ring_method(const Ring *ring) {
 static const char *access_method(const Op *access) {
   if (op_adds(access))
     return "atomic";
-  if (op_ring(access))
-    return ring_method(op_ring(access));
+  if (filled_buffer(access))
+    return ring_method(filled_buffer(access)->ring);
   return op_buffer(access) ? copy_method_names[COPY_TMA] : "direct";
-}
-
-bool is_prefetch(const Op *load) {
-  if (load->code != OP_LOAD)
-    return false;
-  for (const Op *op = load->next; op; op = op->next)
-    if (op->code == OP_PUT && op_operand(op, 0) == op_result(load))
-      return true;
-  return false;
 }
 
 static json_t *access_record(Arena *arena, const Lowering *lowering, const Op *access) {
@@ -93,7 +84,7 @@ static json_t *access_record(Arena *arena, const Lowering *lowering, const Op *a
   return record;
 }
 
-// Of the loads, only those of tiles. A prefetch is left out, as its ring's copy stands for it.
+// Of the loads, only those of tiles.
 static void set_accesses(Arena *arena, json_t *record, const Lowering *lowering) {
   json_t *loads = document_array_at(arena, record, "loads");
   json_t *stores = document_array_at(arena, record, "stores");
@@ -103,7 +94,7 @@ static void set_accesses(Arena *arena, json_t *record, const Lowering *lowering)
     bool is_load = op->code == OP_LOAD || op->code == OP_COPY;
     if (!is_load)
       document_add_once(arena, stores, "O", access_record(arena, lowering, op));
-    else if (type_is_tile(slice_type(lowering->kernel, &op->slice)) && !is_prefetch(op))
+    else if (type_is_tile(slice_type(lowering->kernel, &op->slice)))
       document_add_once(arena, loads, "O", access_record(arena, lowering, op));
   }
 }
