@@ -82,6 +82,14 @@ static void recompute(Assigner *assigner, Op *user, Wanted wanted) {
   }
 }
 
+// What came from shared memory need not go back there to change its layout.
+static Value *read_again(Builder *builder, Wanted wanted) {
+  Value *shared = op_operand(wanted.tile->op, 0);
+  Value *version = build(builder, OP_UNSHARE, wanted.tile->type, shared, NULL, NULL);
+  version->layout = wanted.layout;
+  return version;
+}
+
 // A tile in the layout that `user` wants. A conversion goes beside the definition, out of any loop.
 static Value *obtain(Assigner *assigner, Op *user, Wanted wanted) {
   Lowering *lowering = assigner->lowering;
@@ -93,7 +101,10 @@ static Value *obtain(Assigner *assigner, Op *user, Wanted wanted) {
     return find_version(assigner, user, wanted);
   }
   Builder builder = builder_after_value(lowering->kernel, wanted.tile);
-  version = build_conversion(lowering, &builder, wanted.tile, wanted.layout);
+  if (value_is(wanted.tile, OP_UNSHARE) && !layout_is_shuffle(wanted.tile->layout, wanted.layout))
+    version = read_again(&builder, wanted);
+  else
+    version = build_conversion(lowering, &builder, wanted.tile, wanted.layout);
   LIST_PUSH(lowering->arena, &assigner->versions[wanted.tile->id], version);
   return version;
 }
