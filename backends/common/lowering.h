@@ -25,9 +25,9 @@ typedef struct Choices {
   int stages;      // The number of slots in a loop's ring.
   CopyMethod copy; // The best method that a load may take.
   SideLoads sides;
-  bool is_aligned; // The entry may ask for aligned tensors.
-  bool widens;     // Operands take their instruction's type before, not after, shared memory.
-  bool prefetches; // Loads into registers run an iteration ahead.
+  bool is_aligned;    // The entry may ask for aligned tensors.
+  bool widens;        // Operands take their instruction's type before, not after, shared memory.
+  bool prefetches;    // Loads into registers run an iteration ahead.
   bool has_converter; // A role of its own may convert the factors of asynchronous products.
   Overlap overlap;
   // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
@@ -78,7 +78,6 @@ typedef struct Lowering {
   LIST(Buffer *) buffers;
   LIST(Ring *) rings;
   Roles roles; // The first is the main one, which has all the work that is not given to another.
-  bool is_overlapped;
   const Value *cluster_extent; // Of the grid axis along which a cluster's points differ.
   int entry_registers; // What each thread starts with if the roles then trade registers; else 0.
   int barrier_count;   // The named barriers that it uses.

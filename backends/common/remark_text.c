@@ -56,6 +56,11 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_OWN_RING: return "only a producer's ring can keep its operands for that long";
   case REASON_FEW_SLOTS: return "its operands' ring has too few stages";
   case REASON_FEEDS_NEXT_FACTOR: return "the next iteration needs its result first";
+  case REASON_NEEDS_BARRIER: return "a write to memory in it may need a barrier among them";
+  case REASON_FACTORS_COME_APART:
+    return "one ring does not bring all the loop's factors as the instruction takes them";
+  case REASON_ONE_STEP: return "it has only one step along k";
+  case REASON_MANY_STEPS: return "an iteration has so many steps along k that few would gain";
   case REASON_NO_REGISTERS: return "there are no registers to spare";
   case REASON_TILE_HAS_OTHER_USES: return "the consumers need a tile that it is made from, too";
   case REASON_NO_ROOM_FOR_ROLE:
@@ -126,9 +131,11 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   switch (subject) {
   case SUBJECT_TMA_ADD: return "the threads make this atomic add, and not TMA";
   case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
-  case SUBJECT_LOADS_AHEAD: return "it cannot run ahead";
+  case SUBJECT_LOADS_AHEAD: return "this load cannot run ahead";
   case SUBJECT_SIDE_LOAD: return "this load does not go through a ring";
   case SUBJECT_OVERLAP: return "this product cannot run beside the next iteration";
+  case SUBJECT_PING_PONG: return "loop: the warpgroups do not take turns";
+  case SUBJECT_FRAGMENTS: return "this product's fragments are not fetched a step ahead";
   case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
   case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
   case SUBJECT_NARROW: return "this `if` stays round the loop's body";

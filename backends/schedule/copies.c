@@ -118,3 +118,10 @@ CopyMethod select_copy(Lowering *lowering, Op *load) {
   }
   return method;
 }
+
+int landing_words(const Op *load, const Layout *layout) {
+  if (!layout)
+    return 1;
+  int bytes = load->slice.width * element_info[op_result(load)->type.element].bytes;
+  return layout_size(layout) / load->slice.width * larger(bytes / 4, 1);
+}

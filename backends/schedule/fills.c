@@ -6,6 +6,7 @@
 //     }                                close
 #include "backends/schedule/fills.h"
 
+#include "backends/schedule/copies.h"
 #include "backends/schedule/foresight.h"
 
 enum { MOST_PREFETCHED_WORDS = 48, MOST_PREFETCHED_PIECES = 16 };
@@ -84,10 +85,8 @@ static bool fits_in_registers(const Lowering *lowering, const Loads *loads) {
   for (int i = 0; i < loads->count; i++) {
     const Op *load = loads->items[i];
     Layout layout = copy_layout(lowering, load);
-    int piece_count = layout_size(&layout) / load->slice.width;
-    int piece_bytes = load->slice.width * element_info[op_result(load)->type.element].bytes;
-    pieces += piece_count;
-    words += piece_count * larger(piece_bytes / 4, 1);
+    pieces += layout_size(&layout) / load->slice.width;
+    words += landing_words(load, &layout);
   }
   return words <= MOST_PREFETCHED_WORDS && pieces <= MOST_PREFETCHED_PIECES;
 }

@@ -281,11 +281,29 @@ static void hand_small_tiles_to_producer(Lowering *lowering, Scope *scope) {
   group->loads.count = kept;
 }
 
+// The loads before a wide one can then join the ring that it starts.
+static void put_wide_load_first(const Lowering *lowering, Scope *scope, const bool *steers) {
+  Op **loads = scope->sides.items;
+  for (int i = 0; i < scope->sides.count; i++) {
+    Op *load = loads[i];
+    if (is_foreseeable(scope->foresight, op_result(load)) &&
+        reason_against(lowering, load, steers) == REASON_NONE &&
+        deserves_own_ring(lowering, scope, load)) {
+      loads[i] = loads[0];
+      loads[0] = load;
+      return;
+    }
+  }
+}
+
 void group_side_loads(Lowering *lowering, Scope *scope, const bool *steers) {
   if (!scope->foresight)
     return;
-  if (scope->block->owner->code == OP_FOR)
+  if (scope->block->owner->code == OP_FOR) {
     hand_small_tiles_to_producer(lowering, scope);
+    if (!lowering_producer(lowering))
+      put_wide_load_first(lowering, scope, steers);
+  }
   int unsettled = 0;
   for (int i = 0; i < scope->sides.count; i++)
     if (!settle(lowering, scope, scope->sides.items[i], steers))

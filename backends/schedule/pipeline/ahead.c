@@ -1,17 +1,9 @@
 // Runs a load into registers an iteration ahead of its first use, if its address is known by then.
 // These are the loads that no ring has taken: scalars such as page numbers, and small tiles.
+#include "backends/schedule/copies.h"
 #include "backends/schedule/pipeline/placement.h"
 
 enum { MOST_WORDS_AHEAD = 16 }; // For all of a loop's loads together.
-
-// Each piece that one instruction loads lands in registers of its own.
-static int landing_words(const Op *load) {
-  const Value *result = op_result(load);
-  if (!result->layout)
-    return 1;
-  int piece_bytes = load->slice.width * element_info[result->type.element].bytes;
-  return layout_size(result->layout) / load->slice.width * larger(piece_bytes / 4, 1);
-}
 
 static bool has_known_inputs(const Graph *graph, const Node *node, const bool *is_known) {
   for (int i = 0; i < node->inputs.count; i++) {
@@ -25,7 +17,7 @@ static bool has_known_inputs(const Graph *graph, const Node *node, const bool *i
 static ReasonKind reason_against(const Graph *graph, const Node *load, const bool *is_known,
                                  int words) {
   if (lowering_tensor(graph->lowering, load->op)->direction != DIRECTION_IN)
-    return REASON_TENSOR_IS_WRITTEN;
+    return REASON_READS_WRITTEN;
   if (!has_known_inputs(graph, load, is_known))
     return REASON_CARRIED_DEPENDENCE;
   bool has_room = graph->lowering->choices.prefetches && words <= MOST_WORDS_AHEAD;
@@ -34,6 +26,19 @@ static ReasonKind reason_against(const Graph *graph, const Node *load, const boo
 
 static bool is_part_of_fill(const Node *load) {
   return load->lag < 0 && type_is_tile(op_result(load->op)->type);
+}
+
+// A load that steers a fill is made twice, perhaps by two roles, and gets one remark.
+static void remark_once(Lowering *lowering, const Op *load) {
+  for (int i = 0; lowering->remarks && i < lowering->remarks->count; i++) {
+    const Remark *other = &lowering->remarks->items[i];
+    bool is_alike = other->subject.kind == SUBJECT_PREFETCH && other->kind == REMARK_APPLIED &&
+                    other->entry == &lowering->entry;
+    if (is_alike && other->location.line == load->location.line &&
+        other->location.column == load->location.column)
+      return;
+  }
+  remark_applied(lowering, load, SUBJECT_PREFETCH);
 }
 
 // By node, whether it will be computed for any iteration that needs it.
@@ -47,14 +52,15 @@ static const bool *choose_loads(const Graph *graph) {
       is_known[i] = has_known_inputs(graph, node, is_known);
     if (node->unit != UNIT_MEMORY || is_part_of_fill(node))
       continue;
-    ReasonKind reason = reason_against(graph, node, is_known, words + landing_words(node->op));
+    int own_words = landing_words(node->op, op_result(node->op)->layout);
+    ReasonKind reason = reason_against(graph, node, is_known, words + own_words);
     if (reason != REASON_NONE) {
       decline(lowering, node->op, SUBJECT_PREFETCH, reason);
       continue;
     }
     is_known[i] = true;
-    words += landing_words(node->op);
-    remark_applied(lowering, node->op, SUBJECT_PREFETCH);
+    words += own_words;
+    remark_once(lowering, node->op);
   }
   return is_known;
 }

@@ -160,6 +160,13 @@ static void mark_sources_of_factors(const Graph *graph) {
   }
 }
 
+Op *loop_around(const Block *block) {
+  Op *owner = block->owner;
+  while (owner && owner->code == OP_IF)
+    owner = owner->block->owner;
+  return owner && owner->code == OP_FOR && !op_is_grid_loop(owner) ? owner : NULL;
+}
+
 Graph *graph_new(Lowering *lowering, Block *block) {
   Arena *arena = lowering->arena;
   Graph *graph = ARENA_NEW(arena, Graph);
@@ -170,7 +177,7 @@ Graph *graph_new(Lowering *lowering, Block *block) {
                           .tensors = ARENA_ARRAY(arena, Chain, lowering->kernel->parameters.count)};
   for (Op *op = block->first; op && op->code != OP_YIELD; op = op->next)
     add_op(&builder, op);
-  if (block->owner && block->owner->code == OP_FOR && !op_is_grid_loop(block->owner)) {
+  if (block->owner && block->owner == loop_around(block)) {
     graph->loop = block->owner;
     close_loop(&builder);
   }

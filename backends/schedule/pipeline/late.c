@@ -114,7 +114,6 @@ static void place_product(Graph *graph, Node *product) {
   Attempt attempt = {.graph = graph};
   ReasonKind reason = try_late(&attempt, product);
   if (reason == REASON_NONE) {
-    lowering->is_overlapped = true;
     remark_applied(lowering, product->op, SUBJECT_OVERLAP);
     return;
   }
@@ -126,7 +125,11 @@ static void place_product(Graph *graph, Node *product) {
 void place_late_products(Graph *graph) {
   for (int i = 0; i < graph->nodes.count; i++) {
     Node *node = graph->nodes.items[i];
-    if (node->unit == UNIT_MATRIX && !node->feeds_factor && has_early_factor(graph, node->op))
+    if (node->unit != UNIT_MATRIX || node->feeds_factor)
+      continue;
+    if (!graph->loop)
+      decline(graph->lowering, node->op, SUBJECT_OVERLAP, REASON_NESTED_PRODUCTS);
+    else if (has_early_factor(graph, node->op))
       place_product(graph, node);
   }
 }

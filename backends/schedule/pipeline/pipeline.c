@@ -6,19 +6,29 @@
 
 // Among a block's own ops.
 typedef struct Contents {
-  bool has_product, has_async_product, has_ring, has_ring_ahead, has_load;
+  bool has_async_product, has_ring_ahead, has_load;
 } Contents;
 
 static Contents contents_of(const Block *block) {
   Contents contents = {0};
   for (const Op *op = block->first; op; op = op->next) {
-    contents.has_product |= op_product(op) != NULL;
     contents.has_async_product |= is_async_dot(op);
-    contents.has_ring |= op_ring(op) != NULL;
     contents.has_ring_ahead |= op->code == OP_WAIT && op_ring(op)->runs_ahead;
     contents.has_load |= op->code == OP_LOAD;
   }
   return contents;
+}
+
+// Whether a product or a ring, perhaps in a branch, would stand idle while a load is awaited. An
+// outer loop's iterations are too long for that to matter.
+static bool suffers_from_latency(Block *body) {
+  bool has_work = false;
+  WALK_OPS(op, body) {
+    if (op->code == OP_FOR)
+      return false;
+    has_work |= op_product(op) || op_ring(op);
+  }
+  return has_work;
 }
 
 static bool has_late_node(const Graph *graph) {
@@ -30,7 +40,7 @@ static bool has_late_node(const Graph *graph) {
 
 // Returns whether any product is late.
 static bool place_async_products(Graph *graph) {
-  if (graph->loop)
+  if (loop_around(graph->block))
     place_late_products(graph);
   if (graph->lowering->choices.overlap != OVERLAP_NONE)
     sequence_products(graph);
@@ -39,12 +49,11 @@ static bool place_async_products(Graph *graph) {
 
 static void schedule_block(Lowering *lowering, Block *block) {
   const Op *owner = block->owner;
-  bool is_loop = owner && owner->code == OP_FOR && !op_is_grid_loop(owner);
+  bool is_loop = owner && owner == loop_around(block);
   Contents contents = contents_of(block);
   bool may_overlap = contents.has_async_product && lowering_uses(lowering, SCHEDULE_OVERLAP);
-  // An outer loop's iterations are too long for a load's latency to matter.
-  bool may_prefetch = is_loop && contents.has_load && (contents.has_product || contents.has_ring) &&
-                      !block_has(block, OP_FOR) && lowering->choices.stages > 1;
+  bool may_prefetch =
+      is_loop && contents.has_load && lowering->choices.stages > 1 && suffers_from_latency(block);
   const Op *last_step = is_loop ? split_into_steps(lowering, owner) : NULL;
   if (!may_overlap && !may_prefetch && !last_step && !contents.has_ring_ahead)
     return;

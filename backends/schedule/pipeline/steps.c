@@ -90,35 +90,51 @@ static bool has_fetchable_factors(const Op *dot) {
          product->factors[DOT_LEFT].depth == product->instruction->k;
 }
 
-static bool can_split(const Op *dot, const Op *first) {
-  return dot->code == OP_DOT && op_product(dot)->family->can_fetch_ahead &&
-         has_fetchable_factors(dot) && dot_left(dot)->op == dot_left(first)->op &&
-         dot_carried_accumulator(dot) >= 0;
-}
-
-// The loop's products, if all of them only add to its sums; else none. Any other loop has work to
-// fill the gap, and no registers to spare.
+// An innermost loop's products, if all of them only add to its sums; else none. Any other loop has
+// work to fill the gap, and no registers to spare.
 static Dots find_dots(Arena *arena, const Op *loop) {
+  Block *body = loop_body(loop);
   Dots dots = {0};
-  int steps = 0;
-  WALK_OPS(op, loop_body(loop)) {
+  WALK_OPS(op, body) {
     if (!op_product(op))
       continue;
-    LIST_PUSH(arena, &dots, op);
-    if (op->block != loop_body(loop) || !can_split(op, dots.items[0]))
+    if (op->code != OP_DOT || !op_product(op)->family->can_fetch_ahead)
       return (Dots){0};
-    steps += step_count(op_product(op));
+    if (op->block == body ? dot_carried_accumulator(op) < 0 : loop_around(op->block) != loop)
+      return (Dots){0};
+    LIST_PUSH(arena, &dots, op);
   }
-  bool has_late_step = dots.count && step_count(op_product(dots.items[dots.count - 1])) >= 2;
-  return has_late_step && steps <= MOST_STEPS ? dots : (Dots){0};
+  return dots;
+}
+
+static ReasonKind reason_against(const Lowering *lowering, const Op *loop, const Dots *dots) {
+  int steps = 0;
+  for (int i = 0; i < dots->count; i++) {
+    const Op *dot = dots->items[i];
+    if (dot->block != loop_body(loop))
+      return REASON_NESTED_PRODUCTS;
+    if (!has_fetchable_factors(dot) || dot_left(dot)->op != dot_left(dots->items[0])->op)
+      return REASON_FACTORS_COME_APART;
+    steps += step_count(op_product(dot));
+  }
+  if (step_count(op_product(dots->items[dots->count - 1])) < 2)
+    return REASON_ONE_STEP;
+  if (steps > MOST_STEPS)
+    return REASON_MANY_STEPS;
+  return lowering->choices.has_finishing_schedules ? REASON_NONE : REASON_NO_REGISTERS;
 }
 
 Op *split_into_steps(Lowering *lowering, const Op *loop) {
-  if (!lowering->choices.has_finishing_schedules || !lowering_uses(lowering, SCHEDULE_FRAGMENTS))
+  if (!lowering_uses(lowering, SCHEDULE_FRAGMENTS))
     return NULL;
   Dots dots = find_dots(lowering->arena, loop);
   if (!dots.count)
     return NULL;
+  ReasonKind reason = reason_against(lowering, loop, &dots);
+  if (reason != REASON_NONE) {
+    decline(lowering, dots.items[dots.count - 1], SUBJECT_FRAGMENTS, reason);
+    return NULL;
+  }
   Builder after_wait = builder_after(lowering->kernel, dot_left(dots.items[0])->op);
   after_wait.location = dots.items[0]->location;
   Step step = fetch_step(&after_wait, dots.items[0], 0);

@@ -25,8 +25,10 @@ void take_turns(Lowering *lowering, const Op *loop) {
   if (lowering_role(lowering, loop)->warps <= WARPGROUP_WARPS)
     return;
   WALK_OPS(op, body) {
-    if (may_need_barrier(op))
+    if (may_need_barrier(op)) {
+      decline(lowering, loop, SUBJECT_PING_PONG, REASON_NEEDS_BARRIER);
       return;
+    }
   }
   Op *first = body->first;
   while (!is_async_dot(first))
