@@ -9,7 +9,8 @@
 #include "ir/build_tiles.h"
 #include "ir/passes.h"
 
-enum { LEAST_FLIPPED_COLUMNS = 64 }; // They become a product's rows, of which few are slow.
+// After a flip, the warps share out a product's columns, and each holds all of its rows.
+enum { LEAST_FLIPPED_COLUMNS = 64, MOST_FLIPPED_ROWS = 256 };
 
 typedef struct Pusher {
   Kernel *kernel;
@@ -128,8 +129,9 @@ static bool is_written_transposed(Kernel *kernel) {
       return false;
     if (op->code != OP_DOT)
       continue;
-    if (pusher.comes_from_dot[dot_left(op)->id] ||
-        dot_right(op)->type.columns < LEAST_FLIPPED_COLUMNS)
+    Type sum = op_result(op)->type;
+    if (pusher.comes_from_dot[dot_left(op)->id] || sum.columns < LEAST_FLIPPED_COLUMNS ||
+        sum.rows > MOST_FLIPPED_ROWS)
       return false;
     feeds_right |= pusher.comes_from_dot[dot_right(op)->id] && op->block->owner->code == OP_FOR;
   }
