@@ -2,6 +2,7 @@
 // on their bits.
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/pairs.h"
+#include "backends/llvm/permute.h"
 #include "backends/llvm/words.h"
 
 #include <math.h>
@@ -62,6 +63,30 @@ static Ref widen_fp8_pair(Emitter *emitter, const Ref *pair, Element from) {
   uint64_t scale = element_encode(ELEMENT_F16, 1 << (F16_BIAS - bias_of(from)));
   Ref scales = emit_pure(emitter, emitter->i32, PTX_MOVE, "%d;", (int)scale * BOTH);
   return emit_pure(emitter, emitter->i32, PTX_MULTIPLY_PAIR, "%v, %v;", bits, scales);
+}
+
+// Two e4m3 to a pair of bf16, or null. Read as a number, a NaN is the only value that overflows in
+// the second product, and an infinity times 0 is a NaN again.
+static Ref e4m3_to_bf16_pair(Emitter *emitter, const Ref *pair) {
+  enum { AND_ITS_SIGN = 0x11, SIGN_OF_BYTE = 0x80, SHIFT = 4, BETWEEN_LARGEST_AND_NAN = 464 };
+  Field fields[2];
+  unsigned places = 0;
+  for (int i = 0; i < 2; i++) {
+    fields[i] = find_field(emitter, (Integer){pair[i], false});
+    if (fields[i].width != 8 || fields[i].position % 8)
+      return NULL;
+    places |= ((4 * i + fields[i].position / 8) * AND_ITS_SIGN | SIGN_OF_BYTE) << 8 * i;
+  }
+  Ref halves = word_permute(emitter, fields[0].word, fields[1].word, places);
+  Ref bits = on_bits(emitter, OP_AND, on_bits(emitter, OP_SHIFT_LEFT, halves, SHIFT), 0x87F087F0);
+  double scale = ldexp(1, F32_BIAS - bias_of(ELEMENT_E4M3));
+  double overflow = ldexp(1, F32_BIAS + 1) / BETWEEN_LARGEST_AND_NAN;
+  Ref numbers = emit_pair_binary(emitter, OP_MULTIPLY, ELEMENT_BF16, bits,
+                                 emit_number_pair(emitter, ELEMENT_BF16, scale, scale));
+  Ref huge = emit_pair_binary(emitter, OP_MULTIPLY, ELEMENT_BF16, numbers,
+                              emit_number_pair(emitter, ELEMENT_BF16, overflow, overflow));
+  return emit_pure(emitter, emitter->i32, PTX_MULTIPLY_ADD_BF16_PAIR, "%v, %v, %v;", huge,
+                   emit_int(emitter, 0), numbers);
 }
 
 static Ref widen_float(Emitter *emitter, Ref value, Element from) {
@@ -232,20 +257,23 @@ Ref emit_cast(Emitter *emitter, Ref value, Element from, Element to) {
   return from == ELEMENT_F64 ? narrow_f64(emitter, value, to) : narrow_float(emitter, value, to);
 }
 
-static bool cast_integer_pair(Emitter *emitter, Ref *pair, Element from, Element to) {
+// Two neighbours as a word of f16 or bf16, by bit operations; null if there is no such way.
+static Ref cast_by_bits(Emitter *emitter, const Ref *pair, Element from, Element to) {
   bool is_signed = element_info[from].is_signed;
-  Ref word = emit_small_pair(emitter, (Integer[]){{pair[0], is_signed}, {pair[1], is_signed}}, to);
-  if (word)
-    word_unpack(emitter, to, word, pair, 2);
-  return word != NULL;
+  if (!element_info[from].is_float)
+    return emit_small_pair(emitter, (Integer[]){{pair[0], is_signed}, {pair[1], is_signed}}, to);
+  bool pays = from == ELEMENT_E4M3 && to == ELEMENT_BF16 && has_pair_arithmetic(emitter, to) &&
+              !can_use(emitter, PTX_FROM_FP8_PAIR);
+  return pays ? e4m3_to_bf16_pair(emitter, pair) : NULL;
 }
 
 // Casts two neighbours at once, if the target can.
 static bool cast_pair(Emitter *emitter, Ref *pair, Element from, Element to) {
-  if (!element_info[from].is_float)
-    return cast_integer_pair(emitter, pair, from, to);
   InstructionCode code = to == ELEMENT_F16 ? PTX_TO_F16_PAIR : PTX_TO_BF16_PAIR;
-  if (is_fp8(from) && to != from && can_use(emitter, PTX_MULTIPLY_PAIR)) {
+  Ref word = cast_by_bits(emitter, pair, from, to);
+  if (word) {
+    word_unpack(emitter, to, word, pair, 2);
+  } else if (is_fp8(from) && to != from && can_use(emitter, PTX_MULTIPLY_PAIR)) {
     word_unpack(emitter, ELEMENT_F16, from_fp8_pair(emitter, pair, from), pair, 2);
     emit_casts(emitter, pair, 2, ELEMENT_F16, to);
   } else if (from == ELEMENT_F32 && is_fp8(to) && can_use(emitter, PTX_TO_FP8_PAIR)) {

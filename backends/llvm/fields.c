@@ -2,9 +2,12 @@
 // integer to its word. What small_casts.c makes of the word leaves those shifts and masks unused.
 #include "backends/llvm/fields.h"
 
+#include "backends/llvm/assembly.h"
 #include "backends/llvm/ops.h"
+#include "backends/llvm/permute.h"
+#include "backends/llvm/words.h"
 
-enum { MOST_STEPS_BACK = 16, WIDEST_FIELD = 8 };
+enum { MOST_STEPS_BACK = 16, WIDEST_FIELD = 8, WORD_BYTES = 4, EACH_BYTE = 0x01010101 };
 
 // The element that starts at bit `first` of a byte.
 static Ref element_of_byte(Emitter *emitter, Ref byte, Ref first, Element packed) {
@@ -108,4 +111,56 @@ Field find_field(Emitter *emitter, Integer integer) {
     return (Field){0};
   field.word = LLVMBuildZExtOrBitCast(emitter->builder, field.word, emitter->i32, "");
   return field;
+}
+
+// ptxas would make two instructions of two constants.
+Ref emit_mask_and_flip(Emitter *emitter, Ref word, uint32_t mask, uint32_t flips) {
+  enum { AND_THEN_XOR = 0x6A }; // The table of (a & b) ^ c.
+  return emit_pure(emitter, emitter->i32, PTX_LOGIC, "%v, %v, %v, %d;", word,
+                   emit_int(emitter, mask), emit_int(emitter, flips), AND_THEN_XOR);
+}
+
+// ---- Four fields as the bytes of a word
+
+// Whether the bytes extend narrower fields of one type, each of which lies within a byte.
+static bool find_like_fields(Emitter *emitter, const Ref *bytes, Field fields[WORD_BYTES]) {
+  for (int i = 0; i < WORD_BYTES; i++) {
+    Field field = fields[i] = find_field(emitter, (Integer){bytes[i], true});
+    if (!field.word || field.width == WIDEST_FIELD || field.position % 8 + field.width > 8 ||
+        field.width != fields[0].width || field.is_signed != fields[0].is_signed)
+      return false;
+  }
+  return true;
+}
+
+// Each field at the bottom of its byte, below unspecified bits. The shift that all need comes last,
+// so that the other fields of the same bytes share the rest.
+static Ref gather_fields(Emitter *emitter, const Field fields[WORD_BYTES]) {
+  int common = 8;
+  for (int i = 0; i < WORD_BYTES; i++)
+    common = smaller(common, fields[i].position % 8);
+  Ref lowered[WORD_BYTES], bytes[WORD_BYTES], all[WORD_BYTES];
+  for (int i = 0; i < WORD_BYTES; i++) {
+    int shift = fields[i].position % 8 - common, first = 0;
+    while (fields[first].word != fields[i].word || fields[first].position % 8 != shift + common)
+      first++;
+    lowered[i] = first < i ? lowered[first] : word_lower_bytes(emitter, fields[i].word, shift);
+    word_unpack(emitter, ELEMENT_U8, lowered[i], all, WORD_BYTES);
+    bytes[i] = all[fields[i].position / 8];
+  }
+  return word_lower_bytes(emitter, word_join_bytes(emitter, bytes, WORD_BYTES), common);
+}
+
+Ref pack_fields(Emitter *emitter, const Ref *bytes) {
+  Field fields[WORD_BYTES];
+  if (!can_use(emitter, PTX_LOGIC) || !find_like_fields(emitter, bytes, fields))
+    return NULL;
+  Ref word = gather_fields(emitter, fields);
+  uint32_t mask = ((1U << fields[0].width) - 1) * EACH_BYTE;
+  if (!fields[0].is_signed)
+    return LLVMBuildAnd(emitter->builder, word, emit_int(emitter, mask), "");
+  // Flipping the sign adds half the range. That is taken off from 128 more, so no byte borrows.
+  uint32_t signs = (1U << (fields[0].width - 1)) * EACH_BYTE, tops = 0x80U * EACH_BYTE;
+  word = emit_add(emitter, emit_mask_and_flip(emitter, word, mask, signs), (int)(tops - signs));
+  return LLVMBuildXor(emitter->builder, word, emit_int(emitter, tops), "");
 }

@@ -20,4 +20,10 @@ typedef struct Field {
 // bits.
 Field find_field(Emitter *emitter, Integer integer);
 
+// (word & mask) ^ flips, in one instruction.
+Ref emit_mask_and_flip(Emitter *emitter, Ref word, uint32_t mask, uint32_t flips);
+
+// Four bytes as a word, if they are narrower fields that can be extended all at once; else null.
+Ref pack_fields(Emitter *emitter, const Ref *bytes);
+
 #endif

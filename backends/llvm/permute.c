@@ -85,6 +85,8 @@ Ref word_permute(Emitter *emitter, Ref low, Ref high, unsigned places) {
 }
 
 Ref word_lower_bytes(Emitter *emitter, Ref word, int bits) {
+  if (!bits)
+    return word;
   Ref added = skipped_places(emitter, word);
   Ref whole = added ? LLVMGetOperand(word, PERMUTED_LOW) : word;
   Ref lowered = LLVMBuildLShr(emitter->builder, whole, emit_int(emitter, bits), "");

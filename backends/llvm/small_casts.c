@@ -14,8 +14,6 @@
 
 #include <math.h>
 
-enum { AND_THEN_XOR = 0x6A }; // The table of (a & b) ^ c.
-
 // A float, or a pair of them, that exceeds the integers by `excess`.
 typedef struct Anchored {
   Ref word;
@@ -64,12 +62,6 @@ static Anchor anchor_of(Field field, int position, Element to) {
                   .excess = anchor + half_range};
 }
 
-// ptxas would make two instructions of two constants.
-static Ref mask_and_flip(Emitter *emitter, Ref word, uint32_t mask, uint32_t flips) {
-  return emit_pure(emitter, emitter->i32, PTX_LOGIC, "%v, %v, %v, %d;", word,
-                   emit_int(emitter, mask), emit_int(emitter, flips), AND_THEN_XOR);
-}
-
 // The same field, within the low `room` bits of a byte.
 static Field lower_field(Emitter *emitter, Field field, int room) {
   int above_byte = field.position % 8, end = above_byte + field.width;
@@ -111,9 +103,9 @@ static Anchored anchor_pair(Emitter *emitter, const Field found[2], Element to) 
       fields[0].is_signed == fields[1].is_signed)
     anchored.word = anchor_bytes(emitter, fields, anchors[0]);
   else
-    anchored.word = mask_and_flip(emitter, gather_halves(emitter, fields),
-                                  anchors[0].mask | anchors[1].mask << 16,
-                                  anchors[0].flips | anchors[1].flips << 16);
+    anchored.word = emit_mask_and_flip(emitter, gather_halves(emitter, fields),
+                                       anchors[0].mask | anchors[1].mask << 16,
+                                       anchors[0].flips | anchors[1].flips << 16);
   return anchored;
 }
 
@@ -140,8 +132,8 @@ static Ref bytes_to_bf16(Emitter *emitter, const Field found[2]) {
   Field fields[] = {lower_field(emitter, found[0], 8), lower_field(emitter, found[1], 8)};
   bool is_signed = fields[0].is_signed;
   Ref halves = gather_halves(emitter, fields);
-  Ref low = mask_and_flip(emitter, halves, SEVEN, ANCHOR);
-  Ref high = mask_and_flip(emitter, halves, EIGHTH, is_signed ? ANCHOR : ANCHOR | EIGHTH);
+  Ref low = emit_mask_and_flip(emitter, halves, SEVEN, ANCHOR);
+  Ref high = emit_mask_and_flip(emitter, halves, EIGHTH, is_signed ? ANCHOR : ANCHOR | EIGHTH);
   Ref centred = emit_pair_binary(emitter, OP_SUBTRACT, ELEMENT_BF16, low, high);
   if (is_signed)
     return centred;
@@ -225,7 +217,7 @@ Ref emit_small_to_f32(Emitter *emitter, Integer integer) {
     field.position -= 16;
   }
   Anchor anchor = anchor_of(field, field.position, ELEMENT_F32);
-  Ref bits = mask_and_flip(emitter, field.word, anchor.mask, anchor.flips);
+  Ref bits = emit_mask_and_flip(emitter, field.word, anchor.mask, anchor.flips);
   return LLVMBuildFSub(builder, LLVMBuildBitCast(builder, bits, emitter->f32, ""),
                        LLVMConstReal(emitter->f32, anchor.excess), "");
 }

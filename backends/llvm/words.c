@@ -1,6 +1,7 @@
 // Packing looks through earlier unpacking, so that a word that is only passed on costs nothing.
 #include "backends/llvm/words.h"
 
+#include "backends/llvm/fields.h"
 #include "backends/llvm/permute.h"
 
 static LLVMTypeRef word_type(Emitter *emitter, Element element, int bytes) {
@@ -127,6 +128,11 @@ static Bytes join_bytes(Emitter *emitter, const Ref *elements, int count) {
   return other ? permute(emitter, bytes, other, count) : bytes;
 }
 
+Ref word_join_bytes(Emitter *emitter, const Ref *elements, int count) {
+  Bytes bytes = join_bytes(emitter, elements, count);
+  return permute(emitter, bytes, bytes.word, count).word;
+}
+
 Ref word_pack(Emitter *emitter, Element element, const Ref *elements, int count) {
   if (count == 1 && element_info[element].bytes >= 2)
     return elements[0];
@@ -134,9 +140,11 @@ Ref word_pack(Emitter *emitter, Element element, const Ref *elements, int count)
     return pack_halves(emitter, elements);
   if (count == 1)
     return LLVMBuildZExt(emitter->builder, elements[0], emitter->i16, "");
-  Bytes bytes = join_bytes(emitter, elements, count);
-  Ref word = permute(emitter, bytes, bytes.word, count).word;
-  return count < 4 ? LLVMBuildTrunc(emitter->builder, word, emitter->i16, "") : word;
+  if (count < 4)
+    return LLVMBuildTrunc(emitter->builder, word_join_bytes(emitter, elements, count), emitter->i16,
+                          "");
+  Ref word = pack_fields(emitter, elements);
+  return word ? word : word_join_bytes(emitter, elements, count);
 }
 
 void word_unpack(Emitter *emitter, Element element, Ref word, Ref *elements, int count) {

@@ -20,4 +20,7 @@ void words_unpack(Emitter *emitter, const WordFormat *format, const Ref *words, 
 Ref word_pack(Emitter *emitter, Element element, const Ref *elements, int count);
 void word_unpack(Emitter *emitter, Element element, Ref word, Ref *elements, int count);
 
+// Two or four bytes, from the bottom of an i32. Unlike word_pack, it takes them as they are.
+Ref word_join_bytes(Emitter *emitter, const Ref *elements, int count);
+
 #endif

@@ -69,6 +69,18 @@ class Exact(FolderTest):
             tilec(f"run k.tile {device} {words} y=y.npy")
             yield np.load("y.npy")
 
+    def test_every_e4m3_as_bf16(self):
+        sizes = [
+            (code % 8 + 8 * (code >= 8)) * 2.0 ** (max(code // 8, 1) - 10) for code in range(127)
+        ]
+        x = np.array([*sizes, np.nan], np.float32)
+        x = np.tile(np.concatenate([x, -x]), 16)
+        text = """kernel k(x: e4m3[4096], out y: f32[4096]) grid (i < 1) {
+          y[0 +: 4096] = f32(-bf16(x[0 +: 4096])) }"""
+        for y in self.results(text, "", x=x):
+            assert_array_equal(y, -x)
+            assert_array_equal(np.signbit(y[x == 0]), ~np.signbit(x[x == 0]))
+
     def test_every_divisor_and_shift_count(self):
         for name, dtype in INTEGERS.items():
             info = np.iinfo(dtype)
