@@ -1,5 +1,6 @@
 // Estimates the registers that each role needs, divides the block's among the roles, and finds how
 // many blocks an SM then holds.
+#include "backends/common/product.h"
 #include "backends/place/place.h"
 #include "backends/place/pressure.h"
 #include "isa/targets/occupancy.h"
@@ -115,7 +116,22 @@ static Role *find_donor(const Lowering *lowering) {
   return donor;
 }
 
-// No more than the roles could use.
+// ptxas holds each instruction to the count at entry, whatever its role takes later (error C7602).
+static int least_entry_registers(const Lowering *lowering) {
+  enum { BESIDE_SUMS = 32 };
+  int least = 0;
+  WALK_OPS(op, lowering->kernel->top) {
+    if (!op_is(op, STARTED_DOT))
+      continue;
+    const Product *product = op_product(op);
+    const MatrixInstruction *row = product->instruction;
+    int bytes = row->m * product->instruction_n * element_info[row->accumulator.element].bytes;
+    least = larger(least, bytes / (4 * WARPGROUP_WARPS * WARP_SIZE) + BESIDE_SUMS);
+  }
+  return round_up(least, REGISTER_GRANULARITY);
+}
+
+// No more than the roles could use, or their instructions need.
 static int choose_entry_registers(const Lowering *lowering, int blocks) {
   int warpgroups = 0, usable_pool = 0;
   for (int i = 0; i < lowering->roles.count; i++) {
@@ -124,6 +140,7 @@ static int choose_entry_registers(const Lowering *lowering, int blocks) {
     usable_pool += role_warpgroups(role) * (role->is_one_thread ? LEAST_REGISTERS : MOST_REGISTERS);
   }
   int usable = round_up(usable_pool / warpgroups, REGISTER_GRANULARITY);
+  usable = larger(usable, least_entry_registers(lowering));
   int available = registers_at_entry(lowering, blocks);
   return smaller(available - available % REGISTER_GRANULARITY, usable);
 }
@@ -160,7 +177,9 @@ static void move_registers(Lowering *lowering, Role *donor, int kept, int blocks
 
 // Two blocks on an SM, if that leaves each role some registers to spare.
 static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
-  move_registers(lowering, donor, donor->registers_needed, smaller(most_blocks, 2));
+  bool has_room_for_two = registers_at_entry(lowering, 2) >= least_entry_registers(lowering);
+  move_registers(lowering, donor, donor->registers_needed,
+                 has_room_for_two ? smaller(most_blocks, 2) : 1);
   if (shortfall(neediest_role(lowering)) + OVERHEAD > 0)
     move_registers(lowering, donor, donor->registers_needed, 1);
   if (shortfall(neediest_role(lowering)) + OVERHEAD > 0) // Its spills would cost more.

@@ -254,16 +254,49 @@ static void start_across_iterations(Kernel *kernel, Op *loop) {
   }
 }
 
+// ---- A loop whose products are all waited for in their own iteration
+
+// The first product of a loop, if the threads read a sum of the iteration before after its start.
+static const Op *find_start_before_old_sum(const Op *loop) {
+  const Op *first = NULL;
+  for (const Op *op = loop_body(loop)->first; op; op = op->next) {
+    if (!first && op_is(op, STARTED_DOT))
+      first = op;
+    for (int i = 0; first && !op_is(op, STARTED_DOT) && i < op->operands.count; i++) {
+      int index = loop_find_carried(loop, op_operand(op, i));
+      if (index >= 0 && value_is(loop_carried(loop, index).next, OP_DOT_WAIT))
+        return first;
+    }
+  }
+  return NULL;
+}
+
+// ptxas may then miss that the sum has landed, and await the new product too (note C7517). A wait
+// at the top of the loop, where nothing is in flight, shows it.
+static void repeat_last_wait(Kernel *kernel, const Op *loop) {
+  const Op *start = find_start_before_old_sum(loop);
+  if (!start)
+    return;
+  Builder top = builder_at_start(kernel, loop_body(loop));
+  build_op(&top, OP_DOT_WAIT)->dot_wait.product = op_product(start);
+}
+
 // Backward, so that each wait finds the later products already started.
 static void start_in(Lowering *lowering, Block *block) {
   for (Op *op = block->last; op; op = op->previous) {
-    if (op->code == OP_FOR && only_accumulates(op)) {
+    bool stays_in_flight = op->code == OP_FOR && only_accumulates(op);
+    if (stays_in_flight) {
       start_across_iterations(lowering->kernel, op);
       remark_applied(lowering, op, SUBJECT_IN_FLIGHT);
     }
     FOR_EACH_REGION (region, op) {
       start_in(lowering, region);
     }
+    // The note has not been seen for a loop that has a prologue, and so a late product.
+    bool has_prologue =
+        block->owner && block->owner->code == OP_IF && block->owner->branch.is_likely;
+    if (op->code == OP_FOR && !stays_in_flight && !has_prologue)
+      repeat_last_wait(lowering->kernel, op);
     if (is_async_dot(op))
       start_within_block(lowering->kernel, op);
   }
