@@ -79,13 +79,25 @@ static void add_source(Conversion *conversion, Link load, const Op *dot, DotOper
     conversion->cost += NARROW_READ_COST;
 }
 
-Conversion find_conversion(const Op *dot, DotOperand factor) {
+// A lone row or column can stay in registers.
+static int staged_bytes(const Value *tile) {
+  Type type = tile->type;
+  bool is_line = type.rows == 1 || type.columns == 1;
+  return is_line ? 0 : type.rows * type.columns * element_info[type.element].bytes;
+}
+
+bool loads_run_ahead(const Lowering *lowering) {
+  return lowering->choices.copy >= COPY_ASYNC && lowering->choices.stages > 1;
+}
+
+Conversion find_conversion(const Lowering *lowering, const Op *dot, DotOperand factor) {
   if (!is_in_loop(dot) || !serves_like_factors(dot, factor))
     return (Conversion){0};
   Chain chain;
   chain.count = 0;
   add_link(&chain, (Link){op_operand(dot, factor), false});
   Conversion conversion = {0};
+  int64_t raw_bytes = 0;
   for (int i = 0; i < chain.count; i++) {
     Link link = chain.links[i];
     if (value_block(link.tile) != dot->block)
@@ -93,10 +105,14 @@ Conversion find_conversion(const Op *dot, DotOperand factor) {
     if (!link.tile->op || !add_operands(&chain, link))
       return (Conversion){0};
     conversion.cost += cost_of(link.tile->op);
-    if (value_is(link.tile, OP_LOAD))
+    if (value_is(link.tile, OP_LOAD)) {
       add_source(&conversion, link, dot, factor);
+      raw_bytes += staged_bytes(link.tile);
+    }
   }
-  return conversion.source_run ? conversion : (Conversion){0};
+  // Unless they run ahead there anyway, raw tiles must not take more shared memory than the factor.
+  bool has_room = loads_run_ahead(lowering) || raw_bytes <= staged_bytes(op_operand(dot, factor));
+  return conversion.source_run && has_room ? conversion : (Conversion){0};
 }
 
 // Arranges a copy of the product, after giving up the conversions that it would share anyway.
@@ -115,10 +131,12 @@ static Product try_conversions(Product *product, const DotContext *context) {
   }
 }
 
-void choose_conversions(const Op *dot, Product *product, const DotContext *context) {
+void choose_conversions(const Lowering *lowering, const Op *dot, Product *product,
+                        const DotContext *context) {
   if (dot->code != OP_DOT)
     return;
-  Conversion left = find_conversion(dot, DOT_LEFT), right = find_conversion(dot, DOT_RIGHT);
+  Conversion left = find_conversion(lowering, dot, DOT_LEFT),
+             right = find_conversion(lowering, dot, DOT_RIGHT);
   if (!left.cost && !right.cost)
     return;
   product->factors[DOT_LEFT].conversion_cost = left.cost;
@@ -147,7 +165,7 @@ void explain_conversions(Lowering *lowering, const Op *dot) {
     bool takes_registers = row->operands[factor].storages & IN_REGISTERS;
     if (product->factors[factor].conversion_cost)
       REMARK(lowering, REMARK_APPLIED, location, {.kind = SUBJECT_CONVERSION});
-    else if (find_conversion(dot, factor).cost)
+    else if (find_conversion(lowering, dot, factor).cost)
       REMARK(lowering, REMARK_DECLINED, location, {.kind = SUBJECT_CONVERSION},
              {.kind = takes_registers ? REASON_WARPS_WOULD_REPEAT : REASON_ONLY_LEFT_IN_REGISTERS});
   }

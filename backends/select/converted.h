@@ -11,11 +11,15 @@ typedef struct Conversion {
   int source_run; // How many neighbours along the result's axis share 16 bits of the raw tile.
 } Conversion;
 
-Conversion find_conversion(const Op *dot, DotOperand factor);
+// Whether the choices let a loop copy its tiles to shared memory ahead of their use.
+bool loads_run_ahead(const Lowering *lowering);
+
+Conversion find_conversion(const Lowering *lowering, const Op *dot, DotOperand factor);
 
 // Marks the factors that a product will convert in its fragments' registers, and relabels its
 // instruction to suit their raw tiles. The product must not be arranged yet.
-void choose_conversions(const Op *dot, Product *product, const DotContext *context);
+void choose_conversions(const Lowering *lowering, const Op *dot, Product *product,
+                        const DotContext *context);
 
 // Says where each converted factor of an arranged product went.
 void explain_conversions(Lowering *lowering, const Op *dot);

@@ -106,7 +106,7 @@ static void select_product(Lowering *lowering, Op *dot, bool keeps_rows) {
   adapt_factors(lowering->kernel, dot, product);
 
   DotContext context = {lowering->arena, keeps_rows, find_source_product(dot_left(dot))};
-  choose_conversions(dot, product, &context);
+  choose_conversions(lowering, dot, product, &context);
   product->family->arrange(product, &context);
   product->spelling = spell(lowering->arena, dot, product);
   dot->dot.product = product;

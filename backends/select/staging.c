@@ -2,6 +2,7 @@
 // there, and a computed one is shared where it is computed. A transposition becomes a way of
 // reading the buffer. Of a converted factor (converted.h), only the raw tiles get buffers.
 #include "backends/common/product.h"
+#include "backends/select/converted.h"
 #include "backends/select/select.h"
 #include "backends/select/turning.h"
 #include "ir/build_tiles.h"
@@ -152,12 +153,10 @@ static void stage_sources(Stager *stager, const Block *body, Value *operand, boo
 }
 
 static void stage_sources_in_loops(Stager *stager) {
-  const Choices *choices = &stager->lowering->choices;
-  bool can_copy_ahead = choices->copy >= COPY_ASYNC && choices->stages > 1;
   WALK_OPS(op, stager->lowering->kernel->top) {
     if (!op_is(op, ANY_DOT))
       continue;
-    bool runs_ahead = can_copy_ahead && op->block->owner->code == OP_FOR;
+    bool runs_ahead = loads_run_ahead(stager->lowering) && op->block->owner->code == OP_FOR;
     for (int i = 0; i < op->operands.count; i++) {
       bool is_converted = i < DOT_FACTOR_COUNT && op_product(op)->factors[i].conversion_cost;
       if (is_converted || (runs_ahead && i != DOT_ACCUMULATOR))

@@ -45,8 +45,8 @@ typedef struct Verdict {
 
 static Verdict judge(const Lowering *lowering, const Op *dot) {
   MatrixQuery query = dot_query(lowering, dot), swapped = swapped_query(query);
-  int left_cost = find_conversion(dot, DOT_LEFT).cost;
-  int right_cost = find_conversion(dot, DOT_RIGHT).cost;
+  int left_cost = find_conversion(lowering, dot, DOT_LEFT).cost;
+  int right_cost = find_conversion(lowering, dot, DOT_RIGHT).cost;
   if (query_is_sparse(&query) || left_cost > right_cost)
     return (Verdict){.is_harmful = true};
   const MatrixInstruction *row = matrix_select(&query), *other = matrix_select(&swapped);
@@ -68,7 +68,7 @@ static bool should_swap(const Swapper *swapper, const Block *block) {
   ReasonKind gain = REASON_NONE;
   bool has_conversion = false;
   for (const Op *op = block->first; op; op = op->next)
-    has_conversion |= op->code == OP_DOT && find_conversion(op, DOT_RIGHT).cost;
+    has_conversion |= op->code == OP_DOT && find_conversion(lowering, op, DOT_RIGHT).cost;
   for (const Op *op = block->first; op && has_conversion; op = op->next) {
     Verdict verdict = op->code == OP_DOT ? judge(lowering, op) : (Verdict){0};
     if (verdict.is_harmful)

@@ -32,18 +32,18 @@ static int elements_of(const Value *value) {
   return value->type.rows * value->type.columns;
 }
 
-static void add_dot(Iteration *iteration, const Op *dot) {
+static void add_dot(const Lowering *lowering, Iteration *iteration, const Op *dot) {
   iteration->sums += elements_of(op_result(dot));
   for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++)
-    if (find_conversion(dot, factor).cost)
+    if (find_conversion(lowering, dot, factor).cost)
       iteration->converted_elements += elements_of(op_operand(dot, factor));
 }
 
 // False if the loop does more than load, convert and multiply.
-static bool weigh_body(const Op *loop, Iteration *iteration) {
+static bool weigh_body(const Lowering *lowering, const Op *loop, Iteration *iteration) {
   for (const Op *op = loop_body(loop)->first; op->code != OP_YIELD; op = op->next) {
     if (op->code == OP_DOT)
-      add_dot(iteration, op);
+      add_dot(lowering, iteration, op);
     else if (op->code == OP_LOAD)
       iteration->loaded_bytes +=
           elements_of(op_result(op)) * element_info[op_result(op)->type.element].bytes;
@@ -58,7 +58,7 @@ static bool weigh_body(const Op *loop, Iteration *iteration) {
 static int count_copies(const Lowering *lowering, const Op *loop) {
   Iteration iteration = {0};
   int threads = role_threads(lowering_role(lowering, loop));
-  if (!weigh_body(loop, &iteration) || iteration.sums >= ENOUGH_SUMS * threads)
+  if (!weigh_body(lowering, loop, &iteration) || iteration.sums >= ENOUGH_SUMS * threads)
     return 1;
   int room = (int)lowering->platform.target->shared_per_block / LEAST_BLOCKS;
   int copies = smaller(ENOUGH_ELEMENTS * threads / iteration.converted_elements,
@@ -175,8 +175,7 @@ static void unroll(Kernel *kernel, Op *loop, int copies) {
 }
 
 void unroll_thin_loops(Lowering *lowering) {
-  const Choices *choices = &lowering->choices;
-  bool copies_ahead = choices->copy >= COPY_ASYNC && choices->stages > 1 && choices->is_aligned &&
+  bool copies_ahead = loads_run_ahead(lowering) && lowering->choices.is_aligned &&
                       platform_has(lowering->platform, PTX_COPY_ASYNC);
   if (!copies_ahead || !lowering_uses(lowering, SCHEDULE_UNROLL))
     return;
