@@ -148,6 +148,7 @@ add_library(tilec_backends STATIC
   select/products.c
   select/query.c
   select/sparse.c
+  select/sharing.c
   select/staging.c
   select/swap.c
   select/turning.c

@@ -220,6 +220,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_PERSISTENT: return arena_format(arena, "grid: persistent, %s", why);
   case SUBJECT_GRID_BANDS:
     return arena_format(arena, "grid: walked in bands of %d, for the L2 cache", subject->band_rows);
+  case SUBJECT_GRID_AXES: return "grid: axes reordered, so that neighbouring points share tiles";
   case SUBJECT_GRID_BACKWARD: return "grid: walked backward, to start the longest loops first";
   case SUBJECT_TOTALS: return "the lanes add up their shares of this sum after the loop";
   case SUBJECT_EXCHANGE: return "a tile changes layout through shared memory";

@@ -45,6 +45,12 @@ static void fuse_multiplies(Lowering *lowering) {
   ir_fuse_multiplies(lowering->kernel);
 }
 
+static void find_facts_in_order(Lowering *lowering) {
+  find_facts(lowering);
+  if (sort_axes_by_sharing(lowering))
+    find_facts(lowering);
+}
+
 // clang-format off
 static const Pass passes[] = {
     // Put the kernel in a normal form.
@@ -72,7 +78,7 @@ static const Pass passes[] = {
      .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_ORDERED_FACTORS},
     {"unroll", unroll_thin_loops,
      .needs = HAS_ORDERED_FACTORS | HAS_NORMAL_LOOPS, .gives = HAS_UNROLLED_LOOPS},
-    {"facts", find_facts,
+    {"facts", find_facts_in_order,
      .needs = HAS_UNROLLED_LOOPS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
 
     // Select instructions.

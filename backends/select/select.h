@@ -9,6 +9,7 @@ void unpack_types(Lowering *lowering);
 void swap_factors(Lowering *lowering);
 void unroll_thin_loops(Lowering *lowering);
 void find_facts(Lowering *lowering);
+bool sort_axes_by_sharing(Lowering *lowering); // If it moves any, the facts are out of date.
 void select_products(Lowering *lowering);
 void expand_sparse_tiles(Lowering *lowering);
 void choose_widths(Lowering *lowering);
