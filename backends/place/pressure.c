@@ -88,21 +88,31 @@ static void set_live(Pressure *pressure, const Value *value, bool is_live) {
   pressure->is_live[value->id] = is_live;
 }
 
+static int step_words(const Product *product, DotOperand factor) {
+  return words_of(&product->factors[factor].step, product->instruction->operands[factor].element);
+}
+
+// The next fragments are loaded while tensor cores use these. Those that meet only one fragment of
+// the other factor are used once each, so only a few loads' worth need be there.
+static int fragments_in_flight(const Product *product, DotOperand factor) {
+  enum { ONE_LOAD = 4, MOST_USED_ONCE = 4 * ONE_LOAD, MOST_REUSED = 36 };
+  DotOperand other = factor == DOT_LEFT ? DOT_RIGHT : DOT_LEFT;
+  bool is_used_once = product->family->can_fetch_ahead && step_words(product, other) <= ONE_LOAD;
+  return smaller(2 * step_words(product, factor), is_used_once ? MOST_USED_ONCE : MOST_REUSED);
+}
+
 // The words of the fragments that a product loads or computes as it goes.
 static int temporaries(const Pressure *pressure, const Op *op) {
-  enum { MOST_FRAGMENT_WORDS = 36 };
   if (!op_is(op, WHOLE_DOT))
     return 0;
   const Product *product = op_product(op);
-  const MatrixInstruction *row = product->instruction;
+  bool uses_tensor_cores = matrix_uses_tensor_cores(product->instruction);
   int words = 0;
   for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++) {
     const Value *tile = op_operand(op, factor);
     if (tile->layout && pressure->words[tile->id] >= words_of(tile->layout, tile->type.element))
       continue;
-    int step = words_of(&product->factors[factor].step, row->operands[factor].element);
-    // The next fragments are loaded while tensor cores use these.
-    words += matrix_uses_tensor_cores(row) ? smaller(2 * step, MOST_FRAGMENT_WORDS) : step;
+    words += uses_tensor_cores ? fragments_in_flight(product, factor) : step_words(product, factor);
   }
   return words;
 }

@@ -21,28 +21,38 @@ static int registers_at_entry(const Lowering *lowering, int blocks) {
 
 // ---- Needs
 
-// A loop that copies a tile asynchronously keeps an address for each of a thread's pieces.
-static int buffer_addresses(const Buffer *buffer) {
+// The tensors that a ring's tiles are copied from; too few, if the kernel has over 32.
+static int count_sources(const Ring *ring) {
+  uint32_t tensors = 0;
+  WALK_OPS(op, ring->writer->region) {
+    if (op->code == OP_COPY && op_ring(op) == ring)
+      tensors |= UINT32_C(1) << op->slice.parameter % 32;
+  }
+  return bits_count(tensors);
+}
+
+// A loop that copies tiles asynchronously keeps an address for each of a thread's pieces, and at
+// least a few for each tensor.
+static int ring_addresses(const Ring *ring) {
   enum { FOR_STORES = 8, FEWEST_FOR_COPIES = 4 };
-  const Ring *ring = buffer->ring;
   if (ring->completion == COMPLETION_BYTE_COUNT)
     return 0;
-  if (ring->completion == COMPLETION_STORES)
-    return FOR_STORES;
-  int pieces = buffer_slot_bytes(buffer) / (role_threads(ring->writer) * WIDEST_ACCESS);
-  return ring->slots > 1 ? larger(pieces, FEWEST_FOR_COPIES) : FEWEST_FOR_COPIES;
+  if (ring->completion == COMPLETION_STORES) // One that joins roles is only put to.
+    return ring_joins_roles(ring) ? 0 : FOR_STORES * ring->buffers.count;
+  int bytes = 0;
+  for (int i = 0; ring->slots > 1 && i < ring->buffers.count; i++)
+    bytes += buffer_slot_bytes(ring->buffers.items[i]);
+  int pieces = bytes / (role_threads(ring->writer) * WIDEST_ACCESS);
+  return larger(pieces, FEWEST_FOR_COPIES * count_sources(ring));
 }
 
 // Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
 // there is room: ptxas would sooner compute one again than spill it.
 static int copy_addresses(const Lowering *lowering, const Role *role) {
   int words = 0;
-  for (int i = 0; i < lowering->rings.count; i++) {
-    const Ring *ring = lowering->rings.items[i];
-    bool only_puts = ring_joins_roles(ring) && ring->completion == COMPLETION_STORES;
-    for (int j = 0; ring->writer == role && !only_puts && j < ring->buffers.count; j++)
-      words += buffer_addresses(ring->buffers.items[j]);
-  }
+  for (int i = 0; i < lowering->rings.count; i++)
+    if (lowering->rings.items[i]->writer == role)
+      words += ring_addresses(lowering->rings.items[i]);
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
@@ -82,6 +92,15 @@ static int registers_needed(const Lowering *lowering, const Role *role) {
     return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
   return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role) +
          fragment_addresses(role);
+}
+
+void resize_ring(const Lowering *lowering, Ring *ring, int slots) {
+  Role *role = lowering->roles.items[0]; // The only one that may copy by groups.
+  bool changes_addresses = ring->writer == role && (slots > 1) != (ring->slots > 1);
+  int before = changes_addresses ? copy_addresses(lowering, role) : 0;
+  ring->slots = slots;
+  if (changes_addresses)
+    role->registers_needed += copy_addresses(lowering, role) - before;
 }
 
 static int shortfall(const Role *role) {

@@ -68,7 +68,8 @@ static void pretend_stages(Lowering *lowering, Depths lowered, int stages) {
   for (int i = 0; i < lowering->rings.count; i++) {
     Ring *ring = lowering->rings.items[i];
     int slots = lowered.slots[i];
-    ring->slots = can_deepen(lowering, ring, slots) ? stages : smaller(slots, stages);
+    bool deepens = can_deepen(lowering, ring, slots);
+    resize_ring(lowering, ring, deepens ? stages : smaller(slots, stages));
     for (int j = 0; j < ring->buffers.count; j++)
       bytes += (int64_t)(ring->slots - slots) * buffer_slot_bytes(ring->buffers.items[j]);
     if (slots > 1 && stages == 1 && lowered.shared_bytes > shared_room(lowering->platform.target))
