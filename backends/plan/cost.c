@@ -167,10 +167,18 @@ static double credit_for_small_launches(const TypicalLaunch *launch) {
   return credit;
 }
 
+// Such a launch may also give an SM only one block, which should then use all its schedulers.
+static double charge_for_few_warps(const TimeModel *model) {
+  const Lowering *lowering = model->lowering;
+  double narrowness = (double)model->card->chip->schedulers / lowering->choices.warps;
+  return lowering->typical.is_grid_fixed ? 1 : pow(fmax(narrowness, 1), small_launch_weight);
+}
+
 double launch_microseconds(const TimeModel *model) {
   Point point = time_point(model);
   double clocks = launch_clocks(model, &point);
   double microseconds =
       model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);
-  return microseconds / credit_for_small_launches(&model->lowering->typical);
+  return microseconds * charge_for_few_warps(model) /
+         credit_for_small_launches(&model->lowering->typical);
 }

@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16 };
+enum { FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 96 };
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
 static const double least_gain_of_most_warps = 0.05;
@@ -138,6 +138,16 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
   return 2 * limit > candidate->register_limit + 4 * REGISTER_GRANULARITY;
 }
 
+// Halves the warps, and again if that has paid and has left them little to hold. Among many tiles,
+// that is only worth trying for those that are too small to give each of the first warps a part.
+static void try_fewer_warps(Search *search, const Candidate *first) {
+  Candidate fewer = try_warps(search, FIRST_WARPS / 2);
+  bool has_paid = fewer.hope < first->hope && !is_far_behind(search, &fewer);
+  bool may_pay_again = search->is_thorough || first->repeats_products;
+  if (has_paid && may_pay_again && fewer.registers <= FEW_REGISTERS)
+    try_warps(search, FIRST_WARPS / 4);
+}
+
 static void run_search(Search *search) {
   search->best.cost = search->foreseen = INFINITY;
   search->fewest_registers = INT_MAX;
@@ -151,10 +161,13 @@ static void run_search(Search *search) {
   if (is_hopeless || search->foreseen >= oversized_cost)
     return;
   first.registers = search->fewest_registers;
-  if (first.shortages & SHORT_OF_REGISTERS && leaves_registers_idle(search, &first))
+  bool wants_more = first.shortages & SHORT_OF_REGISTERS && leaves_registers_idle(search, &first);
+  if (wants_more)
     try_warps(search, MOST_WARPS);
-  else if (has_registers_for(search, &first, FIRST_WARPS / 2))
-    try_warps(search, FIRST_WARPS / 2);
+  // Needs do not always double as the warps halve, so fewer are the last resort against a spill.
+  bool is_last_resort = !search->needs_only_cost && search->best.shortages & SHORT_OF_REGISTERS;
+  if (is_last_resort || (!wants_more && has_registers_for(search, &first, FIRST_WARPS / 2)))
+    try_fewer_warps(search, &first);
   if (search->is_thorough && candidate_fits(&search->best))
     try_most_warps(search);
 }

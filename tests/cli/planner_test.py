@@ -6,6 +6,7 @@ import unittest
 from harness import ROOT, main, tilec
 
 RAGGED = ROOT / "tools/bench/user_kernels/ragged.tile"
+W4A16 = ROOT / "tools/bench/user_kernels/w4a16.tile"
 
 
 def plan(words):
@@ -36,6 +37,14 @@ class Sizes(unittest.TestCase):
         for target in ("sm_80", "sm_90a"):
             self.assertGreaterEqual(plan(f"{RAGGED} --target {target}")["BM"], 128)
         self.assertLessEqual(plan(f"{RAGGED} --target sm_80 -D A=128 -D E=8")["BM"], 32)
+
+
+class Warps(unittest.TestCase):
+    def test_a_thin_product_takes_two_warps_where_four_would_read_the_same_rows(self):
+        self.assertEqual(plan(f"{W4A16} --kernel w4a16 -D M=16 --target sm_80")["warps"], 2)
+
+    def test_open_sizes_keep_a_warp_for_each_scheduler_in_a_near_tie(self):
+        self.assertGreaterEqual(plan("decode --target sm_80")["warps"], 4)
 
 
 class Occupancy(unittest.TestCase):
