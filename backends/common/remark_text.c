@@ -139,6 +139,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
   case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
   case SUBJECT_NARROW: return "this `if` stays round the loop's body";
+  case SUBJECT_PEEL: return "this loop's steady state is not split off";
   case SUBJECT_MASK: return "this mask stays in every iteration";
   case SUBJECT_RESCALE: return "this multiplication is never skipped";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";

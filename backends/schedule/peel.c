@@ -117,12 +117,31 @@ static bool can_peel(const Op *loop) {
   return has_product;
 }
 
+// A function of a tile that fills half of the registers takes all the rest. If the threads' own
+// products come to it from a second loop, ptxas spills there, which costs more than the checks.
+static bool crowds_epilogue(const Lowering *lowering, const Op *loop) {
+  if (lowering_has(lowering, OP_DOT_START))
+    return false;
+  int half = lowering->platform.target->registers_per_thread / 2;
+  for (const Op *op = loop->next; op; op = op->next) {
+    const Layout *layout = op_is(op, FUNCTION) ? op_result(op)->layout : NULL;
+    if (layout && layout_size(layout) > half)
+      return true;
+  }
+  return false;
+}
+
 static void peel_in(Lowering *lowering, Block *block) {
   FOR_EACH_OP(op, block) {
     FOR_EACH_REGION (region, op) {
       peel_in(lowering, region);
     }
-    if (op->code == OP_FOR && !op_is_grid_loop(op) && can_peel(op))
+    if (op->code != OP_FOR || op_is_grid_loop(op) || !can_peel(op))
+      continue;
+    if (crowds_epilogue(lowering, op))
+      REMARK(lowering, REMARK_DECLINED, op->location, {.kind = SUBJECT_PEEL},
+             {.kind = REASON_NO_REGISTERS});
+    else
       peel(lowering, op);
   }
 }
