@@ -13,7 +13,8 @@ static const double workers_in_step = 2;
 // Where points differ in length, as under a causal mask: the longest over the typical one.
 static const double longest_point = 1.6;
 
-static const double small_launch_weight = 0.02;
+// The powers of an axis's extent by which finer points are credited, where sizes are open.
+static const double small_launch_weight = 0.02, uneven_axis_weight = 0.08;
 
 // The clocks of one worker, a team or a block, over a job.
 typedef struct Job {
@@ -46,6 +47,11 @@ static double supply_pace(const Supply *supply, double pace, double transfer) {
   return ring->slots > 1 ? fill / (ring->slots - 1) : fill + pace;
 }
 
+// Its threads start the copies into its one slot, and stand still until those land.
+static bool stalls_reader(const Ring *ring) {
+  return ring->slots == 1 && ring->completion == COMPLETION_COPY_GROUPS;
+}
+
 static double pace_of(const Stretch *stretch) {
   int teams = stretch->teams;
   Job job = {stretch->alone, stretch->in_phases / teams,
@@ -53,12 +59,17 @@ static double pace_of(const Stretch *stretch) {
   double pace = shared_clocks(job, teams);
   if (!stretch->is_loop)
     return pace;
-  double transfer = 0, supplied = stretch->loads_ahead;
+  double transfer = 0, stall = 0, supplied = stretch->loads_ahead;
   for (int i = 0; i < stretch->supplies.count; i++)
     transfer += stretch->supplies.items[i].transfer;
-  for (int i = 0; i < stretch->supplies.count; i++)
-    supplied = fmax(supplied, supply_pace(&stretch->supplies.items[i], pace, transfer));
-  return overlap_of(pace, supplied);
+  for (int i = 0; i < stretch->supplies.count; i++) {
+    const Supply *supply = &stretch->supplies.items[i];
+    if (stalls_reader(supply->ring))
+      stall = fmax(stall, supply->latency + transfer);
+    else
+      supplied = fmax(supplied, supply_pace(supply, pace, transfer));
+  }
+  return overlap_of(pace + stall, supplied);
 }
 
 // How long its first wait for another role takes.
@@ -157,11 +168,15 @@ TimeModel model_time(const Lowering *lowering) {
 
 // One plan serves all sizes, and a small launch fills more SMs if its points are small. So where
 // sizes are open, finer points get a little credit: most along the first tiled axis, which is the
-// likeliest to be short, as the rows of a batch are.
-static double credit_for_small_launches(const TypicalLaunch *launch) {
+// likeliest to be short, as the rows of a batch are. They get more along an axis that lengthens a
+// loop, since what a causal mask wastes of a short sequence grows with the tile.
+static double credit_for_small_launches(const Lowering *lowering) {
+  const TypicalLaunch *launch = &lowering->typical;
   double credit = 1, weight = small_launch_weight;
   for (uint32_t axes = launch->open_tiled_axes; axes; axes ^= bits_lowest(axes)) {
-    credit *= pow(launch->extents[bits_log2(bits_lowest(axes))], weight);
+    uint32_t axis = bits_lowest(axes);
+    bool is_uneven = lowering->order.reversed & axis;
+    credit *= pow(launch->extents[bits_log2(axis)], is_uneven ? uneven_axis_weight : weight);
     weight *= 0.75;
   }
   return credit;
@@ -179,6 +194,5 @@ double launch_microseconds(const TimeModel *model) {
   double clocks = launch_clocks(model, &point);
   double microseconds =
       model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);
-  return microseconds * charge_for_few_warps(model) /
-         credit_for_small_launches(&model->lowering->typical);
+  return microseconds * charge_for_few_warps(model) / credit_for_small_launches(model->lowering);
 }

@@ -20,8 +20,10 @@ def plan(words):
 class Latency(unittest.TestCase):
     def test_several_shallow_stages_beat_few_deep_ones(self):
         self.assertGreaterEqual(plan("linear --cluster 1 --target sm_90a")["stages"], 3)
-        for words in ("matmul -D T=tf32 --target sm_90a", "attention -D D=256 --target sm_80"):
-            self.assertGreaterEqual(plan(words)["stages"], 2, words)
+        self.assertGreaterEqual(plan("matmul -D T=tf32 --target sm_90a")["stages"], 2)
+
+    def test_one_stage_of_wide_tiles_beats_several_of_very_narrow_ones(self):
+        self.assertGreaterEqual(plan("attention -D D=256 -D CAUSAL=true --target sm_80")["BN"], 64)
 
     def test_tma_is_given_up_where_its_producer_leaves_too_few_registers(self):
         self.assertEqual(plan("matmul --target sm_90 -D BM=128 -D BN=256")["copy"], "async")
@@ -37,6 +39,12 @@ class Sizes(unittest.TestCase):
         for target in ("sm_80", "sm_90a"):
             self.assertGreaterEqual(plan(f"{RAGGED} --target {target}")["BM"], 128)
         self.assertLessEqual(plan(f"{RAGGED} --target sm_80 -D A=128 -D E=8")["BM"], 32)
+
+
+class Masks(unittest.TestCase):
+    def test_a_causal_mask_takes_fewer_rows_in_a_near_tie(self):
+        words = "attention -D D=64 --target sm_80"
+        self.assertLess(plan(f"{words} -D CAUSAL=true")["BM"], plan(words)["BM"])
 
 
 class Warps(unittest.TestCase):
