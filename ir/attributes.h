@@ -21,6 +21,7 @@ typedef struct Slice {
 
   // The rest is set by lowering.
   int width;       // How many neighbouring elements one instruction may move.
+  bool is_alone;   // A store in a loop: its point has no other access to the elements.
   bool is_guarded; // A read has one more operand, a bool; if that is false, all is out of range.
   bool is_steady;  // A read has two more: its loop's index, and the first value of that.
   // For such a read: along axes with a step, all is in range, and the start moves on by that step

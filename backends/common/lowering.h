@@ -119,6 +119,15 @@ static inline bool decline(Lowering *lowering, const Op *op, SubjectKind subject
   return false;
 }
 
+// The loop whose body a block is, or whose body holds it within branches. Null if there is none, or
+// if that loop only walks the grid.
+static inline Op *loop_around(const Block *block) {
+  Op *owner = block->owner;
+  while (owner && owner->code == OP_IF)
+    owner = owner->block->owner;
+  return owner && owner->code == OP_FOR && !op_is_grid_loop(owner) ? owner : NULL;
+}
+
 static inline const Parameter *lowering_tensor(const Lowering *lowering, const Op *access) {
   return &lowering->kernel->parameters.items[access->slice.parameter];
 }

@@ -11,7 +11,7 @@
 typedef enum Access {
   READ = 1,
   WRITE = 2,
-  MERGE = 4, // A write that its like never disturbs: an atomic add, or the fill of another slot.
+  MERGE = 4, // A write that its like never disturbs: an atomic add, or one to another place.
 } Access;
 
 // For each area, the kinds of access to it. Each buffer's two areas come first, then the tensors.
@@ -131,7 +131,7 @@ static void note_buffer_writes(Summary *summary, const Op *op) {
 }
 
 static Access tensor_access(const Op *op) {
-  if (op_adds(op))
+  if (op_adds(op) || op->slice.is_alone)
     return MERGE;
   return op_is(op, WRITES_TENSOR) ? WRITE : READ;
 }

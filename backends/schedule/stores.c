@@ -1,5 +1,7 @@
 // Sends a point's results out through shared memory and TMA, so that the threads go on to the next
 // point while the stores drain. Each warp has room for a few boxes of its own and needs no barrier.
+//
+// Nor does any store need a barrier between iterations if it moves clear of itself; it is marked.
 #include "backends/schedule/copies.h"
 #include "backends/schedule/schedule.h"
 #include "ir/slope.h"
@@ -17,7 +19,7 @@ static bool moves_clear(const Op *loop, const Op *store) {
   return false;
 }
 
-// Nothing orders two TMA stores, so this must be the point's only access to these elements.
+// Whether this is the point's only access to these elements.
 static bool is_only_write(const Lowering *lowering, const Op *store) {
   for (const Op *owner = store->block->owner; owner; owner = owner->block->owner)
     if (owner->code == OP_FOR && !op_is_grid_loop(owner) && !moves_clear(owner, store))
@@ -51,6 +53,7 @@ static bool falls_into_boxes(const Layout *layout, Type box) {
   return !layout_copy_bits(layout) && !(layout_lane_bits(layout) & ~type_bits(box));
 }
 
+// Nothing orders two TMA stores.
 static bool can_take(const Lowering *lowering, const Op *store, Type box) {
   return is_worth_a_box(store, box) && falls_into_boxes(stored_value(store)->layout, box) &&
          is_only_write(lowering, store);
@@ -80,7 +83,15 @@ static void stage_store(Lowering *lowering, Op *store) {
   remark_cut_tiles(lowering, store);
 }
 
+static void mark_lone_stores(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code == OP_STORE && loop_around(op->block))
+      op->slice.is_alone = is_only_write(lowering, op);
+  }
+}
+
 void stage_stores(Lowering *lowering) {
+  mark_lone_stores(lowering);
   if (!lowering_producer(lowering) || !lowering->choices.has_finishing_schedules ||
       !lowering_uses(lowering, SCHEDULE_TMA_STORE))
     return;

@@ -160,13 +160,6 @@ static void mark_sources_of_factors(const Graph *graph) {
   }
 }
 
-Op *loop_around(const Block *block) {
-  Op *owner = block->owner;
-  while (owner && owner->code == OP_IF)
-    owner = owner->block->owner;
-  return owner && owner->code == OP_FOR && !op_is_grid_loop(owner) ? owner : NULL;
-}
-
 Graph *graph_new(Lowering *lowering, Block *block) {
   Arena *arena = lowering->arena;
   Graph *graph = ARENA_NEW(arena, Graph);

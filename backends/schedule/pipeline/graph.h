@@ -60,10 +60,6 @@ typedef struct Graph {
   ValueMap *idle_values;
 } Graph;
 
-// The loop whose body a block is, or whose body holds it within branches. Null if there is none, or
-// if that loop only walks the grid.
-Op *loop_around(const Block *block);
-
 Graph *graph_new(Lowering *lowering, Block *block);
 
 // It does nothing if `from` is null.

@@ -5,9 +5,11 @@
 
 // A barrier between a turn's two ends would wait for a warpgroup that waits for its turn.
 static bool may_need_barrier(const Op *op) {
+  if (op_is(op, WRITES_TENSOR))
+    return !op->slice.is_alone;
   bool writes_buffer = op->code == OP_SHARE || op_buffer(op);
   bool is_own_ring = op_ring(op) && !ring_joins_roles(op_ring(op));
-  return writes_buffer || is_own_ring || op_is(op, WRITES_TENSOR);
+  return writes_buffer || is_own_ring;
 }
 
 static bool awaits_product(const Op *op, const Block *body) {
