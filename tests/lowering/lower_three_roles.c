@@ -9,6 +9,7 @@
 //
 // usage: lower_three_roles TARGET tma|async < three_roles.tile
 #include "backends/host/json.h"
+#include "backends/common/product.h"
 #include "backends/lower/lower.h"
 #include "backends/schedule/fills.h"
 #include "frontend/frontend.h"
@@ -90,6 +91,15 @@ static void replace_load_by_ring(Lowering *lowering, Op *load, const Role *write
   fill_in_place(lowering, &(Loads){.items = &load, .count = 1}, ring, find_dot(lowering));
 }
 
+// mma.sync would otherwise compute it in the consumers' own registers.
+static void share_right_factor(Lowering *lowering) {
+  Op *dot = find_dot(lowering);
+  Product *product = arena_copy(&arena, op_product(dot), sizeof *product);
+  product->factors[DOT_RIGHT].conversion_cost = 0;
+  product->factors[DOT_RIGHT].is_shared = true;
+  dot->dot.product = product;
+}
+
 static void add_converter(Lowering *lowering) {
   const Role *converter = lowering_add_role(lowering, "converter", CONVERTER_WARPS);
   find_load(lowering, TENSOR_B)->role = converter;
@@ -109,7 +119,11 @@ int main(int count, char **words) {
   Diagnostics diagnostics = {.arena = &arena};
   const Kernel *checked = read_kernel(&diagnostics);
   Lowering *lowering = lowering_new(kernel_copy(&arena, checked), &options, choices, NULL);
-  stop_at(run_and_verify(lowering, passes_through("order")));
+  Passes first = passes_through("products"), middle = passes_after("products");
+  middle.count = passes_through("order").count - first.count;
+  stop_at(run_and_verify(lowering, first));
+  share_right_factor(lowering);
+  stop_at(run_and_verify(lowering, middle));
   add_converter(lowering);
   stop_at(run_and_verify(lowering, passes_after("order")));
   ModulePlan module = emit_module(checked, lowering, &diagnostics);

@@ -33,7 +33,7 @@ class Sampling:
 
 class Few(Sampling, unittest.TestCase):
     cases = (
-        (f"{HEADS} --target sm_90a S=4096 L=4096 {CAUSAL}", 4),
+        (f"{HEADS} --target sm_90a S=4096 L=4096 {CAUSAL}", 3),
         ("matmul --target sm_61 --assume-aligned M=512 N=768 K=2048", 2),
     )
 
