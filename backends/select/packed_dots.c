@@ -20,7 +20,9 @@ static Layout column_packing_layout(const Lowering *lowering, Type type) {
       linear_append(&threads, bits_lowest(on_this_axis));
     else if (on_either_axis)
       linear_append(&threads, bits_lowest(on_either_axis));
-    else // The tile is too small for whole words.
+    else if (bit < LANE_BITS && (undivided & ALL_ROWS)) // It is too small for whole words.
+      linear_append(&threads, bits_lowest(undivided & ALL_ROWS));
+    else
       linear_append(&threads, bits_highest(undivided));
   }
   return layout_of(threads, type);
