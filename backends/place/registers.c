@@ -8,6 +8,7 @@
 enum {
   OVERHEAD = 24,        // Addresses, indices and temporaries.
   FRAGMENTS_AHEAD = 32, // What ptxas adds to a product's needs, where it can.
+  LOAD_ADDRESSES = 8,   // For a tile that a loop loads through registers.
   // What setmaxnreg can give a thread of a role.
   LEAST_REGISTERS = 24,
   MOST_REGISTERS = 240,
@@ -34,16 +35,25 @@ static int count_sources(const Ring *ring) {
 // A loop that copies tiles asynchronously keeps an address for each of a thread's pieces, and at
 // least a few for each tensor.
 static int ring_addresses(const Ring *ring) {
-  enum { FOR_STORES = 8, FEWEST_FOR_COPIES = 4 };
+  enum { FEWEST_FOR_COPIES = 4 };
   if (ring->completion == COMPLETION_BYTE_COUNT)
     return 0;
   if (ring->completion == COMPLETION_STORES) // One that joins roles is only put to.
-    return ring_joins_roles(ring) ? 0 : FOR_STORES * ring->buffers.count;
+    return ring_joins_roles(ring) ? 0 : LOAD_ADDRESSES * ring->buffers.count;
   int bytes = 0;
   for (int i = 0; ring->slots > 1 && i < ring->buffers.count; i++)
     bytes += buffer_slot_bytes(ring->buffers.items[i]);
   int pieces = bytes / (role_threads(ring->writer) * WIDEST_ACCESS);
   return larger(pieces, FEWEST_FOR_COPIES * count_sources(ring));
+}
+
+// Whether it fetches a whole tile for a later iteration, and not on the way to a ring.
+static bool holds_tile_ahead(const Op *op) {
+  if (op->code != OP_LOAD || !op->slice.is_guarded)
+    return false;
+  const Value *tile = op_result(op);
+  bool is_carried = tile->uses && tile->uses->user->code == OP_YIELD;
+  return is_carried && tile->type.rows > 1 && tile->type.columns > 1;
 }
 
 // Where the threads fill a buffer themselves, they keep addresses on both sides, as far as
@@ -53,6 +63,9 @@ static int copy_addresses(const Lowering *lowering, const Role *role) {
   for (int i = 0; i < lowering->rings.count; i++)
     if (lowering->rings.items[i]->writer == role)
       words += ring_addresses(lowering->rings.items[i]);
+  WALK_OPS(op, role->region) {
+    words += holds_tile_ahead(op) ? LOAD_ADDRESSES : 0;
+  }
   return smaller(words, registers_at_entry(lowering, 1) / 10);
 }
 
