@@ -262,6 +262,12 @@ static inline Block *value_block(const Value *value) {
 int slice_axis(const Slice *slice, int tile_axis);
 Type slice_type(const Kernel *kernel, const Slice *slice);
 
+// Whether it is a load from a tensor that the kernel only reads.
+static inline bool op_reads_input(const Kernel *kernel, const Op *op) {
+  return op->code == OP_LOAD &&
+         kernel->parameters.items[op->slice.parameter].direction == DIRECTION_IN;
+}
+
 // Its place among the results of its op.
 int value_result_index(const Value *value);
 

@@ -156,7 +156,7 @@ static bool absorb_mask(Kernel *kernel, Op *selection) {
   if (!read_condition(&mask, (View){op_operand(selection, 0), source.is_turned}))
     return false;
   if (mask.bound_count) {
-    if (tensor->direction != DIRECTION_IN || source.value->use_count > 1 ||
+    if (!op_reads_input(kernel, load) || source.value->use_count > 1 ||
         load->block != selection->block)
       return false;
     move_down(kernel, selection, tile);

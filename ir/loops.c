@@ -7,13 +7,8 @@ static bool is_invariant(const Op *loop, const Value *value) {
 }
 
 // A read is safe wherever it points, so it may run even if the loop does not.
-static bool reads_input(const Kernel *kernel, const Op *op) {
-  return op->code == OP_LOAD &&
-         kernel->parameters.items[op->slice.parameter].direction == DIRECTION_IN;
-}
-
 static bool can_hoist(const Kernel *kernel, const Op *loop, const Op *op) {
-  if (!(op_is(op, PURE) || reads_input(kernel, op)) || type_is_tile(op_result(op)->type))
+  if (!(op_is(op, PURE) || op_reads_input(kernel, op)) || type_is_tile(op_result(op)->type))
     return false;
   for (int i = 0; i < op->operands.count; i++)
     if (!is_invariant(loop, op_operand(op, i)))

@@ -29,15 +29,10 @@ typedef struct Mover {
   Position *positions;
 } Mover;
 
-static bool only_reads(const Kernel *kernel, const Op *op) {
-  return op->code == OP_LOAD &&
-         kernel->parameters.items[op->slice.parameter].direction == DIRECTION_IN;
-}
-
 // Whether it gives a tile that may be made elsewhere, if its operands are at hand there.
 static bool is_movable(const Kernel *kernel, const Op *op) {
   bool is_light = op_is(op, PURE) && op->code != OP_DOT && op->code != OP_REDUCE;
-  return (is_light || only_reads(kernel, op)) && type_is_tile(op_result(op)->type);
+  return (is_light || op_reads_input(kernel, op)) && type_is_tile(op_result(op)->type);
 }
 
 static bool is_pending(void *context, const Value *value) {
@@ -63,7 +58,7 @@ static bool is_invariant(const Mover *mover, const Op *op) {
     if (value_block(operand) == op->block && !mover->is_pending[operand->id])
       return false;
   }
-  return op_is(op, PURE) ? op->code != OP_DOT : only_reads(mover->kernel, op);
+  return op_is(op, PURE) ? op->code != OP_DOT : op_reads_input(mover->kernel, op);
 }
 
 static bool is_line(Type type) {

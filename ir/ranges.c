@@ -150,7 +150,8 @@ Range range_times(Formulas *formulas, Range range, double factor) {
   if (!range.span.is_known ||
       !is_in_bounds(range.step * factor, range.spread * fabs(factor), range.count * factor))
     return (Range){0};
-  Value *low = factor < 0 ? range.high : range.low, *high = factor < 0 ? range.low : range.high;
+  Value *low = factor < 0 ? range.high : range.low;
+  Value *high = factor < 0 ? range.low : range.high;
   range.spread = (int)(range.spread * fabs(factor));
   range.step = (int)(range.step * factor);
   range.count = (int)(range.count * factor);

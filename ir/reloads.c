@@ -30,7 +30,7 @@ static bool read_path(const Kernel *kernel, const Value *first, const Value *lat
       path->load = first->op;
       path->later_load = later->op;
       return a->parameter == b->parameter && !memcmp(a->extents, b->extents, sizeof a->extents) &&
-             kernel->parameters.items[a->parameter].direction == DIRECTION_IN;
+             op_reads_input(kernel, first->op);
     }
     bool is_step = value_is(first, OP_CAST) || value_is(first, OP_TRANSPOSE);
     if (!is_step || path->step_count == MOST_STEPS)

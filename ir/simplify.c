@@ -143,8 +143,7 @@ static void fold_negation(Kernel *kernel, Op *op) {
 
 static bool can_merge(const Kernel *kernel, const Op *op) {
   if (op->code == OP_LOAD)
-    return kernel->parameters.items[op->slice.parameter].direction == DIRECTION_IN &&
-           !op_result(op)->layout && !value_is_shared(op_result(op));
+    return op_reads_input(kernel, op) && !op_result(op)->layout && !value_is_shared(op_result(op));
   return op_is(op, PURE) && !op_product(op);
 }
 
