@@ -73,6 +73,13 @@ const Role *lowering_producer(const Lowering *lowering) {
   return NULL;
 }
 
+const Role *lowering_converter(const Lowering *lowering) {
+  for (int i = 1; i < lowering->roles.count; i++)
+    if (lowering->roles.items[i] != lowering_producer(lowering))
+      return lowering->roles.items[i];
+  return NULL;
+}
+
 CopyMethod ring_copy_method(const Ring *ring) {
   static const CopyMethod methods[] = {[COMPLETION_STORES] = COPY_SYNC,
                                        [COMPLETION_COPY_GROUPS] = COPY_ASYNC,

@@ -160,6 +160,9 @@ Ring *lowering_add_ring(Lowering *lowering, const Role *writer, const Role *read
 // The role that issues the loads by TMA; null if there are none.
 const Role *lowering_producer(const Lowering *lowering);
 
+// The role between the producer and the consumers, which converts factors; null if there is none.
+const Role *lowering_converter(const Lowering *lowering);
+
 // The method of `--copy` that a ring's completion stands for.
 CopyMethod ring_copy_method(const Ring *ring);
 

@@ -80,7 +80,8 @@ class Figures(FolderTest):
             self.assertEqual(column["autos"], {"BM": m, "BN": n, "BK": k})
             self.assertIn(f".version {column['ptx_version']}\n", ptx)
             self.assertIn(f"shared  {column['shared_bytes']} bytes", ptx)
-            threads = 32 * (column["warps"]["compute"] + column["warps"]["producer"])
+            roles = ("compute", "converter", "producer")
+            threads = 32 * sum(column["warps"][role] for role in roles)
             self.assertIn(f"block   {threads} threads", ptx)
             self.assertEqual(
                 f".reqnctapercluster {column['cluster']}" in ptx, column["cluster"] > 1
@@ -93,6 +94,20 @@ class Figures(FolderTest):
         self.assertIn("no cp.async: it needs sm_80", reasons(kernel, "sm_75"))
         self.assertIn("no wgmma: it needs sm_90a", reasons(kernel, "sm_80"))
         self.assertNotIn("needs sm_", reasons(kernel, "sm_90a"))
+
+    def test_a_converter_has_its_own_warps(self):
+        words = f"{ROOT}/tests/files/passes/converters.tile --kernel turned --target sm_90a"
+        words += " --warps 8 --copy tma --stages 3 --assume-aligned"
+        (column,) = columns(words)
+        warps = column["warps"]
+        self.assertEqual((warps["compute"], warps["converter"], warps["producer"]), (8, 4, 4))
+        self.assertIn("block   512 threads", tilec(f"compile {words}").stdout)
+        table = compare(words).stdout
+        self.assertRegex(table, r"8 compute\s+4 converter\s+4 producer")
+        self.assertRegex(table, rf"compute\s+{warps['converter_registers']} converter")
+        (plain,) = columns(f"{words} --without converter")
+        self.assertEqual(plain["warps"]["converter"], 0)
+        self.assertIsNone(plain["warps"]["converter_registers"])
 
     def test_the_mix_is_what_one_more_iteration_costs_on_the_simulator(self):
         words = f"{SMALL} --target sm_61,sm_80 --stats M=64 N=64"

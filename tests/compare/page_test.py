@@ -94,6 +94,17 @@ class Page(FolderTest):
         self.assertLessEqual({"acquire k", "release k", "await dot"}, set(hopper[2]))
         self.assertLessEqual(seen["overflow"], 0)
 
+    def test_a_converter_has_its_ring_its_steps_and_its_lane(self):
+        words = f"{ROOT}/tests/files/passes/converters.tile --kernel turned --target sm_90a"
+        words += " --warps 8 --copy tma --stages 3 --assume-aligned M=512 N=512 K=1024"
+        script = """return {
+            flow: texts(".flow")[0], roles: texts(".role"), lanes: texts(".lanes > span") };"""
+        seen = self.look(words, script, timed=True)
+        self.assertRegex(seen["flow"], "(?s)TMAby the producer.*4 warps converting intobb2 stages")
+        self.assertRegex(seen["roles"][1], "^The converter.*await b.*stage b")
+        titles = sorted(lane.split()[0] for lane in seen["lanes"])
+        self.assertEqual(titles, ["Compute", "Compute", "Converter", "Producer"])
+
     def test_it_opens_on_the_verdict_and_draws_each_role(self):
         words = "matmul --target a100,h100 M=2048 N=2048 K=2048 --assume-aligned"
         script = """

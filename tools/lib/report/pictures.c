@@ -8,9 +8,26 @@
 
 #include <string.h>
 
+// The buffer that a converter makes this one from, by way of each op's first operand. Null if that
+// leads to none.
+static const Buffer *raw_buffer(const Lowering *lowering, const Buffer *buffer) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_PUT || op_buffer(op) != buffer)
+      continue;
+    const Value *tile = op_operand(op, 0);
+    while (!tile->buffer && tile->op && tile->op->operands.count)
+      tile = op_operand(tile->op, 0);
+    return tile->buffer;
+  }
+  return NULL;
+}
+
 static const char *tensor_of(const Lowering *lowering, const Buffer *buffer) {
   const Op *source = buffer_source(lowering, buffer);
-  return source ? lowering_tensor(lowering, source)->name : "?";
+  const Buffer *raw = source ? NULL : raw_buffer(lowering, buffer);
+  if (raw)
+    source = buffer_source(lowering, raw);
+  return source ? lowering_tensor(lowering, source)->name : "factor";
 }
 
 static json_t *list_rings(Arena *arena, const Lowering *lowering) {
@@ -23,8 +40,9 @@ static json_t *list_rings(Arena *arena, const Lowering *lowering) {
       document_append(arena, buffers, "{ss ss si}", "tensor", tensor_of(lowering, buffer), "type",
                       ir_type_name(arena, buffer->type), "bytes", buffer_slot_bytes(buffer));
     }
-    document_append(arena, rings, "{ss si sb sO}", "method", method_title(ring_method(ring)),
-                    "slots", ring->slots, "multicast", ring->spans_cluster, "buffers", buffers);
+    document_append(arena, rings, "{ss si sb sb sO}", "method", method_title(ring_method(ring)),
+                    "slots", ring->slots, "multicast", ring->spans_cluster, "converted",
+                    ring->writer == lowering_converter(lowering), "buffers", buffers);
   }
   return rings;
 }
@@ -106,9 +124,9 @@ static json_t *list_steps(Arena *arena, const Lowering *lowering, const Block *b
   return list;
 }
 
-// The producer's copy of the main loop, or all its work if it has none.
-static const Block *producer_body(const Lowering *lowering, const Op *loop) {
-  const Block *region = lowering_producer(lowering)->region;
+// A role's copy of the main loop, or all its work if it has none.
+static const Block *role_body(const Role *role, const Op *loop) {
+  const Block *region = role->region;
   WALK_OPS(op, region) {
     if (loop && op->code == OP_FOR && op->location.line == loop->location.line &&
         op->location.column == loop->location.column)
@@ -122,9 +140,10 @@ static json_t *list_roles(Arena *arena, const Lowering *lowering) {
   const Block *body = loop ? loop_body(loop) : lowering_main_role(lowering)->region;
   json_t *roles = document_new(arena, "{}");
   document_set(arena, roles, "compute", "O", list_steps(arena, lowering, body));
-  if (lowering_producer(lowering))
-    document_set(arena, roles, "producer", "O",
-                 list_steps(arena, lowering, producer_body(lowering, loop)));
+  for (int i = 1; i < lowering->roles.count; i++) {
+    const Role *role = lowering->roles.items[i];
+    document_set(arena, roles, role->name, "O", list_steps(arena, lowering, role_body(role, loop)));
+  }
   return roles;
 }
 

@@ -111,11 +111,14 @@ static json_t *list_autos(Arena *arena, const Kernel *kernel) {
 
 static json_t *warps_record(Arena *arena, const Lowering *lowering) {
   const Role *compute = lowering_main_role(lowering), *producer = lowering_producer(lowering);
+  const Role *converter = lowering_converter(lowering);
   json_t *record = document_new(arena, "{}");
   document_set(arena, record, "compute", "i", compute->warps);
   document_set(arena, record, "producer", "i", producer ? producer->warps : 0);
+  document_set(arena, record, "converter", "i", converter ? converter->warps : 0);
   document_set_nonzero(arena, record, "compute_registers", compute->registers);
   document_set_nonzero(arena, record, "producer_registers", producer ? producer->registers : 0);
+  document_set_nonzero(arena, record, "converter_registers", converter ? converter->registers : 0);
   return record;
 }
 

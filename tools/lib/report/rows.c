@@ -152,15 +152,22 @@ FORMATTER(methods) {
   return lines_of(arena, texts);
 }
 
+// A line for each role. Few columns have a converter.
+static const char *by_role(Arena *arena, double compute, double converter, double producer) {
+  const char *between = converter ? arena_format(arena, "%.0f converter\n", converter) : "";
+  return arena_format(arena, "%.0f compute\n%s%.0f producer", compute, between, producer);
+}
+
 FORMATTER(warps) {
   double compute = document_number(value, "compute"), producer = document_number(value, "producer");
-  return producer ? arena_format(arena, "%.0f compute\n%.0f producer", compute, producer)
+  return producer ? by_role(arena, compute, document_number(value, "converter"), producer)
                   : arena_format(arena, "%.0f", compute);
 }
 
 FORMATTER(budgets) {
-  return arena_format(arena, "%.0f compute\n%.0f producer", json_number_value(value),
-                      document_number(record, "warps.producer_registers"));
+  return by_role(arena, json_number_value(value),
+                 document_number(record, "warps.converter_registers"),
+                 document_number(record, "warps.producer_registers"));
 }
 
 FORMATTER(shared_memory) {

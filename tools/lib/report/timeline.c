@@ -18,11 +18,16 @@ static json_t *list_spans(Arena *arena, const Span *spans, int count, double cyc
   return list;
 }
 
-static json_t *describe_role(Arena *arena, const RoleTimeline *role, double cycles) {
+static json_t *describe_role(Arena *arena, const Lowering *lowering, const RoleTimeline *role,
+                             double cycles) {
+  // The clock sees only the PTX, and cannot tell a converter from the other roles.
+  const Role *converter = lowering_converter(lowering);
+  bool is_converter = converter && converter->first_warp == role->first_warp;
   json_t *record = document_new(arena, "{}");
   document_set(arena, record, "first_warp", "i", role->first_warp);
   document_set(arena, record, "warps", "i", role->warp_count);
-  document_set(arena, record, "producer", "b", role->is_producer);
+  document_set(arena, record, "producer", "b", role->is_producer && !is_converter);
+  document_set(arena, record, "converter", "b", is_converter);
   document_set(arena, record, "spans", "O",
                list_spans(arena, role->spans, role->span_count, cycles));
   document_set(arena, record, "products", "O",
@@ -36,7 +41,8 @@ json_t *describe_timeline(Arena *arena, const Column *column) {
   json_t *roles = document_new(arena, "[]");
   if (cycles > 0)
     for (int i = 0; i < prediction->role_count; i++)
-      document_append(arena, roles, "O", describe_role(arena, &prediction->roles[i], cycles));
+      document_append(arena, roles, "O",
+                      describe_role(arena, column->lowering, &prediction->roles[i], cycles));
   return document_new(arena, "{sf si sO}", "cycles", cycles, "turns", prediction->timeline_turns,
                       "roles", roles);
 }

@@ -85,7 +85,7 @@ const place = (title, ...contents) => make("div.place", make("h4", title), ...co
 const slotBytes = (ring) => ring.buffers.reduce((sum, buffer) => sum + buffer.bytes, 0);
 
 // To scale, beside the largest of its column's rings.
-function drawRing(ring, _, rings) {
+function drawRing(ring, rings) {
   const { slots, buffers } = ring;
   const largest = Math.max(...rings.map((each) => each.slots * slotBytes(each)));
   const slot = () => make("div.slot", buffers.map(({ tensor, type, bytes }) =>
@@ -107,26 +107,30 @@ function drawFlow(column) {
     const load = styled(arrow("global", "ld.global", "straight to registers"), { gridColumn: "2 / -2" });
     return make("div.flow", global, load, registers);
   }
+  const loaded = rings.filter((ring) => !ring.converted), converted = rings.filter((ring) => ring.converted);
   const copier = (warps.producer ? "by the producer" : "by every warp") +
     (direct.length ? `\n${direct.join(" ")}: straight to registers` : "") +
     (rings.some((ring) => ring.multicast) ? `\nmulticast to ${column.cluster} blocks` : "");
   const isDescribed = column.ptx.includes("wgmma.mma_async");
   const reads = unique(column.ptx.match(/\b(ldmatrix|wmma\.load|ld\.shared)\b/g) ?? []);
   return make("div.flow", global,
-    arrow("global", unique(rings.map((ring) => ring.method)).join("\n"), copier),
-    place("Shared memory", rings.map(drawRing)),
+    arrow("global", unique(loaded.map((ring) => ring.method)).join("\n"), copier),
+    place("Shared memory", loaded.map((ring) => drawRing(ring, rings)),
+      converted.length ? make("span.faint", `${plural(warps.converter, "warp")} converting into`) : null,
+      converted.map((ring) => drawRing(ring, rings))),
     arrow("shared", [...(isDescribed ? ["descriptors"] : []), ...reads].join("\n"), ""),
     registers);
 }
 
 function drawPipeline(column, chooseLine) {
-  const roles = ["producer", "compute"].filter((role) => column.roles[role]).map((role) => {
+  const titles = { producer: "The producer", converter: "The converter", compute: "Each warp" };
+  const roles = Object.keys(titles).filter((role) => column.roles[role]).map((role) => {
     const steps = column.roles[role].map(({ kind, text, lines }) => {
       const first = Math.min(...lines), last = Math.max(...lines);
       const where = kind === "control" ? null : make("small", first === last ? `${first}` : `${first}–${last}`);
       return Object.assign(make(`button.${kind}`, text, where), { onclick: () => chooseLine(first) });
     });
-    return make("div.role", make("span.faint", role === "compute" ? "Each warp" : "The producer"),
+    return make("div.role", make("span.faint", titles[role]),
       make("div.steps", steps));
   });
   return make("div.card", heading(column), drawFlow(column), roles);

@@ -32,6 +32,11 @@ function drawAxis(cycles) {
     styled(make(cycle > 0.93 * cycles ? "span.last" : "span", number(cycle)), { left: percent(cycle / cycles) })));
 }
 
+function roleTitle({ producer, converter }) {
+  if (converter) return "Converter";
+  return producer ? "Producer" : "Compute";
+}
+
 function drawTimeline(column, sourceLines, activities, chooseLine) {
   const { cycles, turns, roles } = column.timeline;
   const hint = "Point at a span for its source line.", readout = make("output.faint", hint);
@@ -45,8 +50,8 @@ function drawTimeline(column, sourceLines, activities, chooseLine) {
       onclick: () => line && chooseLine(line),
     });
   }
-  const lanes = roles.flatMap(({ first_warp: first, warps, producer, spans, products }) => [
-    make("span", producer ? "Producer" : "Compute", " ",
+  const lanes = roles.flatMap(({ first_warp: first, warps, spans, products, ...role }) => [
+    make("span", roleTitle(role), " ",
       make("small.faint", warps > 1 ? `warps ${first}–${first + warps - 1}` : `warp ${first}`)),
     make("div.lane", spans.map((span) => drawSpan(span, `on-${span.activity}`, doing(activities, span.activity)))),
     ...(products.length ? [make("small.faint", "its tensor core"),
