@@ -16,22 +16,15 @@
 // The `pass` of the remarks that are made here, around the passes proper.
 static const char planner[] = "plan";
 
-static int count_converting_warps(const Lowering *lowering) {
-  int warps = 0;
-  for (int i = 1; i < lowering->roles.count; i++)
-    if (lowering->roles.items[i] != lowering_producer(lowering))
-      warps += lowering->roles.items[i]->warps;
-  return warps;
-}
-
 static void remark_on_resources(Lowering *lowering) {
   Location location = lowering->kernel->location;
+  const Role *converter = lowering_converter(lowering);
   lowering->pass = planner;
   REMARK(
       lowering, REMARK_MEASURED, location,
       {SUBJECT_RESOURCES, .resources = {.warps = lowering->choices.warps,
                                         .has_producer = lowering_producer(lowering) != NULL,
-                                        .converting_warps = count_converting_warps(lowering),
+                                        .converting_warps = converter ? converter->warps : 0,
                                         .shared_bytes = lowering->entry.shared_bytes,
                                         .shared_limit = lowering->platform.target->shared_per_block,
                                         .registers = lowering->estimate.registers,
@@ -63,7 +56,13 @@ static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOp
   remark_on_resources(lowering);
   LIST_PUSH(arena, &planned->lowerings, lowering);
   LIST_PUSH(arena, &planned->launch.entries, &lowering->entry);
-  return check_limits(lowering, kernel, diagnostics) ? lowering : NULL;
+  if (!check_limits(lowering, kernel, diagnostics))
+    return NULL;
+  // The general entry never has them, so only the aligned one has given them up.
+  if (is_aligned && !choices.has_finishing_schedules)
+    REMARK(lowering, REMARK_DECLINED, kernel->location, {.kind = SUBJECT_FINISHING},
+           {.kind = REASON_CROWDS_PLAN});
+  return lowering;
 }
 
 static bool has_autos(const Kernel *kernel) {

@@ -69,6 +69,8 @@ const char *reason_text(Arena *arena, Reason reason) {
     return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
+  case REASON_CROWDS_PLAN:
+    return "together they need more registers or shared memory than this plan can spare";
   }
   return NULL;
 }
@@ -129,6 +131,8 @@ static const char *loads_ahead_text(Arena *arena, const Subject *subject) {
 // What comes of declining a subject. One that has no sentence of its own is given by its name.
 static const char *declined_text(Arena *arena, SubjectKind subject) {
   switch (subject) {
+  case SUBJECT_SWAP: return "the dot's factors are not swapped";
+  case SUBJECT_CONVERSION: return "a converted factor passes through shared memory";
   case SUBJECT_TMA_ADD: return "the threads make this atomic add, and not TMA";
   case SUBJECT_TCGEN05: return "this GPU's tcgen05 goes unused";
   case SUBJECT_LOADS_AHEAD: return "this load cannot run ahead";
@@ -143,6 +147,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_MASK: return "this mask stays in every iteration";
   case SUBJECT_RESCALE: return "this multiplication is never skipped";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
+  case SUBJECT_FINISHING: return "`peel`, `fragments` and `tma-store` are left out";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
 }
@@ -165,7 +170,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
         subject->registers.at_entry, subject->registers.producer, subject->registers.consumers);
 
   case SUBJECT_MATRIX: return instruction_text(arena, remark);
-  case SUBJECT_TCGEN05: break; // It is only ever declined.
+  case SUBJECT_FINISHING:
+  case SUBJECT_TCGEN05: break; // These are only ever declined.
   case SUBJECT_UNPACKING:
     return arena_format(arena, "dot of %s: its operands are widened to %s",
                         element_info[subject->widening.narrow].name,
@@ -186,13 +192,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
                         subject->repeats);
   case SUBJECT_TRANSPOSITION:
     return arena_format(arena, "an operand is transposed in the kernel, since %s", why);
-  case SUBJECT_SWAP:
-    return arena_format(arena, "the dot's factors %s, since %s",
-                        remark->kind == REMARK_APPLIED ? "are swapped" : "are not swapped", why);
-  case SUBJECT_CONVERSION:
-    if (remark->kind == REMARK_APPLIED)
-      return "a factor is converted in the registers of its fragments";
-    return arena_format(arena, "a converted factor passes through shared memory, since %s", why);
+  case SUBJECT_SWAP: return arena_format(arena, "the dot's factors are swapped, since %s", why);
+  case SUBJECT_CONVERSION: return "a factor is converted in the registers of its fragments";
 
   case SUBJECT_COPY_METHOD: return copy_text(arena, remark);
   case SUBJECT_LOADS_AHEAD: return loads_ahead_text(arena, subject);

@@ -57,6 +57,14 @@ class Schedules(FolderTest):
                     self.assertNotIn(sign, off.stdout)
                 verify(f"{words} {switch} {sizes_of(source)}")
 
+    def test_a_plan_that_gives_up_the_finishing_schedules_says_so_once(self):
+        # With 7 stages two blocks just fit an SM, and a store's buffer would cost one of them.
+        words = "compile matmul -D BM=64 -D BN=64 -D BK=64 --warps 4 --target sm_90a --explain"
+        for stages, is_crowded in ((3, False), (7, True)):
+            remarks = tilec(f"{words} --stages {stages}").stderr
+            self.assertEqual(remarks.count("`tma-store` are left out"), int(is_crowded))
+            self.assertEqual("store to `c`: by TMA" in remarks, not is_crowded)
+
     def test_clusters_whose_size_does_and_does_not_divide_the_grid(self):
         for size, rows in ((2, 500), (2, 300), (2, 8), (4, 500), (4, 200)):
             with self.subTest(size=size, rows=rows):

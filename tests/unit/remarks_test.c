@@ -69,9 +69,9 @@ UNIT_TEST(an_objection_keeps_its_details) {
 UNIT_TEST(a_declined_schedule_needs_no_words_of_its_own) {
   Remarks remarks = {0};
   Lowering lowering = {.arena = &arena, .remarks = &remarks};
-  assert_false(decline(&lowering, &(Op){0}, SUBJECT_FRAGMENTS, REASON_CARRIED_DEPENDENCE));
+  assert_false(decline(&lowering, &(Op){0}, SUBJECT_UNROLL, REASON_CARRIED_DEPENDENCE));
   assert_string_equal(remark_text(&arena, &remarks.items[0]),
-                      "no fragments: it depends on earlier iterations");
+                      "no unroll: it depends on earlier iterations");
 }
 
 UNIT_TEST(a_refusal_keeps_its_problem_apart_from_its_advice) {
