@@ -85,12 +85,17 @@ static Outcome list_members(const Warp *warp, const Instruction *instruction, un
 
 static void execute_collective(Warp *warp, const Instruction *instruction, LaneMask lanes) {
   const Collective *collective = instruction->detail;
-  Outcome outcomes[WARP_SIZE];
+  Outcome outcomes[WARP_SIZE], latest = {0};
+  LaneMask latest_members = 0;
   FOR_EACH_LANE (lane, lanes) {
     LaneMask members = lanes;
     if (instruction->convergence == CONVERGE_MEMBERS)
       members &= (LaneMask)source_value(warp, instruction, instruction->source_count - 1, lane);
-    outcomes[lane] = collective->outcome(warp, instruction, lane, members);
+    // A vote gives the same to all of its members.
+    if (collective->outcome != vote || !members || members != latest_members)
+      latest = collective->outcome(warp, instruction, lane, members);
+    latest_members = members;
+    outcomes[lane] = latest;
   }
   FOR_EACH_LANE (lane, lanes) {
     write_lane(warp, instruction->results[0], lane, outcomes[lane].value, outcomes[lane].undefined);
