@@ -3,6 +3,8 @@
 #include "tools/sim/instructions/reduction.h"
 #include "tools/sim/time/listing.h"
 
+#include <string.h>
+
 // Memory that a needed value is loaded from makes all stores to it needed.
 typedef enum Store { STORE_SHARED, STORE_LOCAL, STORE_GLOBAL, STORE_COUNT } Store;
 
@@ -126,6 +128,18 @@ static void grow(Slicer *slicer) {
       (slicer->slice && listing->warps_confer[slicer->slice - 1]);
 }
 
+// Whether a step would only write the zeros that the last of `steps` has just written, as each
+// instruction of a product does after the first.
+static bool repeats_zeros(const Listing *listing, const Steps *steps, const Step *step) {
+  const Step *last = steps->count ? steps->items[steps->count - 1] : NULL;
+  if (!last || !last->is_opaque || !step->is_opaque)
+    return false;
+  const Instruction *before = &listing->kernel->code.items[last->index];
+  const Instruction *now = &listing->kernel->code.items[step->index];
+  return before->guard == now->guard && before->result_count == now->result_count &&
+         !memcmp(before->results, now->results, sizeof *now->results * now->result_count);
+}
+
 static void list_steps(Listing *listing, Segment *segment) {
   for (int i = segment->first; i < segment->end; i++) {
     Step *step = &listing->steps[i];
@@ -134,9 +148,12 @@ static void list_steps(Listing *listing, Segment *segment) {
     segment->box_count += step->is_tensor;
     if (step->observed_in == SLICE_GLOBAL)
       LIST_PUSH(listing->arena, &segment->accessing_global, step);
-    for (Slice slice = 0; slice < SLICE_COUNT; slice++)
-      if (step->computed_in <= slice || (has_fact && step->observed_in <= slice))
-        LIST_PUSH(listing->arena, &segment->steered[slice], step);
+    for (Slice slice = 0; slice < SLICE_COUNT; slice++) {
+      Steps *steered = &segment->steered[slice];
+      bool is_computed = step->computed_in <= slice && !repeats_zeros(listing, steered, step);
+      if (is_computed || (has_fact && step->observed_in <= slice))
+        LIST_PUSH(listing->arena, steered, step);
+    }
     if (synchronises(step->action))
       LIST_PUSH(listing->arena, &segment->synchronising, step);
   }
