@@ -183,8 +183,8 @@ static uint32_t copying_lanes(const Layout *layout) {
 static void add_moves(Counter *counter, const Layout *layout, Element element, double times) {
   double bytes = times * held_bytes(layout, element);
   add_issue(counter, bytes / (counter->warps * WARP_SIZE * WIDEST_ACCESS));
-  // Lanes that hold copies get one read between them, at best in pairs.
-  add_shared_bytes(counter, copying_lanes(layout) ? bytes / 2 : bytes);
+  // Two lanes that hold copies get one read between them, if they are in the same four.
+  add_shared_bytes(counter, copying_lanes(layout) & 3 ? bytes / 2 : bytes);
 }
 
 // Bytes that do not fill a word of a thread's are moved in pieces of their own.
