@@ -130,7 +130,8 @@ static Candidate describe(Lowering *lowering) {
                          .register_limit = estimate->register_limit,
                          .blocks = lowering->entry.blocks_per_sm,
                          .shared_blocks = estimate->shared_blocks,
-                         .repeats_products = repeats_products(lowering)};
+                         .repeats_products = repeats_products(lowering),
+                         .has_rings = lowering->rings.count > 0};
   candidate.shortages |= fits_shared_memory(lowering) ? 0 : SHORT_OF_MEMORY;
   candidate.shortages |= estimate->may_spill ? SHORT_OF_REGISTERS : 0;
   candidate.best_stages.count = lowering->choices.stages;

@@ -138,12 +138,14 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
   return 2 * limit > candidate->register_limit + 4 * REGISTER_GRANULARITY;
 }
 
-// Halves the warps, and again if that has paid and has left them little to hold. Among many tiles,
-// that is only worth trying for those that are too small to give each of the first warps a part.
+// Halves the warps, and again if that has paid and has left them little to hold. That is worth
+// trying if a product is too small to give each of the first warps a part, or if nothing is
+// streamed: the many small blocks of a stream crowd each other out of the caches, which the model
+// cannot see.
 static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, &fewer);
-  bool may_pay_again = search->is_thorough || first->repeats_products;
+  bool may_pay_again = first->repeats_products || (search->is_thorough && !first->has_rings);
   if (has_paid && may_pay_again && fewer.registers <= FEW_REGISTERS)
     try_warps(search, FIRST_WARPS / 4);
 }
