@@ -95,6 +95,7 @@ add_library(tilec_backends STATIC
   place/pressure.c
   place/registers.c
   place/swizzles.c
+  plan/arithmetic.c
   plan/autos.c
   plan/candidate.c
   plan/concessions.c

@@ -1,170 +1,24 @@
 // Counts the instructions that an op becomes, and the bytes that it moves through shared memory.
 // The counts follow from its layouts, so work that warps repeat or pad counts too. They are rough
-// where the emitter has a choice of sequences.
+// where the emitter has a choice of sequences. arithmetic.c counts the elementwise ops.
 #include "backends/plan/demand.h"
 
 #include "backends/common/product.h"
+#include "backends/plan/counter.h"
 
 #include <math.h>
 
 // Instructions.
 enum {
   ACCESS_ARITHMETIC = 2, // For the address and the bounds of one access.
-  INTEGER_DIVISION = 16,
-  SOFTWARE_CAST = 8, // To or from a float that the target does not know.
-  HANDSHAKE = 10,    // To wait for a slot or release it, with its cursors.
+  HANDSHAKE = 10,        // To wait for a slot or release it, with its cursors.
 };
 
 enum { LINE_BYTES = 128 }; // L1 looks up one line in a clock.
 
-typedef struct Counter {
-  const Lowering *lowering;
-  const Chip *chip;
-  int warps;
-  Demand demand;
-} Counter;
-
 void demand_add(Demand *sum, const Demand *part, double times) {
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
     sum->busy[unit] += times * part->busy[unit];
-}
-
-// ---- Instructions. Each `count` is for one warp.
-
-static void add_issue(Counter *counter, double count) {
-  const Chip *chip = counter->chip;
-  counter->demand.busy[UNIT_ISSUE] +=
-      count * counter->warps / (chip->schedulers * chip->issue_rate);
-}
-
-static void add_instructions(Counter *counter, double count, Unit unit, double lanes) {
-  add_issue(counter, count);
-  counter->demand.busy[unit] += count * counter->warps * WARP_SIZE / lanes;
-}
-
-static void add_float(Counter *counter, double count) {
-  add_instructions(counter, count, UNIT_FLOAT, counter->chip->lanes.f32);
-}
-
-static void add_logic(Counter *counter, double count) {
-  add_instructions(counter, count, UNIT_LOGIC, counter->chip->lanes.logic);
-}
-
-static void add_special(Counter *counter, double count) {
-  add_instructions(counter, count, UNIT_SPECIAL, counter->chip->lanes.special);
-}
-
-static void add_shared_bytes(Counter *counter, double bytes) {
-  counter->demand.busy[UNIT_SHARED] += bytes / counter->chip->shared_bytes_per_cycle;
-}
-
-// ---- Arithmetic. Each `count` is of one thread's elements.
-
-static bool has_feature(const Counter *counter, Feature feature) {
-  return target_has(counter->lowering->platform.target, feature);
-}
-
-static bool is_narrow_float(Element element) {
-  return element_info[element].is_float && element_info[element].bytes < 4;
-}
-
-static bool is_cast_in_software(const Counter *counter, Element element) {
-  return is_narrow_float(element) && element_info[element].bytes == 1 &&
-         !has_feature(counter, FEATURE_FP8_CONVERT);
-}
-
-static void add_cast(Counter *counter, Element from, Element to, double count) {
-  const Chip *chip = counter->chip;
-  bool changes_kind = element_info[from].is_float != element_info[to].is_float;
-  bool widens_slowly = from == ELEMENT_F16 && !has_feature(counter, FEATURE_FAST_F16);
-  if (is_cast_in_software(counter, from) || is_cast_in_software(counter, to))
-    add_logic(counter, SOFTWARE_CAST * count);
-  else if (changes_kind ? element_info[from].bytes > 1 : widens_slowly)
-    add_instructions(counter, count, UNIT_SPECIAL, chip->lanes.convert);
-  else if (is_narrow_float(to) && !changes_kind && has_feature(counter, FEATURE_BF16))
-    add_instructions(counter, count / 2, UNIT_LOGIC, chip->lanes.narrow);
-  else if (is_narrow_float(to) && !changes_kind)
-    add_instructions(counter, count, UNIT_SPECIAL, chip->lanes.narrow);
-  else
-    add_logic(counter, count);
-}
-
-static void add_sums_or_products(Counter *counter, Element element, double count) {
-  const Chip *chip = counter->chip;
-  if (!element_info[element].is_float) {
-    add_logic(counter, count);
-  } else if (element == ELEMENT_F64) {
-    add_instructions(counter, count, UNIT_FLOAT, chip->lanes.f64);
-  } else if (!is_narrow_float(element)) {
-    add_float(counter, count);
-  } else if (has_feature(counter, element == ELEMENT_F16 ? FEATURE_FAST_F16 : FEATURE_BF16)) {
-    add_instructions(counter, count / 2, UNIT_FLOAT, chip->lanes.f16);
-  } else {
-    add_float(counter, count);
-    add_cast(counter, element, ELEMENT_F32, count);
-    add_cast(counter, ELEMENT_F32, element, count);
-  }
-}
-
-static void add_function(Counter *counter, Opcode code, double count) {
-  static const struct {
-    int special, other;
-  } sequences[OPCODE_COUNT] = {
-      [OP_EXP] = {1, 1},  [OP_EXP2] = {1, 0}, [OP_LOG] = {1, 1},
-      [OP_LOG2] = {1, 0}, [OP_SQRT] = {1, 0}, [OP_RSQRT] = {1, 0},
-      [OP_TANH] = {2, 4}, [OP_ERF] = {1, 12}, [OP_DIVIDE] = {1, 2},
-  };
-  add_special(counter, larger(sequences[code].special, 1) * count);
-  add_float(counter, sequences[code].other * count);
-}
-
-static void add_arithmetic(Counter *counter, Opcode code, Element element, double count) {
-  switch (code) {
-  case OP_ADD:
-  case OP_SUBTRACT:
-  case OP_MULTIPLY:
-  case OP_MULTIPLY_ADD: add_sums_or_products(counter, element, count); break;
-  case OP_DIVIDE:
-  case OP_CEIL_DIVIDE:
-  case OP_REMAINDER:
-    if (element_info[element].is_float)
-      add_function(counter, code, count);
-    else
-      add_logic(counter, INTEGER_DIVISION * count);
-    break;
-  default: add_logic(counter, count);
-  }
-}
-
-static double held_elements(const Value *value) {
-  return value->layout ? layout_size(value->layout) : 1;
-}
-
-static void add_elementwise(Counter *counter, const Op *op) {
-  Element from = op_last_operand(op)->type.element;
-  double count = held_elements(op_result(op));
-  if (op->code == OP_CAST)
-    add_cast(counter, from, op_result(op)->type.element, count);
-  else if (op_is(op, FUNCTION))
-    add_function(counter, op->code, count);
-  else if (!element_info[from].is_float && value_constant(op_last_operand(op)))
-    add_logic(counter, count); // Even a division.
-  else
-    add_arithmetic(counter, op->code, from, count);
-}
-
-static void add_reduction(Counter *counter, const Op *reduce) {
-  const Chip *chip = counter->chip;
-  const Value *tile = op_operand(reduce, 0);
-  int rounds = bits_count(reduction_lanes(reduce));
-  double results = held_elements(op_result(reduce)), shuffles = rounds * results;
-  add_arithmetic(counter, reduce->reduction.combine, working_element(tile->type.element),
-                 held_elements(tile) - results + shuffles);
-  add_issue(counter, shuffles);
-  add_shared_bytes(counter, shuffles * counter->warps * WARP_SIZE * 4);
-  // The few results then go through a chain of their own, with nothing beside it.
-  double chain = chip->latency.special + 4 * chip->latency.arithmetic;
-  counter->demand.latency = rounds * (chip->latency.shuffle + chip->latency.arithmetic) + chain;
 }
 
 // ---- Shared memory
