@@ -14,12 +14,13 @@ static bool is_tile_load_in_loop(const Op *op) {
 
 // `order` has the old place of each axis.
 static void permute_axes(Op *grid, const int *order) {
+  int rank = grid_rank(grid);
   Value *extents[AXES_IN_A_SET], *indices[AXES_IN_A_SET];
-  for (int axis = 0; axis < grid_rank(grid); axis++) {
+  for (int axis = 0; axis < rank; axis++) {
     extents[axis] = grid_extent(grid, order[axis]);
     indices[axis] = grid_index(grid, order[axis]);
   }
-  for (int axis = 0; axis < grid_rank(grid); axis++) {
+  for (int axis = 0; axis < rank; axis++) {
     op_set_operand(grid, axis, extents[axis]);
     grid_body(grid)->arguments.items[axis] = indices[axis];
   }

@@ -55,6 +55,13 @@ class Warps(unittest.TestCase):
         self.assertGreaterEqual(plan("decode --target sm_80")["warps"], 4)
 
 
+class Registers(unittest.TestCase):
+    def test_a_loop_stays_whole_before_an_epilogue_that_takes_all_the_registers(self):
+        words = "compile linear --target sm_80 --assume-aligned --explain"
+        self.assertIn("steady state is not split off", tilec(f"{words} -D ACT=2").stderr)
+        self.assertIn("steady state is split off", tilec(words).stderr)
+
+
 class Occupancy(unittest.TestCase):
     def test_a_block_may_take_all_the_shared_memory_that_it_can_have(self):
         self.assertEqual(plan("matmul -D T=e4m3 --target sm_52")["stages"], 2)
