@@ -8,8 +8,8 @@
 // consumers.
 //
 // usage: lower_three_roles TARGET tma|async < three_roles.tile
-#include "backends/host/json.h"
 #include "backends/common/product.h"
+#include "backends/host/json.h"
 #include "backends/lower/lower.h"
 #include "backends/schedule/fills.h"
 #include "frontend/frontend.h"
