@@ -17,6 +17,7 @@ typedef struct AutoSearch {
   const BackendOptions *options;
   size_t work_limit;    // Of the climb's arena.
   bool has_met_refusal; // The checker has refused some `auto`s.
+  bool minds_general;   // The general entry must fit too.
 } AutoSearch;
 
 static double cost_of_autos(Climb *climb, const int *autos) {
@@ -26,6 +27,8 @@ static double cost_of_autos(Climb *climb, const int *autos) {
   const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
   double bound = climb->best ? climb->best_cost : INFINITY;
   double cost = kernel ? search_cost(scratch, kernel, search->options, bound) : invalid_cost;
+  if (kernel && search->minds_general && cost < bound)
+    cost = fmax(cost, search_general_excess(scratch, kernel, search->options));
   search->has_met_refusal |= !kernel;
   arena_close_scratch(climb->arena);
   climb->is_stopped = climb->arena->work > search->work_limit;
@@ -114,19 +117,37 @@ static void try_resizing_together(Climb *climb) {
     try_resizing_pairs(climb, how, how);
 }
 
-const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
+static const int *climb_autos(Arena *arena, AutoSearch *search) {
   static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_trading, try_leaping,
                                                   try_resizing_together};
-  if (!source->auto_count)
-    return ARENA_ARRAY(arena, int, 0);
-  AutoSearch search = {source, options, .work_limit = arena->work + MOST_PLANNING_WORK};
+  search->work_limit = arena->work + MOST_PLANNING_WORK;
   Climb climb = {.arena = arena,
-                 .dimensions = source->auto_count,
+                 .dimensions = search->source->auto_count,
                  .cost_of = cost_of_autos,
                  .least_gain = least_gain,
                  .moves_at_once = true,
-                 .context = &search};
+                 .context = search};
   if (find_valid_start(&climb))
     climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
   return climb.best;
+}
+
+static bool overfills_general_entry(Arena *arena, const AutoSearch *search, const int *autos) {
+  Arena *scratch = arena_open_scratch(arena);
+  Diagnostics ignored = {.arena = scratch};
+  const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
+  bool overfills = kernel && search_general_excess(scratch, kernel, search->options) > 0;
+  arena_close_scratch(arena);
+  return overfills;
+}
+
+// Both entries take the same `auto`s. The general one seldom needs more memory than the other, so
+// the first climb leaves it out.
+const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
+  if (!source->auto_count)
+    return ARENA_ARRAY(arena, int, 0);
+  AutoSearch search = {.source = source, .options = options};
+  const int *autos = climb_autos(arena, &search);
+  search.minds_general = overfills_general_entry(arena, &search, autos);
+  return search.minds_general ? climb_autos(arena, &search) : autos;
 }

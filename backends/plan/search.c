@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 96 };
+enum { ENOUGH_STAGES = 4, FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 96 };
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
 static const double least_gain_of_most_warps = 0.05;
@@ -175,14 +175,28 @@ static void run_search(Search *search) {
 }
 
 // The finishing schedules may take shared memory, but not cause a spill or cost the SM a block.
+// They are worth more than the stages past the first few.
 static Choices try_finishing_schedules(const Search *search) {
   const Candidate *plain = &search->best;
   Choices choices = plain->choices;
   choices.has_finishing_schedules = true;
-  Candidate finished = weigh_candidate(search->arena, search->kernel, search->options, choices);
-  bool adds_spill = finished.shortages & ~plain->shortages & SHORT_OF_REGISTERS;
-  bool loses_block = finished.shared_blocks < plain->blocks;
-  return candidate_fits(&finished) && !adds_spill && !loses_block ? choices : plain->choices;
+  int fewest_stages =
+      search->options->stages ? choices.stages : smaller(choices.stages, ENOUGH_STAGES);
+  for (; choices.stages >= fewest_stages; choices.stages--) {
+    Candidate finished = weigh_candidate(search->arena, search->kernel, search->options, choices);
+    if (finished.shortages & ~plain->shortages & SHORT_OF_REGISTERS)
+      break;
+    if (candidate_fits(&finished) && finished.shared_blocks >= plain->blocks)
+      return choices;
+  }
+  return plain->choices;
+}
+
+double search_general_excess(Arena *arena, const Kernel *kernel, const BackendOptions *options) {
+  Search search = {arena, kernel, options, .needs_only_cost = true, .bound = INFINITY};
+  search.best.cost = search.foreseen = INFINITY;
+  try_warps(&search, options->warps ? options->warps : FIRST_WARPS);
+  return candidate_fits(&search.best) ? 0 : search.best.cost;
 }
 
 double search_cost(Arena *arena, const Kernel *kernel, const BackendOptions *options,

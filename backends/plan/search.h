@@ -12,4 +12,8 @@ Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions 
 // `bound`, it may give any cost that is not.
 double search_cost(Arena *arena, const Kernel *kernel, const BackendOptions *options, double bound);
 
+// 0 if the general entry fits into shared memory. Otherwise a cost that is above that of any plan
+// that fits, and that grows with the bytes.
+double search_general_excess(Arena *arena, const Kernel *kernel, const BackendOptions *options);
+
 #endif

@@ -115,6 +115,15 @@ Conversion find_conversion(const Lowering *lowering, const Op *dot, DotOperand f
   return conversion.source_run && has_room ? conversion : (Conversion){0};
 }
 
+// The code for a factor in registers cannot be a loop, so it grows with a thread's elements.
+static bool can_stay_in_registers(const Product *product, DotOperand factor) {
+  enum { MOST_ELEMENTS = 512 };
+  if (product->factors[factor].is_shared)
+    return false;
+  Layout layout = product_layout(product, factor);
+  return layout_size(&layout) <= MOST_ELEMENTS;
+}
+
 // Arranges a copy of the product, after giving up the conversions that it would share anyway.
 static Product try_conversions(Product *product, const DotContext *context) {
   for (;;) {
@@ -122,7 +131,7 @@ static Product try_conversions(Product *product, const DotContext *context) {
     product->family->arrange(&trial, context);
     bool has_given_up = false;
     for (DotOperand factor = DOT_LEFT; factor <= DOT_RIGHT; factor++)
-      if (product->factors[factor].conversion_cost && trial.factors[factor].is_shared) {
+      if (product->factors[factor].conversion_cost && !can_stay_in_registers(&trial, factor)) {
         product->factors[factor].conversion_cost = 0;
         has_given_up = true;
       }

@@ -27,10 +27,10 @@ class Code:
 
 
 def flop(instruction: str) -> int:
-    """Of one warp."""
-    if shape := re.match(r"[HIQB]GMMA\.(\d+)x(\d+)x(\d+)\S* (?!RZ)", instruction):
+    """Of one warp. A sparse product counts as a dense one."""
+    if shape := re.match(r"[HIQB]GMMA(?:\.SP)?\.(\d+)x(\d+)x(\d+)\S* (?!RZ)", instruction):
         return 2 * int(shape[1]) * int(shape[2]) * int(shape[3]) // 4
-    if shape := re.match(r"[HIQ]MMA\.(16)(8)(\d+)\S* (?!RZ)", instruction):
+    if shape := re.match(r"[HIQ]MMA(?:\.SP)?\.(16)(8)(\d+)\S* (?!RZ)", instruction):
         return 2 * int(shape[1]) * int(shape[2]) * int(shape[3])
     return 64 if instruction.startswith("FFMA") else 0
 
