@@ -67,5 +67,13 @@ class Occupancy(unittest.TestCase):
         self.assertEqual(plan("matmul -D T=e4m3 --target sm_52")["stages"], 2)
 
 
+class Entries(unittest.TestCase):
+    def test_the_autos_suit_the_general_entry_too(self):
+        """The aligned entry keeps these bits packed, and the general one must unpack them."""
+        for target in ("sm_75", "sm_120"):
+            ptx = tilec(f"compile matmul -D T=b1 --target {target}").stdout
+            self.assertIn(".entry matmul_general", ptx)
+
+
 if __name__ == "__main__":
     main()
