@@ -32,7 +32,7 @@ static void swizzle(LinearMap *offsets, int row_bytes) {
   uint32_t pieces = (uint32_t)row_bytes / PIECE;
   for (int i = 0; i < offsets->count; i++) {
     uint32_t line = offsets->images[i] / ALL_BANKS;
-    offsets->images[i] ^= line % pieces * PIECE;
+    offsets->images[i] ^= (line & (pieces - 1)) * PIECE;
   }
 }
 

@@ -252,7 +252,7 @@ void value_map_set(ValueMap *map, const Value *from, Value *to) {
   map->values[from->id] = to;
 }
 
-static bool value_map_has(const ValueMap *map, const Value *from) {
+bool value_map_has(const ValueMap *map, const Value *from) {
   return map->values && from->id < map->count && map->values[from->id];
 }
 

@@ -68,6 +68,7 @@ typedef struct ValueMap {
 } ValueMap;
 
 void value_map_set(ValueMap *map, const Value *from, Value *to);
+bool value_map_has(const ValueMap *map, const Value *from);
 Value *value_map_get(const ValueMap *map, Value *from);
 
 // Copies an op with its regions, reading operands through `map` and adding what it defines.

@@ -80,8 +80,7 @@ ReasonKind foresight_obstacle(const Foresight *foresight, const Value *value) {
 // ---- Computing a value at the top of its iteration
 
 static bool is_computed(const Future *future, Value *value) {
-  bool is_mapped = value->id < future->values.count && future->values.values[value->id];
-  return is_mapped || !is_in_loop(future->foresight, value);
+  return value_map_has(&future->values, value) || !is_in_loop(future->foresight, value);
 }
 
 // The result of an `if` is a choice among three, as that of a `select` is. Null past the last.

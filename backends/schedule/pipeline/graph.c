@@ -92,12 +92,11 @@ static void note_op(GraphBuilder *builder, Node *node, const Op *op) {
     note_access(builder, node, op);
 
   bool is_nested = op != node->op;
-  if (is_nested && (op_ring(op) || op_product(op)))
+  bool has_other_effect = op_is(op, EFFECT) && !op_is(op, ACCESS) && !op_ring(op);
+  if (has_other_effect || (is_nested && (op_ring(op) || op_product(op))))
     node->is_fence = true;
   else if (op_ring(op))
     note_ring_op(builder, node);
-  else if (op_is(op, EFFECT) && !op_is(op, ACCESS))
-    node->is_fence = true;
 }
 
 static void note_fence(GraphBuilder *builder, Node *node) {
