@@ -256,12 +256,14 @@ static void start_across_iterations(Kernel *kernel, Op *loop) {
 
 // ---- A loop whose products are all waited for in their own iteration
 
-// The first product of a loop, if the threads read a sum of the iteration before after its start.
+// A product that is in flight while the threads read a sum of the iteration before; or null.
 static const Op *find_start_before_old_sum(const Op *loop) {
   const Op *first = NULL;
   for (const Op *op = loop_body(loop)->first; op; op = op->next) {
     if (!first && op_is(op, STARTED_DOT))
       first = op;
+    if (op->code == OP_DOT_WAIT && op->dot_wait.pending == 0)
+      first = NULL;
     for (int i = 0; first && !op_is(op, STARTED_DOT) && i < op->operands.count; i++) {
       int index = loop_find_carried(loop, op_operand(op, i));
       if (index >= 0 && value_is(loop_carried(loop, index).next, OP_DOT_WAIT))
