@@ -48,7 +48,7 @@ class Extremes(WrongCodeTest):
             product(softmax("S * 0.05"), "e4m3"),
         ):
             # The wrong code is launched as the right one is, so both need the same warps.
-            self.assertCaught(text, "--warps 4", fault="should be|far off")
+            self.assertCaught(text, "--warps=4", fault="should be|far off")
 
     def test_a_softmax_whose_zeros_would_spoil_the_result(self):
         self.assertCaught(tiled(softmax("X").replace("e / sum(e, 1)", "X * log(e / sum(e, 1))")))

@@ -29,7 +29,7 @@ class WrongCodeTest(FolderTest):
         Path("k.tile").write_text(text)
         words = f"k.tile --target {target} {flags}"
         verify(words)
-        defines = " ".join(word for word in flags.split() if word.startswith("-D"))
+        defines = " ".join(word for word in flags.split() if word.startswith(("-D", "--warps=")))
         wrong = tilec(f"compile k.tile --target {target} {defines} -D WRONG=true").stdout
         return verify_with(wrong, f"{words} --quick")
 
