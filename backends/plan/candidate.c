@@ -24,7 +24,8 @@ static const double least_gain_of_stage = 0.005;
 // It grows with the registers, so that a climb finds its way out.
 static double spill_factor(const Estimate *estimate) {
   double excess = (double)estimate->registers / estimate->register_limit;
-  return estimate->may_spill ? 4 * pow(fmax(excess, 0.9), 4) : 1;
+  double certainty = excess > 1 ? 4 : 1; // Past the limit it is no mere risk.
+  return estimate->may_spill ? 4 * certainty * pow(fmax(excess, 0.9), 4) : 1;
 }
 
 static bool fits_shared_memory(const Lowering *lowering) {
