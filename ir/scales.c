@@ -99,7 +99,7 @@ static void move_factor(Kernel *kernel, Op *loop, int index) {
   // A start that is a whole tile would hold its registers through the loop.
   bool keeps_start = value_is_number(carried.initial, 0) ||
                      (value_is(carried.initial, OP_BROADCAST) && !sum.fades);
-  if (!keeps_start && sum.factor != -1)
+  if (!keeps_start)
     return;
 
   for (int i = 0; i < sum.steps.count; i++) {
@@ -110,10 +110,9 @@ static void move_factor(Kernel *kernel, Op *loop, int index) {
   }
   Builder before = builder_before(kernel, loop), after = builder_after(kernel, loop);
   Value *zero = build_number(&before, type, 0);
-  loop_set_initial(loop, index,
-                   keeps_start ? zero : build_binary(&before, OP_SUBTRACT, zero, carried.initial));
+  loop_set_initial(loop, index, zero);
   Value *scaled = build_with(&after, OP_MULTIPLY, zero, element_round(type.element, sum.factor));
-  Value *start = keeps_start ? op_operand(carried.initial->op, 0) : value_unbroadcast(zero);
+  Value *start = op_operand(carried.initial->op, 0);
   Value *total = build_binary(&after, OP_ADD, scaled, build_broadcast(&after, start, type));
   value_replace(carried.result, total);
   op_set_operand(scaled->op, 0, carried.result);

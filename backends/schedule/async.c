@@ -11,6 +11,8 @@
 static bool can_run_beside_products(const Op *op) {
   if (op->code == OP_FOR || op->code == OP_DOT_WAIT || op->code == OP_YIELD || op_is(op, WHOLE_DOT))
     return false;
+  if (op->code == OP_COPY && op_ring(op)->completion == COMPLETION_STORES) // It may be a loop.
+    return false;
   FOR_EACH_REGION (region, op) {
     for (const Op *inner = region->first; inner != region_yield(region); inner = inner->next)
       if (op_is(inner, STARTED_DOT) || !can_run_beside_products(inner))
