@@ -11,8 +11,6 @@
 static bool can_run_beside_products(const Op *op) {
   if (op->code == OP_FOR || op->code == OP_DOT_WAIT || op->code == OP_YIELD || op_is(op, WHOLE_DOT))
     return false;
-  if (op->code == OP_COPY && op_ring(op)->completion == COMPLETION_STORES) // It may be a loop.
-    return false;
   FOR_EACH_REGION (region, op) {
     for (const Op *inner = region->first; inner != region_yield(region); inner = inner->next)
       if (op_is(inner, STARTED_DOT) || !can_run_beside_products(inner))
@@ -72,7 +70,19 @@ static void sink_to_yield(Kernel *kernel, Op *op) {
     op_move(&end, op);
 }
 
+static bool is_merged_by_branch(const Value *tile) {
+  FOR_EACH_USE (use, tile) {
+    if (use->user->code == OP_YIELD && use->user->block->owner->code == OP_IF)
+      return true;
+  }
+  return false;
+}
+
 static bool must_follow_wait(const Op *op, const Op *start) {
+  // A synchronous copy may be a loop. With LLVM 19, ptxas then awaits a sum that a branch merges.
+  bool may_loop = op->code == OP_COPY && op_ring(op)->completion == COMPLETION_STORES;
+  if (may_loop && is_merged_by_branch(op_result(start)))
+    return true;
   bool overwrites_left = op_is(op, STARTED_DOT) && dot_accumulator(op) == dot_left(start);
   return !can_run_beside_products(op) || op_uses(op, op_result(start)) || overwrites_left;
 }
