@@ -41,25 +41,36 @@ CASES = [
     ("log(t)", spread(-8, 8), np.log, lambda x, y: 6 * UNIT * np.maximum(abs(y), 1)),
     ("tanh(t)", signed(-8, 5), np.tanh, relative(24)),
     ("erf(t)", signed(-8, 4), np.vectorize(math.erf), relative(4)),
+    ("erf(t)", signed(-120, 127), np.vectorize(math.erf), relative(4)),
 ]
 # Newer targets compute `tanh` in another way.
 TARGETS = ("sm_61", "sm_89")
+
+
+def run(expression, inputs, target):
+    Path("f.tile").write_text(
+        "kernel f(x: f32[N], out y: f32[N]) grid (i < cdiv(N, 1024)) {\n"
+        f"  let t = x[i*1024 +: 1024]; y[i*1024 +: 1024] = {expression}\n}}\n"
+    )
+    np.save("x.npy", np.array(inputs, np.float32))
+    harness.tilec(f"run f.tile --target {target} --device {DEVICE} x=x.npy y=y.npy")
+    return np.load("y.npy")
 
 
 class Accuracy(harness.FolderTest):
     def test_functions_stay_within_their_bounds(self):
         for target, (expression, inputs, exact, bound) in itertools.product(TARGETS, CASES):
             with self.subTest(expression, target=target):
-                Path("f.tile").write_text(
-                    "kernel f(x: f32[N], out y: f32[N]) grid (i < cdiv(N, 1024)) {\n"
-                    f"  let t = x[i*1024 +: 1024]; y[i*1024 +: 1024] = {expression}\n}}\n"
-                )
-                np.save("x.npy", inputs.astype(np.float32))
-                harness.tilec(f"run f.tile --target {target} --device {DEVICE} x=x.npy y=y.npy")
-                x = np.load("x.npy").astype(float)
-                worst = (abs(np.load("y.npy") - exact(x)) / bound(x, exact(x))).max()
+                x = inputs.astype(np.float32).astype(float)
+                worst = (abs(run(expression, x, target) - exact(x)) / bound(x, exact(x))).max()
                 print(f"{expression}: the worst error is {worst:.2f} of the bound")
                 self.assertLessEqual(worst, 1)
+
+    def test_odd_functions_keep_infinities_and_nan(self):
+        for target, expression in itertools.product(TARGETS, ["tanh(t)", "erf(t)"]):
+            with self.subTest(expression, target=target):
+                results = run(expression, [np.inf, -np.inf, np.nan, 0], target)
+                np.testing.assert_array_equal(results, [1, -1, np.nan, 0])
 
 
 if __name__ == "__main__":

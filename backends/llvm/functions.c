@@ -62,24 +62,32 @@ Ref emit_tanh(Emitter *emitter, Ref x) {
   return tanh_by_exponential(emitter, x);
 }
 
+// `size` must not be negative.
+static Ref with_sign_of(Emitter *emitter, Ref size, Ref x) {
+  LLVMBuilderRef builder = emitter->builder;
+  Ref sign = LLVMBuildAnd(builder, LLVMBuildBitCast(builder, x, emitter->i32, ""),
+                          emit_int(emitter, INT32_MIN), "");
+  Ref bits = LLVMBuildOr(builder, LLVMBuildBitCast(builder, size, emitter->i32, ""), sign, "");
+  return LLVMBuildBitCast(builder, bits, emitter->f32, "");
+}
+
 // Least-squares fits at Chebyshev points: of erf(x) / x on [0, 1], and of log2(erfc(x)) on [1, 4],
-// weighted by erfc. From 4 on, erf rounds to 1.
+// weighted by erfc. The second falls on for ever, so that erf reaches 1. Each gives too much where
+// the other holds, so the lesser is right. A selection would take a predicate for each element, and
+// a thread has so few that ptxas then spills.
 Ref emit_erf(Emitter *emitter, Ref x) {
   static const double series[] = {1.12837915,    -0.376124147,  0.112807888,
                                   -0.0267269815, 0.00493450686, -0.000569665597};
-  static const double exponent[] = {-0.000508766357, -1.62598084,    -0.920756386,  -0.14865808,
-                                    0.0314610827,    -0.00424148524, 0.000267765313};
-  LLVMBuilderRef builder = emitter->builder;
-  Ref size = emit_intrinsic(emitter, "llvm.fabs.f32", emitter->f32, &x, 1);
-  Ref clamped = emit_binary(emitter, OP_MINIMUM, ELEMENT_F32, size, number(emitter, 4));
+  static const double exponent[] = {-0.00381857438, -1.61225481, -0.944037378,
+                                    -0.128007356,   0.021367414, -0.0016661343};
+  Ref one = number(emitter, 1),
+      size = emit_intrinsic(emitter, "llvm.fabs.f32", emitter->f32, &x, 1);
+  Ref square = emit_binary(emitter, OP_MINIMUM, ELEMENT_F32, times(emitter, x, x), one);
+  Ref near = odd_polynomial(emitter, size, square, series, COUNT_OF(series));
   Ref rest = emit_approximation(emitter, PTX_EXP2,
-                                polynomial(emitter, clamped, exponent, COUNT_OF(exponent)));
-  Ref far = emit_binary(emitter, OP_SUBTRACT, ELEMENT_F32, number(emitter, 1), rest);
-  Ref near = odd_polynomial(emitter, x, times(emitter, x, x), series, COUNT_OF(series));
-  Ref is_negative = emit_binary(emitter, OP_LESS, ELEMENT_F32, x, number(emitter, 0));
-  far = LLVMBuildSelect(builder, is_negative, LLVMBuildFNeg(builder, far, ""), far, "");
-  Ref is_far = emit_binary(emitter, OP_GREATER_EQUAL, ELEMENT_F32, size, number(emitter, 1));
-  return LLVMBuildSelect(builder, is_far, far, near, ""); // A NaN is not far.
+                                polynomial(emitter, size, exponent, COUNT_OF(exponent)));
+  Ref far = emit_binary(emitter, OP_SUBTRACT, ELEMENT_F32, one, rest);
+  return with_sign_of(emitter, emit_binary(emitter, OP_MINIMUM, ELEMENT_F32, near, far), x);
 }
 
 Ref emit_exp(Emitter *emitter, Ref x) {

@@ -61,7 +61,7 @@ static void add_function(Counter *counter, Opcode code, double count) {
   } sequences[OPCODE_COUNT] = {
       [OP_EXP] = {1, 1},  [OP_EXP2] = {1, 0}, [OP_LOG] = {1, 1},
       [OP_LOG2] = {1, 0}, [OP_SQRT] = {1, 0}, [OP_RSQRT] = {1, 0},
-      [OP_TANH] = {2, 4}, [OP_ERF] = {1, 12}, [OP_DIVIDE] = {1, 2},
+      [OP_TANH] = {2, 4}, [OP_ERF] = {1, 16}, [OP_DIVIDE] = {1, 2},
   };
   add_special(counter, larger(sequences[code].special, 1) * count);
   add_float(counter, sequences[code].other * count);
