@@ -17,6 +17,10 @@ typedef enum DotOperand {
 
 enum { DOT_FACTOR_COUNT = DOT_RIGHT + 1 };
 
+static inline DotOperand other_factor(DotOperand factor) {
+  return factor == DOT_LEFT ? DOT_RIGHT : DOT_LEFT;
+}
+
 // Which way a factor's neighbours in memory run: along k, or along the result's axis.
 typedef enum Major { ANY_MAJOR, K_MAJOR, RESULT_MAJOR } Major;
 

@@ -96,7 +96,7 @@ static int step_words(const Product *product, DotOperand factor) {
 // the other factor are used once each, so only a few loads' worth need be there.
 static int fragments_in_flight(const Product *product, DotOperand factor) {
   enum { ONE_LOAD = 4, MOST_USED_ONCE = 4 * ONE_LOAD, MOST_REUSED = 36 };
-  DotOperand other = factor == DOT_LEFT ? DOT_RIGHT : DOT_LEFT;
+  DotOperand other = other_factor(factor);
   bool is_used_once = product->family->can_fetch_ahead && step_words(product, other) <= ONE_LOAD;
   return smaller(2 * step_words(product, factor), is_used_once ? MOST_USED_ONCE : MOST_REUSED);
 }

@@ -16,7 +16,7 @@ static int step_depth(const Product *product, DotOperand factor) {
 // is converted and each warp uses it often enough to hide that.
 static bool stays_in_registers(const Product *product, DotOperand factor) {
   enum { USES_FOR_EACH_INSTRUCTION = 32 };
-  DotOperand other = factor == DOT_LEFT ? DOT_RIGHT : DOT_LEFT;
+  DotOperand other = other_factor(factor);
   int cost = product->factors[factor].conversion_cost;
   if (linear_ignored(&product->instruction->operands[factor].fragment.threads))
     return false;

@@ -50,6 +50,27 @@ static uint32_t high_word(const Buffer *buffer) {
   return swizzle << SWIZZLE_SHIFT | stride;
 }
 
+static bool changes_slots(const Value *factor) {
+  return value_is_shared(factor) && factor->buffer->ring && factor->buffer->ring->slots > 1;
+}
+
+// ptxas keeps the descriptors of a factor that stays in place all through a loop. More than a few
+// outgrow the uniform registers and crowd out the sums, so they are better made anew each time.
+static bool has_many_fixed_descriptors(const Op *dot, DotOperand factor) {
+  enum { FEW_STEPS = 16 };
+  const Product *product = op_product(dot);
+  return product->k / product->instruction->k > FEW_STEPS &&
+         !changes_slots(op_operand(dot, factor)) &&
+         changes_slots(op_operand(dot, other_factor(factor)));
+}
+
+// The top bit of the factor's address, which for all that ptxas knows changes with the slot.
+static Ref unforeseen_zero(Emitter *emitter, const Op *dot, DotOperand factor) {
+  LinearMap offsets = buffer_view(op_operand(dot, factor)->buffer, dot->dot.transposes[factor]);
+  return LLVMBuildLShr(emitter->builder, warpgroup_address(emitter, dot, factor, &offsets),
+                       emit_int(emitter, 31), "");
+}
+
 FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand factor) {
   LLVMBuilderRef builder = emitter->builder;
   const Buffer *buffer = op_operand(dot, factor)->buffer;
@@ -57,6 +78,8 @@ FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand fac
   Ref address = warpgroup_address(emitter, dot, factor, &offsets);
   Ref start = LLVMBuildLShr(builder, address, emit_int(emitter, UNIT_BITS), "");
   Ref low = emit_add(emitter, start, leading_field(buffer, wgmma_is_k_major(dot, factor)));
+  if (has_many_fixed_descriptors(dot, factor))
+    low = LLVMBuildAdd(builder, low, unforeseen_zero(emitter, dot, other_factor(factor)), "");
   // LLVM would merge a plain high word into each later sum, which ptxas then splits into halves.
   Ref first = emit_pure(emitter, emitter->i64, PTX_JOIN_WORDS, "{%v, %v};", low,
                         emit_int(emitter, high_word(buffer)));
