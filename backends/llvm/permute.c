@@ -74,6 +74,10 @@ static Ref skipped_places(Emitter *emitter, Ref word) {
   return only_skips ? LLVMGetOperand(places, 0) : NULL;
 }
 
+bool word_has_skipped_bytes(Emitter *emitter, Ref word) {
+  return skipped_places(emitter, word) != NULL;
+}
+
 Ref word_permute(Emitter *emitter, Ref low, Ref high, unsigned places) {
   Ref added = skipped_places(emitter, low), high_added = skipped_places(emitter, high);
   bool skip_alike =

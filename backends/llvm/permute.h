@@ -18,6 +18,9 @@ Ref word_permute(Emitter *emitter, Ref low, Ref high, unsigned places);
 // costs nothing if its bytes are only permuted.
 Ref word_skip_bytes(Emitter *emitter, Ref word, Ref bytes);
 
+// Whether word_skip_bytes made it.
+bool word_has_skipped_bytes(Emitter *emitter, Ref word);
+
 // Each byte moves down by less than 8 bits, and its top is unspecified.
 Ref word_lower_bytes(Emitter *emitter, Ref word, int bits);
 

@@ -2,6 +2,7 @@
 // fragments, and repeat the instruction over the thread's part of the result.
 #include "backends/llvm/products.h"
 
+#include "backends/llvm/assembly.h"
 #include "backends/llvm/control.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/shared.h"
@@ -74,11 +75,10 @@ void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragme
 // index of a group is never 0, so making it at least 1 changes no other word.
 static Ref make_indices_valid(Emitter *emitter, Ref word) {
   enum { LOW_BITS_OF_SECOND_INDICES = 0x44444444 };
-  LLVMBuilderRef builder = emitter->builder;
-  Ref high_bits = LLVMBuildLShr(builder, word, emit_int(emitter, 1), "");
-  Ref ones = LLVMBuildAnd(builder, LLVMBuildNot(builder, high_bits, ""),
-                          emit_int(emitter, LOW_BITS_OF_SECOND_INDICES), "");
-  return LLVMBuildOr(builder, word, ones, "");
+  enum { OR_WITH_MASKED_COMPLEMENT = 0xF2 }; // The table of a | (~b & c), which LLVM would split.
+  Ref high_bits = LLVMBuildLShr(emitter->builder, word, emit_int(emitter, 1), "");
+  return emit_pure(emitter, emitter->i32, PTX_LOGIC, "%v, %v, %v, %d;", word, high_bits,
+                   emit_int(emitter, LOW_BITS_OF_SECOND_INDICES), OR_WITH_MASKED_COMPLEMENT);
 }
 
 Ref gather_indices(Emitter *emitter, const Op *dot, Coordinate rows, int k) {

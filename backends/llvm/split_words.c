@@ -1,6 +1,6 @@
-// Reads a tile of bytes from shared memory whose words are split among lanes, as a fragment of
-// 4-bit elements has them. In place of a load for each byte, all those lanes load the same wide
-// pieces, and each takes its own bytes by the permutation that it needs anyway.
+// Reads a tile from shared memory whose words are split among lanes, as a fragment of 4-bit
+// elements or of sparse indices has them. In place of a load for each element, all those lanes load
+// the same wide pieces, and each takes its own bytes by the permutation that it needs anyway.
 #include "backends/llvm/permute.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/shared.h"
@@ -16,10 +16,13 @@ static Coordinate bit_at(const SharedTile *tile, uint32_t offset) {
 bool shared_read_split_words(Emitter *emitter, const SharedTile *tile, const Holder *holder,
                              Ref *values) {
   const Layout *layout = &holder->layout;
-  if (element_info[tile->stored].bytes != 1 || tile->stored == ELEMENT_BOOL ||
-      layout_is_skewed(layout) || !can_use(emitter, PTX_LOGIC))
+  int element_bytes = element_info[tile->stored].bytes, per_word = WORD_BYTES / element_bytes;
+  if (per_word < 2 || tile->stored == ELEMENT_BOOL || layout_is_skewed(layout) ||
+      !can_use(emitter, PTX_LOGIC))
     return false;
-  LinearMap in_word = LINEAR_MAP(bit_at(tile, 1), bit_at(tile, 2));
+  LinearMap in_word = {0};
+  for (int offset = element_bytes; offset < WORD_BYTES; offset *= 2)
+    linear_append(&in_word, bit_at(tile, offset));
   Coordinate split = linear_reach(&in_word) & layout_lane_bits(layout);
   if (!split || !(bit_at(tile, WORD_BYTES) & layout->registers))
     return false;
@@ -27,8 +30,8 @@ bool shared_read_split_words(Emitter *emitter, const SharedTile *tile, const Hol
   Holder whole = {
       {.threads = linear_mask(&layout->threads, ~split), .registers = layout->registers | split},
       holder->thread};
-  Ref *bytes = ARENA_ARRAY(emitter->arena, Ref, layout_size(&whole.layout));
-  shared_read(emitter, tile, &whole, 0, bytes);
+  Ref *read = ARENA_ARRAY(emitter->arena, Ref, layout_size(&whole.layout));
+  shared_read(emitter, tile, &whole, 0, read);
 
   LinearMap own = linear_mask(&layout->threads, split);
   own = linear_compose(&tile->offsets, &own);
@@ -36,11 +39,10 @@ bool shared_read_split_words(Emitter *emitter, const SharedTile *tile, const Hol
   for (int i = 0; i < layout_size(layout); i++) {
     Coordinate at = layout_coordinate(layout, i), within_word = at & linear_reach(&in_word);
     Ref elements[WORD_BYTES];
-    gather_fragment(&whole.layout, bytes, &in_word, at ^ within_word, elements);
-    Ref word = word_pack(emitter, tile->stored, elements, WORD_BYTES);
-    word_unpack(emitter, tile->stored, word_skip_bytes(emitter, word, skipped), elements,
-                WORD_BYTES);
-    values[i] = elements[linear_apply(&tile->offsets, within_word)];
+    gather_fragment(&whole.layout, read, &in_word, at ^ within_word, elements);
+    Ref word = word_pack(emitter, tile->stored, elements, per_word);
+    word_unpack(emitter, tile->stored, word_skip_bytes(emitter, word, skipped), elements, per_word);
+    values[i] = elements[linear_apply(&tile->offsets, within_word) / element_bytes];
   }
   return true;
 }

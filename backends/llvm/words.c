@@ -45,10 +45,23 @@ static Ref origin_of_pair(Ref low, Ref high) {
   return LLVMGetOperand(pair, 0);
 }
 
+// If this is the low half of a word whose bytes were skipped: that word.
+static Ref skipped_origin_of_half(Emitter *emitter, Ref half) {
+  if (!LLVMIsAExtractElementInst(half) || !LLVMIsNull(LLVMGetOperand(half, 1)))
+    return NULL;
+  Ref word = LLVMGetOperand(LLVMGetOperand(half, 0), 0);
+  return word_has_skipped_bytes(emitter, word) ? word : NULL;
+}
+
 static Ref pack_halves(Emitter *emitter, const Ref *elements) {
+  enum { LOW_HALVES = 0x5410 };
   Ref word = origin_of_pair(elements[0], elements[1]);
   if (word)
     return word;
+  Ref low = skipped_origin_of_half(emitter, elements[0]);
+  Ref high = skipped_origin_of_half(emitter, elements[1]);
+  if (low && high) // One permutation then both skips and packs.
+    return word_permute(emitter, low, high, LOW_HALVES);
   Ref pair = LLVMGetPoison(LLVMVectorType(emitter->i16, 2));
   for (int i = 0; i < 2; i++)
     pair = LLVMBuildInsertElement(emitter->builder, pair, elements[i], emit_int(emitter, i), "");

@@ -140,7 +140,7 @@ static void add_access(Counter *counter, const Op *access) {
   const Ring *ring = op_ring(access);
   if (buffer)
     add_shared_bytes(counter, rows * columns * element_info[buffer->type.element].bytes);
-  if (ring && ring->completion == COMPLETION_BYTE_COUNT)
+  if (ring && buffer->box_rows) // TMA fills it.
     return;
   if (buffer && op_is(access, WRITES_TENSOR)) { // TMA reads each round before the next is written.
     add_moves(counter, stored_value(access)->layout, type.element, 1);
@@ -157,7 +157,7 @@ static void add_access(Counter *counter, const Op *access) {
   double lines = rows * ceil(row_bytes / LINE_BYTES);
   double lookups = fmax(lines, pieces * counter->warps);
   double *shared = &counter->demand.busy[UNIT_SHARED];
-  bool is_direct = ring && ring->completion == COMPLETION_COPY_GROUPS; // It passes through once.
+  bool is_direct = ring && ring->completion != COMPLETION_STORES; // It passes through once.
   *shared = is_direct ? fmax(*shared, lookups) : *shared + lookups;
   if (buffer && buffer->type.element != type.element)
     add_cast(counter, type.element, buffer->type.element, elements);
@@ -171,12 +171,12 @@ static void add_put(Counter *counter, const Op *put) {
     add_cast(counter, tile->type.element, stored, held_elements(tile));
 }
 
-// Lanes that divide the words of a tile of bytes among them each read those whole, in wide pieces.
+// Lanes that divide the words of a tile among them each read those whole, in wide pieces.
 static void add_unshare(Counter *counter, const Value *tile) {
   const Layout *layout = tile->layout;
-  bool is_wide =
-      layout && element_info[tile->type.element].bytes == 1 && layout->registers & COLUMN(4);
-  int lanes = is_wide ? 1 << bits_count(layout_lane_bits(layout) & COLUMN(3)) : 1;
+  int per_word = 4 / element_info[tile->type.element].bytes;
+  bool is_wide = layout && per_word > 1 && layout->registers & COLUMN(per_word);
+  int lanes = is_wide ? 1 << bits_count(layout_lane_bits(layout) & COLUMN(per_word - 1)) : 1;
   if (lanes > 1)
     add_moves(counter, layout, tile->type.element, lanes);
   else

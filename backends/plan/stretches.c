@@ -269,8 +269,8 @@ static void count_requests(Walk *walk, const Block *block, double times) {
 static void note_fill(Walk *walk, const Op *copy) {
   Demand fill = traffic_of(&walk->traffic, copy);
   if (op_ring(copy)->completion == COMPLETION_BYTE_COUNT) {
-    fill.busy[UNIT_SHARED] =
-        buffer_slot_bytes(op_buffer(copy)) / walk->chip->shared_bytes_per_cycle;
+    Demand within_sm = demand_of(walk->lowering, walk->chip, op_ring(copy)->writer, copy);
+    fill.busy[UNIT_SHARED] = within_sm.busy[UNIT_SHARED];
     fill.latency += walk->chip->latency.tensor_copy + walk->chip->latency.mbarrier;
   }
   walk->fills[op_buffer(copy)->id] = fill;
