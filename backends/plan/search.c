@@ -71,7 +71,8 @@ static Candidate try_with_best_stages(Search *search, Choices choices) {
   Candidate first = try_choices(search, choices), last = first;
   if (first.best_stages.count == choices.stages || first.best_stages.cost >= search->bound)
     return first;
-  if (search->needs_only_cost && candidate_fits(&first)) { // Then the promise is sure enough.
+  // The promise is then sure enough. With one stage the loop has another schedule.
+  if (search->needs_only_cost && candidate_fits(&first) && first.best_stages.count > 1) {
     search->best.cost = search->bound = first.best_stages.cost;
     return first;
   }
