@@ -17,12 +17,9 @@ tilec_python_test(slow/spellings ../../tools/bench/spellings.py --jobs 2
 set_tests_properties(slow/spellings PROPERTIES PROCESSORS 2)
 
 set(rows_of_workloads "^(?!bank|spills|built-in)")
-# These rows miss their limits, as docs/performance.md says. All the others are held.
-set(missed_built_ins "attention d64 4x4k causal: count.*sm_80|sparse_matmul.*: count.*sm_90a")
-set(missed_spills "linear ACT=2, sm_80|mla, sm_90a")
-set(rows_of_built_ins "^built-in (?!${missed_built_ins})")
+set(rows_of_built_ins ^built-in)
 set(rows_of_conflicts ^bank)
-set(rows_of_spills "^spills: bytes, (?!${missed_spills})")
+set(rows_of_spills ^spills)
 foreach(group workloads built_ins conflicts spills)
   tilec_python_test(slow/thresholds/${group} ../../tools/bench/thresholds.py --jobs 2
     --match ${rows_of_${group}} --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
