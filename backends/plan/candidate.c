@@ -20,6 +20,8 @@ static const double most_microseconds = 1e37; // Loops within loops have no end 
 static const double unmet_override_factor = 1e50;
 
 static const double least_gain_of_stage = 0.005;
+// The model hopes that warpgroups fill each other's waits. With no overlap, all hangs on that.
+static const double no_overlap_factor = 1.04;
 
 // It grows with the registers, so that a climb finds its way out.
 static double spill_factor(const Estimate *estimate) {
@@ -123,6 +125,7 @@ static Candidate describe(Lowering *lowering) {
   const Estimate *estimate = &lowering->estimate;
   TimeModel model = model_time(lowering);
   double factor = lowering_unmet_override(lowering) ? unmet_override_factor : 1;
+  factor *= lowering->choices.overlap == OVERLAP_NONE ? no_overlap_factor : 1;
   Candidate candidate = {.choices = lowering->choices,
                          .cost = cost_of(&model, factor),
                          .hope = fmin(launch_microseconds(&model), most_microseconds),
