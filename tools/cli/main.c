@@ -86,6 +86,7 @@ int main(int count, char **arguments) {
     print_overview(stderr);
     return STATUS_USAGE;
   }
+  cli_prepare_heap();
   Status status = dispatch(arguments + 1);
   if (fflush(stdout) || ferror(stdout)) {
     cli_error("cannot write to standard output: %s", strerror(errno));

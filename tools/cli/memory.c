@@ -1,6 +1,7 @@
 // Every block stays on one list, so that a leak checker sees it as held.
 #include "tools/cli/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,14 @@ typedef struct Kept {
 } Kept;
 
 static Kept *volatile all_kept;
+
+// Each candidate plan takes memory and frees it. By default glibc then gives those pages back, and
+// faulting them in again takes a fifteenth of a compilation.
+void cli_prepare_heap(void) {
+#ifdef M_TOP_PAD
+  mallopt(M_TOP_PAD, 8 << 20);
+#endif
+}
 
 void cli_exit_for_memory(void) {
   fputs("tilec: error: out of memory\n", stderr);
