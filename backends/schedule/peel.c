@@ -8,6 +8,7 @@
 //
 // Each thing left out of the steady state is an assumption, and it runs for the iterations in which
 // they all hold. There is a head only if one of them may fail at first and hold later.
+#include "backends/common/product.h"
 #include "backends/schedule/schedule.h"
 #include "backends/schedule/steady.h"
 
@@ -62,6 +63,35 @@ static bool always_holds(const Steady *steady) {
          value_is_number(formulas->never_wraps, 1);
 }
 
+static int half_of_registers(const Lowering *lowering) {
+  return lowering->platform.target->registers_per_thread / 2;
+}
+
+// Whether its bounds checks are better kept. Those of asynchronous copies take no time beside
+// tensor cores, and once the sums fill half of the registers, a second loop's addresses would
+// spill.
+static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
+  WALK_OPS(op, loop_body(loop)) {
+    if (op->code == OP_LOAD || (op_ring(op) && op_ring(op)->completion != COMPLETION_COPY_GROUPS))
+      return false;
+    if (op_is(op, STARTED_DOT) ||
+        (op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction)))
+      return false;
+  }
+  int sums = 0;
+  for (int i = 0; i < loop_carried_count(loop); i++) {
+    const Value *carried = loop_carried(loop, i).result;
+    if (carried->layout && element_info[carried->type.element].bytes >= 4)
+      sums += layout_size(carried->layout);
+  }
+  return sums > half_of_registers(lowering);
+}
+
+static void decline_for_registers(Lowering *lowering, const Op *loop) {
+  REMARK(lowering, REMARK_DECLINED, loop->location, {.kind = SUBJECT_PEEL},
+         {.kind = REASON_NO_REGISTERS});
+}
+
 static void peel(Lowering *lowering, Op *loop) {
   Kernel *kernel = lowering->kernel;
   Op *copy = copy_before(kernel, loop, loop);
@@ -70,13 +100,15 @@ static void peel(Lowering *lowering, Op *loop) {
                    .conditions = conditions_of(kernel, copy),
                    .span = every_iteration};
   drop_masks(&steady);
+  int before_checks = steady.assumptions;
   drop_bounds_checks(&steady);
+  int checks = steady.assumptions - before_checks;
   sweep(loop_body(copy));
   if (lowering_uses(lowering, SCHEDULE_FOLD)) {
     fold_scales(&steady);
     form_ramps(&steady);
   }
-  if (!steady.is_simpler) {
+  if (!steady.assumptions) {
     op_remove(copy);
     return;
   }
@@ -84,6 +116,11 @@ static void peel(Lowering *lowering, Op *loop) {
     for (int i = 0; i < loop_carried_count(loop); i++)
       value_replace(loop_carried(loop, i).result, loop_carried(copy, i).result);
     op_remove(loop);
+    return;
+  }
+  if (steady.assumptions == checks && keeps_its_checks(lowering, loop)) {
+    op_remove(copy);
+    decline_for_registers(lowering, loop);
     return;
   }
   Span indices = steady_indices(&steady);
@@ -122,10 +159,9 @@ static bool can_peel(const Op *loop) {
 static bool crowds_epilogue(const Lowering *lowering, const Op *loop) {
   if (lowering_has(lowering, OP_DOT_START))
     return false;
-  int half = lowering->platform.target->registers_per_thread / 2;
   for (const Op *op = loop->next; op; op = op->next) {
     const Layout *layout = op_is(op, FUNCTION) ? op_result(op)->layout : NULL;
-    if (layout && layout_size(layout) > half)
+    if (layout && layout_size(layout) > half_of_registers(lowering))
       return true;
   }
   return false;
@@ -139,8 +175,7 @@ static void peel_in(Lowering *lowering, Block *block) {
     if (op->code != OP_FOR || op_is_grid_loop(op) || !can_peel(op))
       continue;
     if (crowds_epilogue(lowering, op))
-      REMARK(lowering, REMARK_DECLINED, op->location, {.kind = SUBJECT_PEEL},
-             {.kind = REASON_NO_REGISTERS});
+      decline_for_registers(lowering, op);
     else
       peel(lowering, op);
   }

@@ -11,12 +11,12 @@ typedef struct Steady {
   Op *loop;
   Conditions conditions;
   Span span; // Where the assumptions hold.
-  bool is_simpler;
+  int assumptions; // How many. Each has made the loop simpler.
 } Steady;
 
 static inline void steady_assume(Steady *steady, Span span) {
   steady->span = span_both(&steady->conditions.formulas, steady->span, span);
-  steady->is_simpler = true;
+  steady->assumptions++;
 }
 
 // A tile of the shape and the layout of `like`. Operands that the op does not have are null.
