@@ -9,18 +9,21 @@
 
 // Of the workers that share an SM: how many act as if they were in step.
 static const double workers_in_step = 2;
+// Those whose jobs differ in length soon drift apart, and keep only so much of that.
+static const double uneven_share_in_step = 0.2;
 
 // Where points differ in length, as under a causal mask: the longest over the typical one.
 static const double longest_point = 1.6;
 
-// The powers of an axis's extent by which finer points are credited, where sizes are open.
-static const double small_launch_weight = 0.02, uneven_axis_weight = 0.08;
+// The power of an axis's extent by which finer points are credited, where sizes are open.
+static const double small_launch_weight = 0.02;
 
 // The clocks of one worker, a team or a block, over a job.
 typedef struct Job {
   double alone;     // With the SM to itself.
   double in_phases; // Without its waits.
   double busy;      // If its phases all overlapped too.
+  bool is_uneven;   // Its length differs from worker to worker.
 } Job;
 
 // The clocks in which `count` workers each do the job once. Out of step, they hide the more of
@@ -30,7 +33,8 @@ static double shared_clocks(Job job, double count) {
   double alone = fmax(job.alone, job.busy);
   double out_of_step = sqrt(alone * alone + (count * count - 1) * job.busy * job.busy);
   double in_step = fmax(alone + (count - 1) * job.in_phases, out_of_step);
-  return out_of_step + fmin(workers_in_step / count, 1) * (in_step - out_of_step);
+  double share = fmin(workers_in_step / count, 1) * (job.is_uneven ? uneven_share_in_step : 1);
+  return out_of_step + share * (in_step - out_of_step);
 }
 
 // ---- One block
@@ -54,8 +58,9 @@ static bool stalls_reader(const Ring *ring) {
 
 static double pace_of(const Stretch *stretch) {
   int teams = stretch->teams;
-  Job job = {stretch->alone, stretch->in_phases / teams,
-             overlapped_clocks(&stretch->demand) / teams};
+  Job job = {.alone = stretch->alone,
+             .in_phases = stretch->in_phases / teams,
+             .busy = overlapped_clocks(&stretch->demand) / teams};
   double pace = shared_clocks(job, teams);
   if (!stretch->is_loop)
     return pace;
@@ -129,7 +134,7 @@ static double launch_clocks(const TimeModel *model, const Point *point) {
   const Entry *entry = &model->lowering->entry;
   double start_of_each = entry->is_persistent ? 0 : point->start;
   Job job = {point->clocks + start_of_each, fmin(point->in_phases, point->clocks),
-             overlapped_clocks(&point->demand)};
+             overlapped_clocks(&point->demand), model->lowering->order.is_uneven};
   double blocks = fmin(entry->blocks_per_sm, model->points_per_sm);
   double waves = model->points_per_sm / blocks, last_blocks = 0;
   if (has_whole_waves(model->lowering)) {
@@ -168,15 +173,12 @@ TimeModel model_time(const Lowering *lowering) {
 
 // One plan serves all sizes, and a small launch fills more SMs if its points are small. So where
 // sizes are open, finer points get a little credit: most along the first tiled axis, which is the
-// likeliest to be short, as the rows of a batch are. They get more along an axis that lengthens a
-// loop, since what a causal mask wastes of a short sequence grows with the tile.
+// likeliest to be short, as the rows of a batch are.
 static double credit_for_small_launches(const Lowering *lowering) {
   const TypicalLaunch *launch = &lowering->typical;
   double credit = 1, weight = small_launch_weight;
   for (uint32_t axes = launch->open_tiled_axes; axes; axes ^= bits_lowest(axes)) {
-    uint32_t axis = bits_lowest(axes);
-    bool is_uneven = lowering->order.reversed & axis;
-    credit *= pow(launch->extents[bits_log2(axis)], is_uneven ? uneven_axis_weight : weight);
+    credit *= pow(launch->extents[bits_log2(bits_lowest(axes))], weight);
     weight *= 0.75;
   }
   return credit;

@@ -1,5 +1,6 @@
 // The tilec program: finds the command, parses its options and runs it.
 #include "tools/cli/cli.h"
+#include "tools/cli/memory.h"
 
 #include <errno.h>
 #include <string.h>
