@@ -134,7 +134,7 @@ static double launch_clocks(const TimeModel *model, const Point *point) {
   const Entry *entry = &model->lowering->entry;
   double start_of_each = entry->is_persistent ? 0 : point->start;
   Job job = {point->clocks + start_of_each, fmin(point->in_phases, point->clocks),
-             overlapped_clocks(&point->demand), model->lowering->order.is_uneven};
+             overlapped_clocks(&point->demand), has_uneven_points(model->lowering)};
   double blocks = fmin(entry->blocks_per_sm, model->points_per_sm);
   double waves = model->points_per_sm / blocks, last_blocks = 0;
   if (has_whole_waves(model->lowering)) {

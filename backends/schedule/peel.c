@@ -67,6 +67,14 @@ static int half_of_registers(const Lowering *lowering) {
   return lowering->platform.target->registers_per_thread / 2;
 }
 
+// Whether the threads hand its factors to tensor cores as they are, and wait.
+static bool leaves_cores_idle(const Op *dot) {
+  const MatrixInstruction *row = op_product(dot)->instruction;
+  return op_is(dot, WHOLE_DOT) && matrix_uses_tensor_cores(row) &&
+         dot_left(dot)->type.element == row->left.element &&
+         dot_right(dot)->type.element == row->right.element;
+}
+
 // Whether its bounds checks are better kept. Those of asynchronous copies take no time beside
 // tensor cores, and once the sums fill half of the registers, a second loop's addresses would
 // spill.
@@ -74,8 +82,7 @@ static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
   WALK_OPS(op, loop_body(loop)) {
     if (op->code == OP_LOAD || (op_ring(op) && op_ring(op)->completion != COMPLETION_COPY_GROUPS))
       return false;
-    if (op_is(op, STARTED_DOT) ||
-        (op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction)))
+    if (op_is(op, ANY_DOT) && !leaves_cores_idle(op))
       return false;
   }
   int sums = 0;
