@@ -218,11 +218,26 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
     move_registers(lowering, donor, LEAST_REGISTERS, 1);
 }
 
+// Whether ptxas will want registers for it that the count does not see: to move a load up, to
+// overlap multiply-adds with their reads, or to interleave the chains of functions and reductions.
+static bool takes_uncounted_registers(const Op *op) {
+  if (op->code == OP_COPY)
+    return op_ring(op)->completion != COMPLETION_COPY_GROUPS;
+  if (op_is(op, WHOLE_DOT))
+    return !matrix_uses_tensor_cores(op_product(op)->instruction);
+  return op_is(op, FUNCTION) || op->code == OP_REDUCE;
+}
+
 // The most that the count may come to without fear of a spill. Against ptxas 12.9, small spills
-// begin at nine tenths of the limit, as it moves loads up until the registers are full. Around
-// asynchronous products it has few loads to move.
+// begin at nine tenths of the limit, unless tensor cores are fed by asynchronous copies alone.
 static int safe_registers(const Lowering *lowering, int limit) {
-  return lowering_has(lowering, OP_DOT_START) ? limit - REGISTER_GRANULARITY : limit * 9 / 10;
+  if (lowering_has(lowering, OP_DOT_START))
+    return limit - REGISTER_GRANULARITY;
+  bool is_count_close = lowering->rings.count > 0;
+  WALK_OPS(op, lowering->kernel->top) {
+    is_count_close &= !takes_uncounted_registers(op);
+  }
+  return is_count_close ? limit * 49 / 50 : limit * 9 / 10;
 }
 
 // ---- Blocks on an SM
