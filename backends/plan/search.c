@@ -145,8 +145,8 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
 // cannot see.
 static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
-  if (fewer.repeats_products) // Half of the work may then go.
-    fewer.hope /= 2;
+  if (first->repeats_products) // The next halving may gain as much again.
+    fewer.hope *= fewer.hope / first->hope;
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, &fewer);
   bool may_pay_again = first->repeats_products || (search->is_thorough && !first->has_rings);
   if (has_paid && may_pay_again && fewer.registers <= FEW_REGISTERS)
