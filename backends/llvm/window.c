@@ -72,13 +72,6 @@ static void add_axis(Emitter *emitter, const Op *op, const Holder *holder, int a
   window->stride[side] = axis == slice->rank - 1 ? NULL : stride;
 }
 
-static bool travels_only_down(const Slice *slice) {
-  bool travels = false;
-  for (int axis = 0; axis < slice->rank; axis++)
-    travels |= slice->steps[axis] != 0;
-  return travels && !slice->steps[slice->rank - 1];
-}
-
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   const Slice *slice = &op->slice;
   Window window = {.address =
@@ -88,9 +81,9 @@ Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   Ref corner = LLVMConstNull(emitter->i64);
   for (int axis = 0; axis < slice->rank; axis++)
     add_axis(emitter, op, holder, axis, &window, &corner);
-  // Tensors that a loop walks down share the thread's column. LLVM would take that out of their
-  // addresses and add it anew in each iteration, but it does not look into a frozen value.
-  if (travels_only_down(slice))
+  // Unless a loop moves along it, tensors share the thread's column. LLVM would take that out of
+  // their addresses and add it anew in each iteration, but it does not look into a frozen value.
+  if (!slice->steps[slice->rank - 1])
     window.address = LLVMBuildFreeze(emitter->builder, window.address, "");
   window.address = LLVMBuildAdd(emitter->builder, window.address, corner, "");
   return window;

@@ -75,10 +75,12 @@ static bool leaves_cores_idle(const Op *dot) {
          dot_right(dot)->type.element == row->right.element;
 }
 
-// Whether its bounds checks are better kept. Those of asynchronous copies take no time beside
-// tensor cores, and once the sums fill half of the registers, a second loop's addresses would
-// spill.
+// Whether its bounds checks are better kept. Those of asynchronous copies take no time beside idle
+// cores. And ptxas prepares a tail of known length before the steady state, so that its addresses
+// spill once the sums fill half of the registers.
 static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
+  if (!value_constant(loop_from(loop)) || !value_constant(loop_to(loop)))
+    return false;
   WALK_OPS(op, loop_body(loop)) {
     if (op->code == OP_LOAD || (op_ring(op) && op_ring(op)->completion != COMPLETION_COPY_GROUPS))
       return false;
