@@ -86,7 +86,7 @@ static Sample evaluate(const Counter *counter, const Op *op) {
 static void sample_scalars(const Counter *counter, const Kernel *kernel) {
   WALK_OPS(op, kernel->top) {
     if (op_is_grid_loop(op)) // All roles are at the same points, in the same order.
-      counter->samples[loop_index(op)->id] = hash_definition(counter, op);
+      counter->samples[loop_index(op)->id] = hash(known(op->code), known(0));
     if ((op_is(op, PURE) || op->code == OP_LOAD) && !type_is_tile(op_result(op)->type))
       counter->samples[op_result(op)->id] = evaluate(counter, op);
   }
