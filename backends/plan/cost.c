@@ -41,10 +41,13 @@ static double shared_clocks(Job job, double count) {
 
 // The least time between two waits for a ring, if a pass would otherwise take `pace`. `transfer` is
 // that of all the rings that the pass waits for.
-static double supply_pace(const Supply *supply, double pace, double transfer) {
+static double supply_pace(const Stretch *stretch, const Supply *supply, double pace,
+                          double transfer) {
   const Ring *ring = supply->ring;
   if (ring_joins_roles(ring) && !ring->is_released_late) { // The rings' slots are held in turn.
     double held = transfer > 0 ? pace * supply->transfer / transfer : pace;
+    if (ring->slots == 1) // A tile that a later product needs too is held for longer.
+      held = fmax(held, pace * supply->held / stretch->alone);
     return (supply->latency + supply->transfer + held) / ring->slots;
   }
   double fill = supply->latency + transfer; // The reader always holds a slot of each.
@@ -72,7 +75,7 @@ static double pace_of(const Stretch *stretch) {
     if (stalls_reader(supply->ring))
       stall = fmax(stall, supply->latency + transfer);
     else
-      supplied = fmax(supplied, supply_pace(supply, pace, transfer));
+      supplied = fmax(supplied, supply_pace(stretch, supply, pace, transfer));
   }
   return overlap_of(pace + stall, supplied);
 }
@@ -133,8 +136,10 @@ static bool has_whole_waves(const Lowering *lowering) {
 static double launch_clocks(const TimeModel *model, const Point *point) {
   const Entry *entry = &model->lowering->entry;
   double start_of_each = entry->is_persistent ? 0 : point->start;
-  Job job = {point->clocks + start_of_each, fmin(point->in_phases, point->clocks),
-             overlapped_clocks(&point->demand), has_uneven_points(model->lowering)};
+  Job job = {.alone = point->clocks + start_of_each,
+             .in_phases = fmin(point->in_phases, point->clocks),
+             .busy = overlapped_clocks(&point->demand),
+             .is_uneven = has_uneven_points(model->lowering)};
   double blocks = fmin(entry->blocks_per_sm, model->points_per_sm);
   double waves = model->points_per_sm / blocks, last_blocks = 0;
   if (has_whole_waves(model->lowering)) {

@@ -83,8 +83,8 @@ static Candidate try_with_best_stages(Search *search, Choices choices) {
   return first;
 }
 
-static bool is_far_behind(const Search *search, const Candidate *candidate) {
-  return candidate->hope > most_gain_of_concession * search->bound;
+static bool is_far_behind(const Search *search, double hope) {
+  return hope > most_gain_of_concession * search->bound;
 }
 
 static Shortage shortages_of(const Search *search, const Candidate *candidate) {
@@ -102,7 +102,7 @@ static Candidate try_warps(Search *search, int warps) {
       continue;
     bool is_needed = concession->relieves & shortages_of(search, &current);
     bool may_pay = concession->pays >= (search->is_thorough ? PAYS_SELDOM : PAYS_OFTEN);
-    if (is_needed ? current.hope >= search->bound : !may_pay || is_far_behind(search, &current))
+    if (is_needed ? current.hope >= search->bound : !may_pay || is_far_behind(search, current.hope))
       continue;
     Choices choices = current.choices;
     concession->make(&choices);
@@ -140,14 +140,13 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
 }
 
 // Halves the warps, and again if that has paid and has left them little to hold. That is worth
-// trying if a product is too small to give each of the first warps a part, or if nothing is
-// streamed: the many small blocks of a stream crowd each other out of the caches, which the model
-// cannot see.
+// trying if a product is too small to give each of the first warps a part, when the second halving
+// may gain as much as the first; or if nothing is streamed: the many small blocks of a stream crowd
+// each other out of the caches, which the model cannot see.
 static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
-  if (first->repeats_products) // The next halving may gain as much again.
-    fewer.hope *= fewer.hope / first->hope;
-  bool has_paid = fewer.hope < first->hope && !is_far_behind(search, &fewer);
+  double next_hope = fewer.hope * (first->repeats_products ? fewer.hope / first->hope : 1);
+  bool has_paid = fewer.hope < first->hope && !is_far_behind(search, next_hope);
   bool may_pay_again = first->repeats_products || (search->is_thorough && !first->has_rings);
   if (has_paid && may_pay_again && fewer.registers <= FEW_REGISTERS)
     try_warps(search, FIRST_WARPS / 4);

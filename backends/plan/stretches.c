@@ -156,8 +156,17 @@ static void wait_for_slot(const Walk *walk, Pass *pass, const Ring *ring, double
     pass->now = fmax(pass->now, pass->filled_at);
     return;
   }
-  Supply supply = {ring, chance * fill.latency, chance * fill.busy[UNIT_PORT]};
+  Supply supply = {ring, chance * fill.latency, chance * fill.busy[UNIT_PORT],
+                   .taken_at = pass->now};
   LIST_PUSH(walk->lowering->arena, &pass->stretch.supplies, supply);
+}
+
+static void release_slot(Pass *pass, const Ring *ring) {
+  for (int i = 0; i < pass->stretch.supplies.count; i++) {
+    Supply *supply = &pass->stretch.supplies.items[i];
+    if (supply->ring == ring)
+      supply->held = pass->now - supply->taken_at;
+  }
 }
 
 static void open_ring(const Walk *walk, Pass *pass, const Ring *ring, double chance) {
@@ -183,6 +192,8 @@ static void add_op(const Walk *walk, Pass *pass, const Op *op, double chance) {
     wait_for_product(walk, pass, op);
   else if (op->code == OP_WAIT)
     wait_for_slot(walk, pass, op_ring(op), chance);
+  else if (op->code == OP_RELEASE)
+    release_slot(pass, op_ring(op));
   else if (op->code == OP_OPEN)
     open_ring(walk, pass, op_ring(op), chance);
   else if (fills_by_itself(op))

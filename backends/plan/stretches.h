@@ -9,6 +9,8 @@ typedef struct Supply {
   const Ring *ring;
   double latency;  // From the start of a fill until its first byte,
   double transfer; // and from then to its last.
+  double taken_at; // When in the pass its slot is waited for,
+  double held;     // and for how long it is kept, if the same pass releases it.
 } Supply;
 
 // The body of a loop without the loops in it, or else all of a role's code outside loops.
