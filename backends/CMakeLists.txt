@@ -43,6 +43,7 @@ add_library(tilec_backends STATIC
   llvm/barriers.c
   llvm/bulk_add.c
   llvm/casts.c
+  llvm/chains.c
   llvm/control.c
   llvm/cuts.c
   llvm/dependence.c

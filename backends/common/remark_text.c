@@ -48,6 +48,7 @@ const char *reason_text(Arena *arena, Reason reason) {
   case REASON_NEEDS_LOOP_WORK: return "it depends on other work of its own iteration";
   case REASON_READS_WRITTEN: return "it depends on a tensor that the kernel writes";
   case REASON_ONE_STAGE: return "the plan has only one stage";
+  case REASON_ONE_SLOT: return "a load in it has only one stage";
   case REASON_NO_RING: return "no asynchronous ring is filled beside it";
   case REASON_STEERS: return "addresses or branches depend on it";
   case REASON_NARROW_PIECES: return "its elements lie apart, and are too narrow for cp.async";

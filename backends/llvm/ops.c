@@ -2,6 +2,7 @@
 #include "backends/llvm/ops.h"
 
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/chains.h"
 #include "backends/llvm/lines.h"
 #include "backends/llvm/size.h"
 
@@ -81,14 +82,33 @@ static void emit_op(Emitter *emitter, const Op *op) {
   }
 }
 
+static void emit_and_count(Emitter *emitter, const Op *op) {
+  lines_move_to(emitter, op->location);
+  if (op == emitter->last_store)
+    emit_allow_next_grid(emitter);
+  emit_op(emitter, op);
+  size_count(emitter, op);
+}
+
+static void emit_chain(Emitter *emitter, const Op *first, const Op *last) {
+  LLVMBasicBlockRef block = LLVMGetInsertBlock(emitter->builder);
+  Ref before = LLVMGetLastInstruction(block);
+  for (const Op *op = first; op != last->next; op = op->next)
+    emit_and_count(emitter, op);
+  if (LLVMGetInsertBlock(emitter->builder) == block) // No op has branched.
+    interleave_chain(emitter, first, last, before);
+}
+
 void emit_block(Emitter *emitter, const Block *block) {
   Location outer = emitter->location;
   for (const Op *op = block->first; op; op = op->next) {
-    lines_move_to(emitter, op->location);
-    if (op == emitter->last_store)
-      emit_allow_next_grid(emitter);
-    emit_op(emitter, op);
-    size_count(emitter, op);
+    const Op *last = crowded_chain_end(emitter, op);
+    if (last) {
+      emit_chain(emitter, op, last);
+      op = last;
+    } else {
+      emit_and_count(emitter, op);
+    }
   }
   lines_move_to(emitter, outer);
 }

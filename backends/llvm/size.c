@@ -37,6 +37,10 @@ static int count_new_instructions(Emitter *emitter) {
   }
 }
 
+void size_skip_to_end(Emitter *emitter) {
+  emitter->size.last = LLVMGetLastInstruction(emitter->size.block);
+}
+
 void size_count(Emitter *emitter, const Op *op) {
   CodeSize *size = &emitter->size;
   int count = count_new_instructions(emitter);

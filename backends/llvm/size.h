@@ -10,4 +10,7 @@ void size_begin_entry(Emitter *emitter);
 // emitter->size.on_excess.
 void size_count(Emitter *emitter, const Op *op);
 
+// For code that was reordered after it was counted.
+void size_skip_to_end(Emitter *emitter);
+
 #endif

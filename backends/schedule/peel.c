@@ -68,23 +68,23 @@ static int half_of_registers(const Lowering *lowering) {
 }
 
 // Whether the threads hand its factors to tensor cores as they are, and wait.
-static bool leaves_cores_idle(const Op *dot) {
+static bool only_feeds_tensor_cores(const Op *dot) {
   const MatrixInstruction *row = op_product(dot)->instruction;
   return op_is(dot, WHOLE_DOT) && matrix_uses_tensor_cores(row) &&
          dot_left(dot)->type.element == row->left.element &&
          dot_right(dot)->type.element == row->right.element;
 }
 
-// Whether its bounds checks are better kept. Those of asynchronous copies take no time beside idle
-// cores. And ptxas prepares a tail of known length before the steady state, so that its addresses
-// spill once the sums fill half of the registers.
+// Whether its bounds checks are better kept. Those of asynchronous copies take no time beside plain
+// products. And ptxas prepares a tail of known length before the steady state, so that its
+// addresses spill once the sums fill half of the registers.
 static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
   if (!value_constant(loop_from(loop)) || !value_constant(loop_to(loop)))
     return false;
   WALK_OPS(op, loop_body(loop)) {
     if (op->code == OP_LOAD || (op_ring(op) && op_ring(op)->completion != COMPLETION_COPY_GROUPS))
       return false;
-    if (op_is(op, ANY_DOT) && !leaves_cores_idle(op))
+    if (op_is(op, ANY_DOT) && !only_feeds_tensor_cores(op))
       return false;
   }
   int sums = 0;
@@ -94,11 +94,6 @@ static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
       sums += layout_size(carried->layout);
   }
   return sums > half_of_registers(lowering);
-}
-
-static void decline_for_registers(Lowering *lowering, const Op *loop) {
-  REMARK(lowering, REMARK_DECLINED, loop->location, {.kind = SUBJECT_PEEL},
-         {.kind = REASON_NO_REGISTERS});
 }
 
 static void peel(Lowering *lowering, Op *loop) {
@@ -129,7 +124,7 @@ static void peel(Lowering *lowering, Op *loop) {
   }
   if (steady.assumptions == checks && keeps_its_checks(lowering, loop)) {
     op_remove(copy);
-    decline_for_registers(lowering, loop);
+    decline(lowering, loop, SUBJECT_PEEL, REASON_NO_REGISTERS);
     return;
   }
   Span indices = steady_indices(&steady);
@@ -145,31 +140,44 @@ static void peel(Lowering *lowering, Op *loop) {
   remark_applied(lowering, loop, SUBJECT_PEEL);
 }
 
-// A ring of one slot would come to live from one loop to the other, and a late release counts on
-// the loop's first iteration being the first of all.
-static bool ties_ring_to_loop(const Op *op) {
-  const Ring *ring = op_ring(op);
-  return ring && (ring->slots == 1 || ring->is_released_late);
+static bool has_ring(const Op *loop, bool (*matches)(const Ring *)) {
+  WALK_OPS(op, loop_body(loop)) {
+    if (op_ring(op) && matches(op_ring(op)))
+      return true;
+  }
+  return false;
+}
+
+// It would come to live from one loop to the other.
+static bool has_one_slot(const Ring *ring) {
+  return ring->slots == 1;
+}
+
+// That counts on the loop's first iteration being the first of all.
+static bool is_released_late(const Ring *ring) {
+  return ring->is_released_late;
 }
 
 // Only an innermost loop with a product is worth its code twice.
-static bool can_peel(const Op *loop) {
+static bool is_worth_peeling(const Op *loop) {
   bool has_product = false;
   WALK_OPS(op, loop_body(loop)) {
-    if (op->code == OP_FOR || ties_ring_to_loop(op))
+    if (op->code == OP_FOR)
       return false;
     has_product |= op_product(op) != NULL;
   }
   return has_product;
 }
 
-// A function of a tile that fills half of the registers takes all the rest. If the threads' own
-// products come to it from a second loop, ptxas spills there, which costs more than the checks.
+// A function or a load of a tile that fills half of the registers takes all the rest. If the
+// threads' own products come to it from a second loop, ptxas spills, which costs more than the
+// checks.
 static bool crowds_epilogue(const Lowering *lowering, const Op *loop) {
   if (lowering_has(lowering, OP_DOT_START))
     return false;
   for (const Op *op = loop->next; op; op = op->next) {
-    const Layout *layout = op_is(op, FUNCTION) ? op_result(op)->layout : NULL;
+    const Layout *layout =
+        op_is(op, FUNCTION) || op->code == OP_LOAD ? op_result(op)->layout : NULL;
     if (layout && layout_size(layout) > half_of_registers(lowering))
       return true;
   }
@@ -181,10 +189,13 @@ static void peel_in(Lowering *lowering, Block *block) {
     FOR_EACH_REGION (region, op) {
       peel_in(lowering, region);
     }
-    if (op->code != OP_FOR || op_is_grid_loop(op) || !can_peel(op))
+    if (op->code != OP_FOR || op_is_grid_loop(op) || !is_worth_peeling(op) ||
+        has_ring(op, is_released_late))
       continue;
-    if (crowds_epilogue(lowering, op))
-      decline_for_registers(lowering, op);
+    if (has_ring(op, has_one_slot))
+      decline(lowering, op, SUBJECT_PEEL, REASON_ONE_SLOT);
+    else if (crowds_epilogue(lowering, op))
+      decline(lowering, op, SUBJECT_PEEL, REASON_NO_REGISTERS);
     else
       peel(lowering, op);
   }

@@ -62,14 +62,16 @@ static void skip_rescale(Lowering *lowering, const Op *loop, const Op *dot) {
   Value *factors = op_operand(multiply, side), *tile = op_operand(multiply, 1 - side);
   if (!is_fading_factor(loop, factors))
     return;
+  bool is_told = loop->loop.kind != LOOP_STEADY; // The loop that it was split from tells it.
   if (!op_is(dot, STARTED_DOT)) {
-    decline(lowering, multiply, SUBJECT_RESCALE, REASON_PARTS_PRODUCTS);
+    if (is_told)
+      decline(lowering, multiply, SUBJECT_RESCALE, REASON_PARTS_PRODUCTS);
     return;
   }
   multiply->code = OP_RESCALE;
   op_set_operand(multiply, 0, tile);
   op_set_operand(multiply, 1, factors);
-  if (loop->loop.kind != LOOP_STEADY) // The loop that it was split from says it.
+  if (is_told)
     remark_applied(lowering, multiply, SUBJECT_RESCALE);
 }
 

@@ -8,7 +8,18 @@ import unittest
 
 import numpy as np
 
-from harness import BACK_ENDS, EFFORT, NO_PTXAS, PTXAS, FolderTest, assemble, main, tilec, verify
+from harness import (
+    BACK_ENDS,
+    EFFORT,
+    NO_PTXAS,
+    PTXAS,
+    ROOT,
+    FolderTest,
+    assemble,
+    main,
+    tilec,
+    verify,
+)
 
 BUILT_INS = ["matmul", "linear", "attention", "attention_backward"]
 
@@ -153,6 +164,13 @@ class Spills(FolderTest):
         for source, target in runs:
             with self.subTest(source, target=target):
                 report = assemble(tilec(f"compile {source} --target {target}").stdout, target)
+                self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)
+
+    def test_a_residual_is_added_without_spills(self):
+        for target in ("sm_80", "sm_90a"):
+            with self.subTest(target=target):
+                words = f"{ROOT}/tests/files/kernels/residual.tile --assume-aligned"
+                report = assemble(tilec(f"compile {words} --target {target}").stdout, target)
                 self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)
 
 

@@ -61,6 +61,14 @@ class Registers(unittest.TestCase):
         self.assertIn("steady state is not split off", tilec(f"{words} -D ACT=2").stderr)
         self.assertIn("steady state is split off", tilec(words).stderr)
 
+    def test_a_plain_product_of_fixed_length_stays_whole(self):
+        words = "compile matmul --target sm_80 --assume-aligned --explain -D K=4096"
+        self.assertIn("not split off: there are no registers", tilec(words).stderr)
+
+    def test_a_loop_of_one_stage_says_why_it_stays_whole(self):
+        words = "compile attention --target sm_80 --assume-aligned --explain --stages 1"
+        self.assertIn("not split off: a load in it has only one stage", tilec(words).stderr)
+
 
 class Occupancy(unittest.TestCase):
     def test_a_block_may_take_all_the_shared_memory_that_it_can_have(self):
