@@ -95,7 +95,8 @@ bool fallback_find_emulation(ModulePlans modules, int after, Emulation *found) {
     if (target_number(gpu) <= after || gpu != target_of_capability(gpu->major, gpu->minor))
       continue;
     const ModulePlan *choice = choice_for(modules, gpu);
-    const char *instruction = choice ? emulated_instruction(choice->ptx, gpu) : NULL;
+    const char *instruction =
+        choice ? emulated_instruction(choice->ptx, choice->target, gpu) : NULL;
     if (!instruction && found->first) {
       found->last_gpu = target_number(found->last);
       break;

@@ -11,10 +11,10 @@ static bool is_emulated(const char *spelling, Feature feature, const char *ptx, 
   return feature != FEATURE_UNFUSED_MAD && !target_has(gpu, feature) && strstr(ptx, spelling);
 }
 
-const char *emulated_instruction(const char *ptx, const Target *gpu) {
+const char *emulated_instruction(const char *ptx, const Target *target, const Target *gpu) {
   for (int i = 0; i < matrix_instruction_count; i++) {
     const Instruction *row = &matrix_instructions[i].base;
-    if (is_emulated(row->spelling, row->feature, ptx, gpu))
+    if (target_has(target, row->feature) && is_emulated(row->spelling, row->feature, ptx, gpu))
       return row->spelling;
   }
   // DPX is not among these: where it is emulated, it costs what the plain arithmetic would.

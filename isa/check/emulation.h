@@ -4,7 +4,8 @@
 
 #include "isa/targets/target.h"
 
-// The spelling of such an instruction in PTX that tilec wrote, or null if `gpu` has them all.
-const char *emulated_instruction(const char *ptx, const Target *gpu);
+// The spelling of such an instruction in PTX that tilec wrote for `target`, or null if `gpu` has
+// them all.
+const char *emulated_instruction(const char *ptx, const Target *target, const Target *gpu);
 
 #endif

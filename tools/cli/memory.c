@@ -18,6 +18,7 @@ static Kept *volatile all_kept;
 void cli_prepare_heap(void) {
 #ifdef M_TOP_PAD
   mallopt(M_TOP_PAD, 8 << 20);
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
 #endif
 }
 

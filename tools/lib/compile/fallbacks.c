@@ -12,7 +12,7 @@ static bool try_fallback(Compilation *compilation, const Request *request, const
   module_start(module, &compilation->source, overrides, target);
   module->plan.is_fallback = true;
   module_compile(module, &compilation->chosen, request->artifact, &compilation->budget);
-  if (module->text && !emulated_instruction(module->text, target))
+  if (module->text && !emulated_instruction(module->text, target, target))
     return true;
   compilation->is_out_of_memory = module->is_out_of_memory;
   if (warns && module->diagnostics.list.count) {
