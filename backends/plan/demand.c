@@ -140,7 +140,7 @@ static void add_access(Counter *counter, const Op *access) {
   const Ring *ring = op_ring(access);
   if (buffer)
     add_shared_bytes(counter, rows * columns * element_info[buffer->type.element].bytes);
-  if (ring && buffer->box_rows) // TMA fills it.
+  if (ring && buffer && buffer->box_rows) // TMA fills it.
     return;
   if (buffer && op_is(access, WRITES_TENSOR)) { // TMA reads each round before the next is written.
     add_moves(counter, stored_value(access)->layout, type.element, 1);

@@ -10,7 +10,7 @@ typedef struct Steady {
   Lowering *lowering;
   Op *loop;
   Conditions conditions;
-  Span span; // Where the assumptions hold.
+  Span span;       // Where the assumptions hold.
   int assumptions; // How many. Each has made the loop simpler.
 } Steady;
 
