@@ -185,7 +185,12 @@ void emit_commit(Emitter *emitter, const Op *op) {
 
 // The fills for iterations that never came are still writing zeros.
 void emit_close(Emitter *emitter, const Op *op) {
-  await_all_groups(emitter, op_ring(op));
+  const Ring *ring = op_ring(op);
+  if (ring->completion != COMPLETION_COPY_GROUPS)
+    return;
+  if (ring->lands_with_next_loop) // If that never ran, the fill is in no group yet.
+    emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");
+  emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
 }
 
 void emit_drain(Emitter *emitter, const Op *op) {
