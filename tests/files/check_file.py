@@ -43,7 +43,8 @@ def check_file(path):
     for kind, place, text in directives:
         if kind in ("ptx", "no-ptx", "explain") and not place:
             raise AssertionError(f"'# {kind}: {text}' names no target")
-    for target in dict.fromkeys([*BACK_ENDS, *(place for _, place, _ in directives if place)]):
+    named = [place for kind, place, _ in directives if place and kind != "unreached"]
+    for target in dict.fromkeys([*BACK_ENDS, *named]):
         check_output(source, target, directives)
     unreached = [place for kind, place, _ in directives if kind == "unreached"]
     for extra in ["", *(text for kind, _, text in directives if kind == "verify")]:

@@ -85,7 +85,7 @@ static Cover find_cover(const Kernel *kernel, const uint64_t *dependences, int d
         continue;
       cover.tile = extent > cover.tile ? extent : cover.tile;
       cover.motion |= dependences[start->id];
-      if (value_is(start, OP_CONSTANT))
+      if (value_is(start, OP_CONSTANT) && start->op->number < MAX_DIMENSION) // Else none has it.
         cover.reach = fmax(cover.reach, start->op->number + fmax(extent, 1));
     }
   }
