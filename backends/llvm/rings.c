@@ -183,14 +183,27 @@ void emit_commit(Emitter *emitter, const Op *op) {
   emit_instruction(emitter, emit_is_first_lane(emitter), PTX_MBARRIER_ARRIVE, " _, [%v];", barrier);
 }
 
+// Whether the one fill of the ring that this op closes is committed even if the next loop never
+// runs. It is not if that loop's first fills stand in a branch.
+static bool always_joins_a_group(const Op *close) {
+  for (const Op *op = close->previous; op; op = op->previous) {
+    if (op->code == OP_COMMIT && op_ring(op) == op_ring(close))
+      break;
+    if (op->code == OP_COMMIT && ring_has_groups(op_ring(op)))
+      return true;
+  }
+  return false;
+}
+
 // The fills for iterations that never came are still writing zeros.
 void emit_close(Emitter *emitter, const Op *op) {
   const Ring *ring = op_ring(op);
-  if (ring->completion != COMPLETION_COPY_GROUPS)
-    return;
-  if (ring->lands_with_next_loop) // If that never ran, the fill is in no group yet.
+  await_all_groups(emitter, ring);
+  if (ring->completion == COMPLETION_COPY_GROUPS && ring->lands_with_next_loop &&
+      !always_joins_a_group(op)) {
     emit_instruction(emitter, NULL, PTX_COPY_COMMIT, ";");
-  emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
+    emit_instruction(emitter, NULL, PTX_COPY_WAIT, " 0;");
+  }
 }
 
 void emit_drain(Emitter *emitter, const Op *op) {
