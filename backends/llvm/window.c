@@ -72,6 +72,18 @@ static void add_axis(Emitter *emitter, const Op *op, const Holder *holder, int a
   window->stride[side] = axis == slice->rank - 1 ? NULL : stride;
 }
 
+// Whether a steady state steps through the rows of the tensor that this op accesses.
+static bool is_walked_down(const Emitter *emitter, const Op *access) {
+  WALK_OPS(op, emitter->lowering->kernel->top) {
+    if (!op_is(op, ACCESS) || op->slice.parameter != access->slice.parameter)
+      continue;
+    for (int axis = 0; axis < op->slice.rank - 1; axis++)
+      if (op->slice.steps[axis])
+        return true;
+  }
+  return false;
+}
+
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   const Slice *slice = &op->slice;
   Window window = {.address =
@@ -81,9 +93,9 @@ Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   Ref corner = LLVMConstNull(emitter->i64);
   for (int axis = 0; axis < slice->rank; axis++)
     add_axis(emitter, op, holder, axis, &window, &corner);
-  // Unless a loop moves along it, tensors share the thread's column. LLVM would take that out of
-  // their addresses and add it anew in each iteration, but it does not look into a frozen value.
-  if (!slice->steps[slice->rank - 1])
+  // Tensors that a loop walks down share the thread's column. LLVM would take that out of their
+  // addresses and add it anew in each iteration, but it does not look into a frozen value.
+  if (is_walked_down(emitter, op))
     window.address = LLVMBuildFreeze(emitter->builder, window.address, "");
   window.address = LLVMBuildAdd(emitter->builder, window.address, corner, "");
   return window;
