@@ -5,6 +5,7 @@
 #include "backends/llvm/ops.h"
 #include "backends/llvm/release.h"
 #include "backends/llvm/size.h"
+#include "backends/llvm/window.h"
 
 #include <string.h>
 
@@ -92,6 +93,7 @@ void emit_entry(Emitter *emitter, const Lowering *lowering) {
   emitter->main_loop = main_loop(lowering);
   emitter->last_store = find_last_store(lowering);
   find_lane_copies(emitter);
+  find_walked_tensors(emitter);
   declare(emitter, lowering);
   LLVMPositionBuilderAtEnd(emitter->builder,
                            LLVMAppendBasicBlockInContext(emitter->context, emitter->function, ""));

@@ -72,16 +72,14 @@ static void add_axis(Emitter *emitter, const Op *op, const Holder *holder, int a
   window->stride[side] = axis == slice->rank - 1 ? NULL : stride;
 }
 
-// Whether a steady state steps through the rows of the tensor that this op accesses.
-static bool is_walked_down(const Emitter *emitter, const Op *access) {
-  WALK_OPS(op, emitter->lowering->kernel->top) {
-    if (!op_is(op, ACCESS) || op->slice.parameter != access->slice.parameter)
-      continue;
-    for (int axis = 0; axis < op->slice.rank - 1; axis++)
+void find_walked_tensors(Emitter *emitter) {
+  const Kernel *kernel = emitter->lowering->kernel;
+  emitter->is_walked_down = ARENA_ARRAY(emitter->arena, bool, kernel->parameters.count);
+  WALK_OPS(op, kernel->top) {
+    for (int axis = 0; op_is(op, ACCESS) && axis < op->slice.rank - 1; axis++)
       if (op->slice.steps[axis])
-        return true;
+        emitter->is_walked_down[op->slice.parameter] = true;
   }
-  return false;
 }
 
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
@@ -95,7 +93,7 @@ Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
     add_axis(emitter, op, holder, axis, &window, &corner);
   // Tensors that a loop walks down share the thread's column. LLVM would take that out of their
   // addresses and add it anew in each iteration, but it does not look into a frozen value.
-  if (is_walked_down(emitter, op))
+  if (emitter->is_walked_down[slice->parameter])
     window.address = LLVMBuildFreeze(emitter->builder, window.address, "");
   window.address = LLVMBuildAdd(emitter->builder, window.address, corner, "");
   return window;

@@ -19,6 +19,8 @@ typedef struct PieceAddress {
   int offset;
 } PieceAddress;
 
+void find_walked_tensors(Emitter *emitter); // Once for each entry, before any window.
+
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder);
 
 // Moves a window some rows on. Steps of one size need only one multiple of the stride in registers.
