@@ -22,11 +22,25 @@ static bool is_cast_in_software(const Counter *counter, Element element) {
          !has_feature(counter, FEATURE_FP8_CONVERT);
 }
 
+// Whether one instruction does arithmetic on two of these floats of 16 bits.
+static bool has_pairs(const Counter *counter, Element element) {
+  return has_feature(counter, element == ELEMENT_F16 ? FEATURE_FAST_F16 : FEATURE_BF16);
+}
+
+// The bits of two fp8 are put in place, and products then mend their exponents.
+static void add_widening_in_pairs(Counter *counter, double count) {
+  enum { LOGIC_FOR_A_PAIR = 3, PRODUCTS_FOR_A_PAIR = 3 };
+  add_logic(counter, LOGIC_FOR_A_PAIR * count / 2);
+  add_instructions(counter, PRODUCTS_FOR_A_PAIR * count / 2, UNIT_FLOAT, counter->chip->lanes.f16);
+}
+
 void add_cast(Counter *counter, Element from, Element to, double count) {
   const Chip *chip = counter->chip;
   bool changes_kind = element_info[from].is_float != element_info[to].is_float;
   bool widens_slowly = from == ELEMENT_F16 && !has_feature(counter, FEATURE_FAST_F16);
-  if (is_cast_in_software(counter, from) || is_cast_in_software(counter, to))
+  if (is_cast_in_software(counter, from) && element_info[to].bytes == 2 && has_pairs(counter, to))
+    add_widening_in_pairs(counter, count);
+  else if (is_cast_in_software(counter, from) || is_cast_in_software(counter, to))
     add_logic(counter, SOFTWARE_CAST * count);
   else if (changes_kind ? element_info[from].bytes > 1 : widens_slowly)
     add_instructions(counter, count, UNIT_SPECIAL, chip->lanes.convert);
@@ -46,7 +60,7 @@ static void add_sums_or_products(Counter *counter, Element element, double count
     add_instructions(counter, count, UNIT_FLOAT, chip->lanes.f64);
   } else if (!is_narrow_float(element)) {
     add_float(counter, count);
-  } else if (has_feature(counter, element == ELEMENT_F16 ? FEATURE_FAST_F16 : FEATURE_BF16)) {
+  } else if (has_pairs(counter, element)) {
     add_instructions(counter, count / 2, UNIT_FLOAT, chip->lanes.f16);
   } else {
     add_float(counter, count);

@@ -58,6 +58,12 @@ static void add_tile_moves(Counter *counter, const Value *tile, double times) {
   counter->demand.latency = times * counter->chip->latency.shared;
 }
 
+// Fragments are read in whole words, whichever way they run.
+static void add_fetch(Counter *counter, const Value *fragments) {
+  add_moves(counter, fragments->layout, fragments->type.element, 1);
+  counter->demand.latency = counter->chip->latency.shared;
+}
+
 static void add_exchange(Counter *counter, const Op *exchange) {
   const Chip *chip = counter->chip;
   add_tile_moves(counter, op_result(exchange), 2);
@@ -190,7 +196,7 @@ static void add_other(Counter *counter, const Op *op) {
   case OP_EXCHANGE: add_exchange(counter, op); break;
   case OP_SHARE: add_tile_moves(counter, op_operand(op, 0), 1); break;
   case OP_UNSHARE: add_unshare(counter, op_result(op)); break;
-  case OP_FETCH: add_tile_moves(counter, op_result(op), 1); break;
+  case OP_FETCH: add_fetch(counter, op_result(op)); break;
   case OP_TO_ACCUMULATOR: add_tile_moves(counter, op_operand(op, 0), 2); break;
   case OP_FROM_ACCUMULATOR: add_tile_moves(counter, op_result(op), 2); break;
   case OP_PUT: add_put(counter, op); break;
