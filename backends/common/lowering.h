@@ -55,10 +55,20 @@ typedef struct GridOrder {
   uint32_t reversed; // The axes that some loop's end depends on.
 } GridOrder;
 
+// How close the count of registers comes to what ptxas needs, by what it wants more for.
+typedef enum Closeness {
+  CLOSENESS_ROUGH, // To move a load up, or to overlap multiply-adds with their reads.
+  CLOSENESS_FAIR,  // To interleave the chains of functions and reductions.
+  CLOSENESS_CLOSE, // For little: tensor cores are fed by asynchronous copies, and that is all.
+  CLOSENESS_EXACT, // For nothing, since asynchronous products fix the order of the work.
+} Closeness;
+
 typedef struct Estimate {
+  Closeness closeness;
   int registers, register_limit; // For a thread of the role that is worst off.
   bool may_spill;                // They come too near the limit for a rough count.
   int shared_blocks;             // How many blocks an SM has the shared memory for.
+  bool are_blocks_promised;      // ptxas is told to leave registers for `blocks_per_sm` blocks.
 } Estimate;
 
 typedef struct Lowering {

@@ -68,11 +68,12 @@ static void declare(Emitter *emitter, const Lowering *lowering) {
   LLVMSetFunctionCallConv(emitter->function, LLVMPTXKernelCallConv);
   pass_maps_by_value(emitter, entry);
   llvm_set_directive(emitter->function, DIRECTIVE_THREADS, entry->threads);
-  // setmaxnreg needs a known count at entry. Otherwise ptxas may use all that one block can have.
+  int blocks = lowering->estimate.are_blocks_promised ? entry->blocks_per_sm : 1;
+  // setmaxnreg needs a known count at entry. Otherwise ptxas may use all that the blocks leave.
   if (lowering->entry_registers)
     llvm_set_directive(emitter->function, DIRECTIVE_REGISTERS, lowering->entry_registers);
   else
-    llvm_set_directive(emitter->function, DIRECTIVE_BLOCKS_PER_SM, 1);
+    llvm_set_directive(emitter->function, DIRECTIVE_BLOCKS_PER_SM, blocks);
 }
 
 static Ref emit_shared_address(Emitter *emitter) {

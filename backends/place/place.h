@@ -17,7 +17,4 @@ void add_cursors(Lowering *lowering);
 // The planner repeats it for other amounts of shared memory.
 void fit_blocks(Lowering *lowering);
 
-// For the planner, which foresees other depths. The registers that its writer needs follow.
-void resize_ring(const Lowering *lowering, Ring *ring, int slots);
-
 #endif

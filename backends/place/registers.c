@@ -8,6 +8,7 @@
 enum {
   OVERHEAD = 24,        // Addresses, indices and temporaries.
   FRAGMENTS_AHEAD = 32, // What ptxas adds to a product's needs, where it can.
+  SPARE_REGISTERS = 40, // What it must be left, if it is told to keep room for more blocks.
   LOAD_ADDRESSES = 8,   // For a tile that a loop loads through registers.
   // What setmaxnreg can give a thread of a role.
   LEAST_REGISTERS = 24,
@@ -22,14 +23,20 @@ static int registers_at_entry(const Lowering *lowering, int blocks) {
 
 // ---- Needs
 
-// The tensors that a ring's tiles are copied from; too few, if the kernel has over 32.
-static int count_sources(const Ring *ring) {
-  uint32_t tensors = 0;
+typedef struct Sources {
+  uint32_t tensors; // A bit for each; too few, if the kernel has over 32.
+  bool is_in_loop;
+} Sources;
+
+static Sources find_sources(const Ring *ring) {
+  Sources sources = {0};
   WALK_OPS(op, ring->writer->region) {
-    if (op->code == OP_COPY && op_ring(op) == ring)
-      tensors |= UINT32_C(1) << op->slice.parameter % 32;
+    if (op->code == OP_COPY && op_ring(op) == ring) {
+      sources.tensors |= UINT32_C(1) << op->slice.parameter % 32;
+      sources.is_in_loop |= loop_around(op->block) != NULL;
+    }
   }
-  return bits_count(tensors);
+  return sources;
 }
 
 // A loop that copies tiles asynchronously keeps an address for each of a thread's pieces, and at
@@ -40,11 +47,12 @@ static int ring_addresses(const Ring *ring) {
     return 0;
   if (ring->completion == COMPLETION_STORES) // One that joins roles is only put to.
     return ring_joins_roles(ring) ? 0 : LOAD_ADDRESSES * ring->buffers.count;
+  Sources sources = find_sources(ring);
   int bytes = 0;
-  for (int i = 0; ring->slots > 1 && i < ring->buffers.count; i++)
+  for (int i = 0; sources.is_in_loop && i < ring->buffers.count; i++)
     bytes += buffer_slot_bytes(ring->buffers.items[i]);
   int pieces = bytes / (role_threads(ring->writer) * WIDEST_ACCESS);
-  return larger(pieces, FEWEST_FOR_COPIES * count_sources(ring));
+  return larger(pieces, FEWEST_FOR_COPIES * bits_count(sources.tensors));
 }
 
 // Whether it fetches a whole tile for a later iteration, and not on the way to a ring.
@@ -105,15 +113,6 @@ static int registers_needed(const Lowering *lowering, const Role *role) {
     return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
   return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role) +
          fragment_addresses(role);
-}
-
-void resize_ring(const Lowering *lowering, Ring *ring, int slots) {
-  Role *role = lowering->roles.items[0]; // The only one that may copy by groups.
-  bool changes_addresses = ring->writer == role && (slots > 1) != (ring->slots > 1);
-  int before = changes_addresses ? copy_addresses(lowering, role) : 0;
-  ring->slots = slots;
-  if (changes_addresses)
-    role->registers_needed += copy_addresses(lowering, role) - before;
 }
 
 static int shortfall(const Role *role) {
@@ -218,34 +217,59 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
     move_registers(lowering, donor, LEAST_REGISTERS, 1);
 }
 
-// Whether ptxas will want registers for it that the count does not see: to move a load up, to
-// overlap multiply-adds with their reads, or to interleave the chains of functions and reductions.
-static bool takes_uncounted_registers(const Op *op) {
-  if (op->code == OP_COPY)
-    return op_ring(op)->completion != COMPLETION_COPY_GROUPS;
-  if (op_is(op, WHOLE_DOT))
-    return !matrix_uses_tensor_cores(op_product(op)->instruction);
-  return op_is(op, FUNCTION) || op->code == OP_REDUCE;
+// ---- How far the count can be trusted
+
+static Closeness closeness_at(const Op *op) {
+  if (op->code == OP_COPY && op_ring(op)->completion != COMPLETION_COPY_GROUPS)
+    return CLOSENESS_ROUGH;
+  if (op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction))
+    return CLOSENESS_ROUGH;
+  return op_is(op, FUNCTION) || op->code == OP_REDUCE ? CLOSENESS_FAIR : CLOSENESS_CLOSE;
 }
 
-// The most that the count may come to without fear of a spill. Against ptxas 12.9, small spills
-// begin at nine tenths of the limit, unless tensor cores are fed by asynchronous copies alone.
-static int safe_registers(const Lowering *lowering, int limit) {
+static Closeness closeness_of(const Lowering *lowering) {
   if (lowering_has(lowering, OP_DOT_START))
-    return limit - REGISTER_GRANULARITY;
-  bool is_count_close = lowering->rings.count > 0;
+    return CLOSENESS_EXACT;
+  if (!lowering->rings.count)
+    return CLOSENESS_ROUGH;
+  Closeness closeness = CLOSENESS_CLOSE;
   WALK_OPS(op, lowering->kernel->top) {
-    is_count_close &= !takes_uncounted_registers(op);
+    closeness = smaller(closeness, closeness_at(op));
   }
-  return is_count_close ? limit * 49 / 50 : limit * 9 / 10;
+  return closeness;
+}
+
+// The most that the count may come to without fear of a spill, as found with ptxas 12.9 and 13.5.
+static int safe_registers(Closeness closeness, int limit) {
+  switch (closeness) {
+  case CLOSENESS_ROUGH: return limit * 90 / 100;
+  case CLOSENESS_FAIR: return limit * 93 / 100;
+  case CLOSENESS_CLOSE: return limit * 98 / 100;
+  case CLOSENESS_EXACT: break;
+  }
+  return limit - REGISTER_GRANULARITY;
+}
+
+// Left to itself, ptxas may take so many registers that an SM holds fewer blocks than were planned.
+// It is held to those only where the count can tell that it will not spill for it.
+static bool can_promise_blocks(const Lowering *lowering) {
+  return lowering->estimate.closeness != CLOSENESS_ROUGH && lowering->choices.is_aligned &&
+         !lowering_is_specialised(lowering) && lowering_has(lowering, OP_DOT);
 }
 
 // ---- Blocks on an SM
+
+static int blocks_by_promised_registers(const Lowering *lowering, int needed) {
+  int given = smaller(needed + SPARE_REGISTERS, registers_at_entry(lowering, 1));
+  return occupancy_of(lowering->platform.target, lowering->entry.threads, given, 0).blocks;
+}
 
 // Where nothing holds it back, ptxas takes more registers than it needs, to hide latencies. The
 // count is too rough to follow them into the SM's partitions.
 static int blocks_by_registers(const Lowering *lowering) {
   int needed = neediest_role(lowering)->registers_needed;
+  if (lowering->estimate.are_blocks_promised)
+    return blocks_by_promised_registers(lowering, needed);
   int extra = lowering_has(lowering, OP_DOT) ? FRAGMENTS_AHEAD : needed / 8;
   int taken = smaller(needed + extra, registers_at_entry(lowering, 1));
   int each = round_up(taken, REGISTER_GRANULARITY);
@@ -264,11 +288,12 @@ void fit_blocks(Lowering *lowering) {
     entry->blocks_per_sm = larger(smaller(most_blocks, blocks_by_registers(lowering)), 1);
 
   const Role *neediest = neediest_role(lowering);
-  lowering->estimate.registers = neediest->registers_needed;
-  lowering->estimate.register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
-  lowering->estimate.may_spill =
-      neediest->registers_needed > safe_registers(lowering, lowering->estimate.register_limit);
-  lowering->estimate.shared_blocks = occupancy_by_shared(target, shared_bytes);
+  Estimate *estimate = &lowering->estimate;
+  estimate->registers = neediest->registers_needed;
+  estimate->register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
+  estimate->may_spill =
+      estimate->registers > safe_registers(estimate->closeness, estimate->register_limit);
+  estimate->shared_blocks = occupancy_by_shared(target, shared_bytes);
 }
 
 void budget_registers(Lowering *lowering) {
@@ -277,5 +302,7 @@ void budget_registers(Lowering *lowering) {
     lowering->entry.threads += role_threads(roles->items[i]);
   for (int i = 0; i < roles->count; i++)
     roles->items[i]->registers_needed = registers_needed(lowering, roles->items[i]);
+  lowering->estimate.closeness = closeness_of(lowering);
+  lowering->estimate.are_blocks_promised = can_promise_blocks(lowering);
   fit_blocks(lowering);
 }

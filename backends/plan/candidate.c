@@ -72,7 +72,7 @@ static void pretend_stages(Lowering *lowering, Depths lowered, int stages) {
     Ring *ring = lowering->rings.items[i];
     int slots = lowered.slots[i];
     bool deepens = can_deepen(lowering, ring, slots);
-    resize_ring(lowering, ring, deepens ? stages : smaller(slots, stages));
+    ring->slots = deepens ? stages : smaller(slots, stages);
     for (int j = 0; j < ring->buffers.count; j++)
       bytes += (int64_t)(ring->slots - slots) * buffer_slot_bytes(ring->buffers.items[j]);
     if (slots > 1 && stages == 1 && lowered.shared_bytes > shared_room(lowering->platform.target))
