@@ -18,10 +18,14 @@ enum {
   PROBED_LENGTH = 1 << 20,
 };
 
+// An axis of even extent has two middle points.
+typedef enum Middle { MIDDLE_UPPER, MIDDLE_LOWER } Middle;
+
 typedef struct Analysis {
   Fact *facts;
   const Bearing *bearings;
   double length; // Of a range that only a launch knows.
+  Middle middle; // The grid point that stands for all.
   bool has_changed;
 } Analysis;
 
@@ -119,9 +123,11 @@ static uint32_t control_axes_of(const Analysis *analysis, const Op *op) {
 }
 
 static void analyse_grid(Analysis *analysis, const Op *grid) {
-  for (int axis = 0; axis < grid_rank(grid); axis++)
-    analyse_index(analysis, grid_index(grid, axis), UINT32_C(1) << axis % 32,
-                  analysis->facts[grid_extent(grid, axis)->id].typical / 2);
+  for (int axis = 0; axis < grid_rank(grid); axis++) {
+    double extent = analysis->facts[grid_extent(grid, axis)->id].typical;
+    double middle = (analysis->middle == MIDDLE_UPPER ? extent : extent - 1) / 2;
+    analyse_index(analysis, grid_index(grid, axis), UINT32_C(1) << axis % 32, middle);
+  }
 }
 
 static void analyse_loop(Analysis *analysis, const Op *loop) {
@@ -163,10 +169,11 @@ static void analyse_op(Analysis *analysis, const Op *op) {
   }
 }
 
-static Fact *analyse(const Kernel *kernel, const Bearing *bearings, double length) {
+static Fact *analyse(const Kernel *kernel, const Bearing *bearings, double length, Middle middle) {
   Analysis analysis = {.facts = ARENA_ARRAY(kernel->arena, Fact, kernel->value_count),
                        .bearings = bearings,
-                       .length = length};
+                       .length = length,
+                       .middle = middle};
   for (int i = 0; i < kernel->value_count; i++)
     analysis.facts[i].zero_bits = ALL_ZERO;
   do {
@@ -222,15 +229,38 @@ static double longest_range(const Kernel *kernel, const Fact *facts, const Fact 
   return longest;
 }
 
-Fact *ir_analyse(const Kernel *kernel) {
-  const Bearing *bearings = ir_find_bearings(kernel);
+static double typical_length(const Kernel *kernel, const Bearing *bearings) {
   // Lengths differ, so each has a last tile that is mostly wasted. One more element stands for
   // that.
-  Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH + 1);
   if (!loads_length(kernel, bearings))
-    return facts;
-  double longest = longest_range(kernel, facts, analyse(kernel, bearings, PROBED_LENGTH));
+    return TYPICAL_LENGTH + 1;
+  const Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH + 1, MIDDLE_UPPER);
+  const Fact *probed = analyse(kernel, bearings, PROBED_LENGTH, MIDDLE_UPPER);
+  double longest = longest_range(kernel, facts, probed);
   if (longest > PROBED_LENGTH)
+    return TYPICAL_LENGTH + 1;
+  return ceil(longest / count_ranges(kernel, bearings, facts)) + 1;
+}
+
+// ---- The whole analysis
+
+static bool has_uneven_loop(const Kernel *kernel, const Fact *facts) {
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_FOR && facts[loop_from(op)->id].axes | facts[loop_to(op)->id].axes)
+      return true;
+  }
+  return false;
+}
+
+// With one middle point alone, a causal loop would seem half a tile longer or shorter than it is.
+Fact *ir_analyse(const Kernel *kernel) {
+  const Bearing *bearings = ir_find_bearings(kernel);
+  double length = typical_length(kernel, bearings);
+  Fact *facts = analyse(kernel, bearings, length, MIDDLE_UPPER);
+  if (!has_uneven_loop(kernel, facts))
     return facts;
-  return analyse(kernel, bearings, ceil(longest / count_ranges(kernel, bearings, facts)) + 1);
+  const Fact *lower = analyse(kernel, bearings, length, MIDDLE_LOWER);
+  for (int i = 0; i < kernel->value_count; i++)
+    facts[i].typical = (facts[i].typical + lower[i].typical) / 2;
+  return facts;
 }

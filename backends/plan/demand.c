@@ -41,11 +41,10 @@ static void add_moves(Counter *counter, const Layout *layout, Element element, d
   add_shared_bytes(counter, copying_lanes(layout) & 3 ? bytes / 2 : bytes);
 }
 
-// Bytes that do not fill a word of a thread's are moved in pieces of their own.
+// Lone bytes are moved one at a time. Pairs of them move as matrices of 16 bits do.
 static double count_narrow_pieces(const Value *tile) {
-  int run = layout_run(tile->layout, 4);
-  bool is_narrow = element_info[tile->type.element].bytes == 1 && run < 4;
-  return is_narrow ? (double)layout_size(tile->layout) / run : 0;
+  bool is_narrow = element_info[tile->type.element].bytes == 1 && layout_run(tile->layout, 2) < 2;
+  return is_narrow ? layout_size(tile->layout) : 0;
 }
 
 static void add_tile_moves(Counter *counter, const Value *tile, double times) {
