@@ -41,10 +41,13 @@ static void add_moves(Counter *counter, const Layout *layout, Element element, d
   add_shared_bytes(counter, copying_lanes(layout) & 3 ? bytes / 2 : bytes);
 }
 
-// Lone bytes are moved one at a time. Pairs of them move as matrices of 16 bits do.
+// Bytes that do not fill a word of a thread's are moved in pieces of their own. But pairs that the
+// first lanes take from rows below each other move as a turned matrix does, in whole words.
 static double count_narrow_pieces(const Value *tile) {
-  bool is_narrow = element_info[tile->type.element].bytes == 1 && layout_run(tile->layout, 2) < 2;
-  return is_narrow ? layout_size(tile->layout) : 0;
+  int run = layout_run(tile->layout, 4);
+  bool is_turned_matrix = run == 2 && tile->layout->threads.images[0] & ALL_ROWS;
+  bool is_narrow = element_info[tile->type.element].bytes == 1 && run < 4 && !is_turned_matrix;
+  return is_narrow ? (double)layout_size(tile->layout) / run : 0;
 }
 
 static void add_tile_moves(Counter *counter, const Value *tile, double times) {
