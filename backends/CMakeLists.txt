@@ -70,6 +70,7 @@ add_library(tilec_backends STATIC
   llvm/prune.c
   llvm/regions.c
   llvm/release.c
+  llvm/renewal.c
   llvm/rescale.c
   llvm/rings.c
   llvm/roles.c

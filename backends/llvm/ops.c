@@ -4,6 +4,7 @@
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/chains.h"
 #include "backends/llvm/lines.h"
+#include "backends/llvm/renewal.h"
 #include "backends/llvm/size.h"
 
 static void emit_product(Emitter *emitter, const Op *op) {
@@ -99,17 +100,10 @@ static void emit_chain(Emitter *emitter, const Op *first, const Op *last) {
     interleave_chain(emitter, first, last, before);
 }
 
-// Addresses after a steady state are much like those before it, and ptxas would keep the common
-// parts all through it, where registers are scarcest. It computes them anew from a thread's number
-// that it cannot tell is the same. Threads that a producer serves have few addresses.
-static void renew_thread_number(Emitter *emitter) {
-  if (!lowering_is_specialised(emitter->lowering) && can_use(emitter, PTX_SHUFFLE_XOR))
-    emitter->thread = emit_shuffle(emitter, PTX_SHUFFLE_XOR, emitter->thread, 0);
-}
-
 void emit_block(Emitter *emitter, const Block *block) {
   Location outer = emitter->location;
   Ref thread = emitter->thread;
+  renew_addresses_in(emitter, block);
   for (const Op *op = block->first; op; op = op->next) {
     const Op *last = crowded_chain_end(emitter, op);
     if (last) {
@@ -118,8 +112,7 @@ void emit_block(Emitter *emitter, const Block *block) {
     } else {
       emit_and_count(emitter, op);
     }
-    if (op->code == OP_FOR && op->loop.kind == LOOP_STEADY)
-      renew_thread_number(emitter);
+    renew_addresses_after(emitter, op);
   }
   emitter->thread = thread;
   lines_move_to(emitter, outer);

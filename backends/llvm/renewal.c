@@ -1,0 +1,43 @@
+// Every address of a tile starts from the thread's number. ptxas computes the parts that do not
+// change only once, and keeps them through all the loops that lie between, even if it must spill
+// for it. A shuffle of a lane with itself gives the same number in a form that it cannot match or
+// move.
+#include "backends/llvm/renewal.h"
+
+#include "backends/llvm/assembly.h"
+
+// Threads that a producer serves have few addresses, and the producer may have no lanes to shuffle.
+static void renew_thread_number(Emitter *emitter) {
+  if (!lowering_is_specialised(emitter->lowering) && can_use(emitter, PTX_SHUFFLE_XOR))
+    emitter->thread = emit_shuffle(emitter, PTX_SHUFFLE_XOR, emitter->thread, 0);
+}
+
+static bool are_registers_scarce(const Estimate *estimate) {
+  return estimate->registers > estimate->register_limit * 4 / 5;
+}
+
+// Whether its iterations are so few, or so long, that computing addresses in each costs little: it
+// is the head or tail of a steady state, holds another loop, or stands still for each of its fills.
+static bool gains_little_by_keeping(const Op *loop) {
+  if (loop->loop.trips == 0)
+    return true;
+  WALK_OPS(op, loop_body(loop)) {
+    if (op->code == OP_FOR || (op->code == OP_COPY && op_ring(op)->slots == 1))
+      return true;
+  }
+  return false;
+}
+
+void renew_addresses_in(Emitter *emitter, const Block *block) {
+  const Op *owner = block->owner;
+  bool is_plain_loop = owner && owner->code == OP_FOR && owner->loop.kind == LOOP_PLAIN;
+  if (is_plain_loop && are_registers_scarce(&emitter->lowering->estimate) &&
+      gains_little_by_keeping(owner))
+    renew_thread_number(emitter);
+}
+
+// What follows a steady state shares much with what came before it.
+void renew_addresses_after(Emitter *emitter, const Op *op) {
+  if (op->code == OP_FOR && op->loop.kind == LOOP_STEADY)
+    renew_thread_number(emitter);
+}
