@@ -9,8 +9,18 @@
 
 // Of the workers that share an SM: how many act as if they were in step.
 static const double workers_in_step = 2;
-// Those whose jobs differ in length soon drift apart, and keep only so much of that.
-static const double uneven_share_in_step = 0.2;
+// Those whose jobs differ in length drift apart, and keep only so much of that.
+static const double uneven_share_in_step = 0.5;
+// Blocks with fewer warps than the SM has schedulers run side by side, and share only its memories.
+// So much of another such block's work costs nothing.
+static const double free_share_side_by_side = 0.5;
+
+// A fill meets other SMs' fills in L2, so it takes so many times as long as the port alone would.
+static const double crowded_transfer = 2;
+
+// Blocks that are in step end together, and their SM may take several of the last wave at once,
+// before the other SMs are free. It fills so much of its room, where there are enough for that.
+static const double last_wave_clumping = 0.5;
 
 // Where points differ in length, as under a causal mask: the longest over the typical one.
 static const double longest_point = 1.6;
@@ -23,6 +33,7 @@ typedef struct Job {
   double alone;     // With the SM to itself.
   double in_phases; // Without its waits.
   double busy;      // If its phases all overlapped too.
+  double abreast;   // How many workers it takes to give each scheduler a warp; at least 1.
   bool is_uneven;   // Its length differs from worker to worker.
 } Job;
 
@@ -31,9 +42,12 @@ typedef struct Job {
 // they want the same units at the same time, and wait at the same time.
 static double shared_clocks(Job job, double count) {
   double alone = fmax(job.alone, job.busy);
-  double out_of_step = sqrt(alone * alone + (count * count - 1) * job.busy * job.busy);
-  double in_step = fmax(alone + (count - 1) * job.in_phases, out_of_step);
-  double share = fmin(workers_in_step / count, 1) * (job.is_uneven ? uneven_share_in_step : 1);
+  double unhindered = fmin(count, 1 + free_share_side_by_side * (job.abreast - 1));
+  double queued = (count * count - unhindered * unhindered) * job.busy * job.busy;
+  double out_of_step = fmax(sqrt(alone * alone + queued), count * job.busy);
+  double in_step = fmax(alone + (count - unhindered) * job.in_phases, out_of_step);
+  double share = fmin(workers_in_step * unhindered / count, 1);
+  share *= job.is_uneven ? uneven_share_in_step : 1;
   return out_of_step + share * (in_step - out_of_step);
 }
 
@@ -50,7 +64,8 @@ static double supply_pace(const Stretch *stretch, const Supply *supply, double p
       held = fmax(held, pace * supply->held / stretch->alone);
     return (supply->latency + supply->transfer + held) / ring->slots;
   }
-  double fill = supply->latency + transfer; // The reader always holds a slot of each.
+  double fill = supply->latency + crowded_transfer * transfer;
+  // The reader always holds a slot of each.
   return ring->slots > 1 ? fill / (ring->slots - 1) : fill + pace;
 }
 
@@ -59,11 +74,20 @@ static bool stalls_reader(const Ring *ring) {
   return ring->slots == 1 && ring->completion == COMPLETION_COPY_GROUPS;
 }
 
-static double pace_of(const Stretch *stretch) {
+// `crowding` is the SMs that share L2 and DRAM, over those that the stretches were found for.
+static Demand crowded_demand(const Stretch *stretch, double crowding) {
+  Demand demand = stretch->demand;
+  for (Unit unit = UNIT_L2; unit < UNIT_COUNT; unit++)
+    demand.busy[unit] *= crowding;
+  return demand;
+}
+
+static double pace_of(const Stretch *stretch, const Demand *demand) {
   int teams = stretch->teams;
   Job job = {.alone = stretch->alone,
              .in_phases = stretch->in_phases / teams,
-             .busy = overlapped_clocks(&stretch->demand) / teams};
+             .busy = saturated_clocks(demand) / teams,
+             .abreast = 1};
   double pace = shared_clocks(job, teams);
   if (!stretch->is_loop)
     return pace;
@@ -99,7 +123,7 @@ typedef struct Point {
   Demand demand;
 } Point;
 
-static Point time_point(const TimeModel *model) {
+static Point time_point(const TimeModel *model, double busy_sms) {
   const Roles *roles = &model->lowering->roles;
   Point point = {0};
   double first_fill = 0;
@@ -109,15 +133,16 @@ static Point time_point(const TimeModel *model) {
       const Stretch *stretch = &model->stretches.items[i];
       if (stretch->role != roles->items[r])
         continue;
-      clocks += stretch->times * pace_of(stretch);
+      Demand demand = crowded_demand(stretch, busy_sms / model->busy_sms);
+      clocks += stretch->times * pace_of(stretch, &demand);
       point.in_phases += stretch->times * stretch->in_phases;
-      demand_add(&point.demand, &stretch->demand, stretch->times);
+      demand_add(&point.demand, &demand, stretch->times);
       first_fill = fmax(first_fill, first_fill_of(stretch));
     }
     point.clocks = overlap_of(point.clocks, clocks);
   }
   point.demand.busy[UNIT_DRAM] += point.demand.busy[UNIT_WRITE_BACK];
-  point.clocks = fmax(point.clocks, overlapped_clocks(&point.demand));
+  point.clocks = fmax(point.clocks, saturated_clocks(&point.demand));
   point.start = model->card->chip->latency.block_start + first_fill;
   return point;
 }
@@ -133,25 +158,50 @@ static bool has_whole_waves(const Lowering *lowering) {
   return lowering->typical.is_grid_fixed && !has_uneven_points(lowering);
 }
 
-static double launch_clocks(const TimeModel *model, const Point *point) {
-  const Entry *entry = &model->lowering->entry;
-  double start_of_each = entry->is_persistent ? 0 : point->start;
-  Job job = {.alone = point->clocks + start_of_each,
+// How many blocks it takes to give each of an SM's schedulers a warp; at least 1.
+static double narrowness(const TimeModel *model) {
+  return fmax((double)model->card->chip->schedulers / model->lowering->choices.warps, 1);
+}
+
+// A persistent block starts only once.
+static double start_of_each(const TimeModel *model, const Point *point) {
+  return model->lowering->entry.is_persistent ? 0 : point->start;
+}
+
+// In which so many blocks of an SM each do one point.
+static double wave_clocks(const TimeModel *model, const Point *point, double blocks) {
+  Job job = {.alone = point->clocks + start_of_each(model, point),
              .in_phases = fmin(point->in_phases, point->clocks),
-             .busy = overlapped_clocks(&point->demand),
+             .busy = saturated_clocks(&point->demand),
+             .abreast = narrowness(model),
              .is_uneven = has_uneven_points(model->lowering)};
-  double blocks = fmin(entry->blocks_per_sm, model->points_per_sm);
-  double waves = model->points_per_sm / blocks, last_blocks = 0;
-  if (has_whole_waves(model->lowering)) {
-    waves = floor(waves);
-    last_blocks = model->points_per_sm - waves * blocks;
-  }
-  double clocks = waves * shared_clocks(job, blocks);
-  if (last_blocks > 0)
-    clocks += shared_clocks(job, last_blocks);
+  return shared_clocks(job, blocks);
+}
+
+// The full waves have all the SMs share L2 and DRAM. The last may have too few to keep those busy.
+static double clocks_of_whole_waves(const TimeModel *model, double blocks) {
+  double sms = model->card->sm_count, points = model->lowering->typical.points;
+  double full_waves = floor(points / (blocks * sms)), left = points - full_waves * blocks * sms;
+  Point among_all = time_point(model, sms);
+  double clocks = full_waves * wave_clocks(model, &among_all, blocks);
+  if (left <= 0)
+    return clocks;
+  double last_blocks = ceil(left / sms);
+  Point among_few = time_point(model, left / last_blocks);
+  double room = fmin(blocks, left) - last_blocks;
+  last_blocks += last_wave_clumping * room * fmin(left / sms, 1);
+  return clocks + wave_clocks(model, &among_few, last_blocks);
+}
+
+static double launch_clocks(const TimeModel *model, const Point *point) {
+  double blocks = fmin(model->lowering->entry.blocks_per_sm, model->points_per_sm);
+  double waves = model->points_per_sm / blocks;
+  double clocks = has_whole_waves(model->lowering) && waves > 1
+                      ? clocks_of_whole_waves(model, blocks)
+                      : waves * wave_clocks(model, point, blocks);
   if (has_uneven_points(model->lowering))
-    clocks = overlap_of(clocks, longest_point * point->clocks + start_of_each);
-  return clocks + point->start - start_of_each;
+    clocks = overlap_of(clocks, longest_point * point->clocks + start_of_each(model, point));
+  return clocks + point->start - start_of_each(model, point);
 }
 
 // A card with a limit on its power slows down with the cube root of its load.
@@ -191,13 +241,11 @@ static double credit_for_small_launches(const Lowering *lowering) {
 
 // Such a launch may also give an SM only one block, which should then use all its schedulers.
 static double charge_for_few_warps(const TimeModel *model) {
-  const Lowering *lowering = model->lowering;
-  double narrowness = (double)model->card->chip->schedulers / lowering->choices.warps;
-  return lowering->typical.is_grid_fixed ? 1 : pow(fmax(narrowness, 1), small_launch_weight);
+  return model->lowering->typical.is_grid_fixed ? 1 : pow(narrowness(model), small_launch_weight);
 }
 
 double launch_microseconds(const TimeModel *model) {
-  Point point = time_point(model);
+  Point point = time_point(model, model->busy_sms);
   double clocks = launch_clocks(model, &point);
   double microseconds =
       model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);

@@ -1,9 +1,9 @@
 // Times one pass through each stretch, by one team of warps with the SM to itself.
 //
 // ptxas interleaves instructions freely up to an op that needs all before it, such as a barrier or
-// a reduction. So the code falls into phases. A phase takes as long as its busiest unit, and
-// latencies stand between phases. Asynchronous products and fills run on beside the phases, until
-// a wait catches up with them.
+// a reduction. So the code falls into phases. The units overlap within a phase, though only in
+// part, and latencies stand between phases. Asynchronous products and fills run on beside the
+// phases, until a wait catches up with them.
 #include "backends/plan/stretches.h"
 
 #include "backends/plan/traffic.h"
@@ -12,8 +12,9 @@
 
 enum { MOST_PENDING = 8 }; // Of the asynchronous products that are told apart.
 
-// With no second warp on its scheduler, each short stall of a warp leaves the units idle.
-static const double lone_warp_factor = 1.15;
+// Warps that are in step stall on their own results at the same time, so within a phase they issue
+// only this share of what their schedulers could.
+static const double issue_share_in_step = 0.5;
 
 typedef struct Walk {
   const Lowering *lowering;
@@ -45,14 +46,22 @@ static double busiest_of(const Demand *demand, Unit first, Unit last) {
   return clocks;
 }
 
-double overlapped_clocks(const Demand *demand) {
-  const double *busy = demand->busy;
-  double cores = overlap_of(busy[UNIT_ISSUE], busiest_of(demand, UNIT_FLOAT, UNIT_SPECIAL));
-  double sm = overlap_of(cores, overlap_of(busy[UNIT_MATRIX], busy[UNIT_SHARED]));
-  return overlap_of(sm, busiest_of(demand, UNIT_PORT, UNIT_DRAM));
+double saturated_clocks(const Demand *demand) {
+  return overlap_of(busiest_of(demand, UNIT_ISSUE, UNIT_SHARED),
+                    busiest_of(demand, UNIT_PORT, UNIT_DRAM));
 }
 
 // ---- Phases
+
+// Warps that are in step want the same unit at the same time, and leave the others idle meanwhile.
+static double phase_clocks(const Demand *demand) {
+  const double *busy = demand->busy;
+  double issue = busy[UNIT_ISSUE] / issue_share_in_step;
+  double arithmetic = busiest_of(demand, UNIT_FLOAT, UNIT_SPECIAL);
+  double sm = sqrt(issue * issue + arithmetic * arithmetic + busy[UNIT_MATRIX] * busy[UNIT_MATRIX] +
+                   busy[UNIT_SHARED] * busy[UNIT_SHARED]);
+  return overlap_of(sm, busiest_of(demand, UNIT_PORT, UNIT_DRAM));
+}
 
 // A role with fewer warps than the SM has schedulers leaves the others' cores idle.
 static double team_clocks(const Walk *walk, const Pass *pass, const Demand *demand) {
@@ -60,20 +69,17 @@ static double team_clocks(const Walk *walk, const Pass *pass, const Demand *dema
   double narrowness = fmax((double)walk->chip->schedulers / pass->stretch.role->warps, 1);
   for (Unit unit = UNIT_ISSUE; unit <= UNIT_MATRIX; unit++)
     own.busy[unit] *= narrowness;
-  return overlapped_clocks(&own) / pass->stretch.teams;
+  return phase_clocks(&own) / pass->stretch.teams;
 }
 
 static void end_phase(const Walk *walk, Pass *pass) {
-  double clocks = team_clocks(walk, pass, &pass->phase);
-  if (pass->stretch.role->warps <= walk->chip->schedulers)
-    clocks *= lone_warp_factor;
-  pass->now += pass->load_latency + hypot(clocks, pass->phase.latency);
+  pass->now += pass->load_latency + team_clocks(walk, pass, &pass->phase) + pass->phase.latency;
   if (pass->phase.busy[UNIT_SHARED] > 0) // Its first reads hide behind nothing.
     pass->now += walk->chip->latency.shared;
   Demand within_sm = pass->phase;
   for (Unit unit = UNIT_PORT; unit < UNIT_COUNT; unit++)
     within_sm.busy[unit] = 0;
-  pass->stretch.in_phases += overlapped_clocks(&within_sm);
+  pass->stretch.in_phases += phase_clocks(&within_sm);
   pass->phase = (Demand){0};
   pass->load_latency = 0;
 }

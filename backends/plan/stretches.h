@@ -32,8 +32,8 @@ typedef LIST(Stretch) Stretches;
 
 Stretches find_stretches(const Lowering *lowering, double busy_sms);
 
-// The clocks that a demand takes if its parts are free to overlap.
-double overlapped_clocks(const Demand *demand);
+// The clocks that a demand takes if enough warps, out of step, keep every unit supplied.
+double saturated_clocks(const Demand *demand);
 
 // A little over the longer of two times that overlap, the more so the closer they are.
 double overlap_of(double a, double b);
