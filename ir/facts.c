@@ -230,16 +230,14 @@ static double longest_range(const Kernel *kernel, const Fact *facts, const Fact 
 }
 
 static double typical_length(const Kernel *kernel, const Bearing *bearings) {
-  // Lengths differ, so each has a last tile that is mostly wasted. One more element stands for
-  // that.
   if (!loads_length(kernel, bearings))
-    return TYPICAL_LENGTH + 1;
+    return TYPICAL_LENGTH;
   const Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH + 1, MIDDLE_UPPER);
   const Fact *probed = analyse(kernel, bearings, PROBED_LENGTH, MIDDLE_UPPER);
   double longest = longest_range(kernel, facts, probed);
   if (longest > PROBED_LENGTH)
-    return TYPICAL_LENGTH + 1;
-  return ceil(longest / count_ranges(kernel, bearings, facts)) + 1;
+    return TYPICAL_LENGTH;
+  return ceil(longest / count_ranges(kernel, bearings, facts));
 }
 
 // ---- The whole analysis
@@ -252,11 +250,12 @@ static bool has_uneven_loop(const Kernel *kernel, const Fact *facts) {
   return false;
 }
 
-// With one middle point alone, a causal loop would seem half a tile longer or shorter than it is.
+// A loop whose length differs from point to point gets the mean of two guesses, as either alone is
+// half a tile off: one of each middle point, and one whose range just starts or just fills a tile.
 Fact *ir_analyse(const Kernel *kernel) {
   const Bearing *bearings = ir_find_bearings(kernel);
   double length = typical_length(kernel, bearings);
-  Fact *facts = analyse(kernel, bearings, length, MIDDLE_UPPER);
+  Fact *facts = analyse(kernel, bearings, length + 1, MIDDLE_UPPER);
   if (!has_uneven_loop(kernel, facts))
     return facts;
   const Fact *lower = analyse(kernel, bearings, length, MIDDLE_LOWER);

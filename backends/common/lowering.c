@@ -66,6 +66,13 @@ Ring *lowering_add_ring(Lowering *lowering, const Role *writer, const Role *read
   return ring;
 }
 
+int lowering_deepest_ring(const Lowering *lowering) {
+  int slots = 0;
+  for (int i = 0; i < lowering->rings.count; i++)
+    slots = larger(slots, lowering->rings.items[i]->slots);
+  return slots;
+}
+
 const Role *lowering_producer(const Lowering *lowering) {
   for (int i = 0; i < lowering->rings.count; i++)
     if (lowering->rings.items[i]->completion == COMPLETION_BYTE_COUNT)

@@ -58,8 +58,7 @@ typedef struct GridOrder {
 // How close the count of registers comes to what ptxas needs, by what it wants more for.
 typedef enum Closeness {
   CLOSENESS_ROUGH, // To move a load up, or to overlap multiply-adds with their reads.
-  CLOSENESS_FAIR,  // To interleave the chains of functions and reductions.
-  CLOSENESS_CLOSE, // For little: tensor cores are fed by asynchronous copies, and that is all.
+  CLOSENESS_CLOSE, // For little, if tensor cores are fed by asynchronous copies alone.
   CLOSENESS_EXACT, // For nothing, since asynchronous products fix the order of the work.
 } Closeness;
 
@@ -67,6 +66,7 @@ typedef struct Estimate {
   Closeness closeness;
   int registers, register_limit; // For a thread of the role that is worst off.
   bool may_spill;                // They come too near the limit for a rough count.
+  bool is_near_limit;            // They do not, but a spill of a word or two is not unknown.
   int shared_blocks;             // How many blocks an SM has the shared memory for.
   bool are_blocks_promised;      // ptxas is told to leave registers for `blocks_per_sm` blocks.
 } Estimate;
@@ -166,6 +166,9 @@ Role *lowering_add_role(Lowering *lowering, const char *name, int warps);
 // It has no buffers yet.
 Ring *lowering_add_ring(Lowering *lowering, const Role *writer, const Role *reader,
                         Completion completion, int slots);
+
+// The most slots that a ring has; 0 if there is none.
+int lowering_deepest_ring(const Lowering *lowering);
 
 // The role that issues the loads by TMA; null if there are none.
 const Role *lowering_producer(const Lowering *lowering);

@@ -219,31 +219,28 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
 
 // ---- How far the count can be trusted
 
-static Closeness closeness_at(const Op *op) {
-  if (op->code == OP_COPY && op_ring(op)->completion != COMPLETION_COPY_GROUPS)
-    return CLOSENESS_ROUGH;
-  if (op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction))
-    return CLOSENESS_ROUGH;
-  return op_is(op, FUNCTION) || op->code == OP_REDUCE ? CLOSENESS_FAIR : CLOSENESS_CLOSE;
+static bool takes_uncounted_registers(const Op *op) {
+  if (op->code == OP_COPY)
+    return op_ring(op)->completion != COMPLETION_COPY_GROUPS;
+  return op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction);
 }
 
 static Closeness closeness_of(const Lowering *lowering) {
   if (lowering_has(lowering, OP_DOT_START))
     return CLOSENESS_EXACT;
-  if (!lowering->rings.count)
-    return CLOSENESS_ROUGH;
-  Closeness closeness = CLOSENESS_CLOSE;
+  bool has_product = false;
   WALK_OPS(op, lowering->kernel->top) {
-    closeness = smaller(closeness, closeness_at(op));
+    if (takes_uncounted_registers(op))
+      return CLOSENESS_ROUGH;
+    has_product |= op_is(op, WHOLE_DOT);
   }
-  return closeness;
+  return has_product && lowering->rings.count ? CLOSENESS_CLOSE : CLOSENESS_ROUGH;
 }
 
 // The most that the count may come to without fear of a spill, as found with ptxas 12.9 and 13.5.
 static int safe_registers(Closeness closeness, int limit) {
   switch (closeness) {
   case CLOSENESS_ROUGH: return limit * 90 / 100;
-  case CLOSENESS_FAIR: return limit * 93 / 100;
   case CLOSENESS_CLOSE: return limit * 98 / 100;
   case CLOSENESS_EXACT: break;
   }
@@ -253,8 +250,8 @@ static int safe_registers(Closeness closeness, int limit) {
 // Left to itself, ptxas may take so many registers that an SM holds fewer blocks than were planned.
 // It is held to those only where the count can tell that it will not spill for it.
 static bool can_promise_blocks(const Lowering *lowering) {
-  return lowering->estimate.closeness != CLOSENESS_ROUGH && lowering->choices.is_aligned &&
-         !lowering_is_specialised(lowering) && lowering_has(lowering, OP_DOT);
+  return lowering->estimate.closeness == CLOSENESS_CLOSE && lowering->choices.is_aligned &&
+         !lowering_is_specialised(lowering);
 }
 
 // ---- Blocks on an SM
@@ -293,6 +290,8 @@ void fit_blocks(Lowering *lowering) {
   estimate->register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
   estimate->may_spill =
       estimate->registers > safe_registers(estimate->closeness, estimate->register_limit);
+  estimate->is_near_limit = estimate->closeness == CLOSENESS_CLOSE &&
+                            estimate->registers > estimate->register_limit * 93 / 100;
   estimate->shared_blocks = occupancy_by_shared(target, shared_bytes);
 }
 

@@ -15,9 +15,8 @@ static const double least_gain = 0.002;
 typedef struct AutoSearch {
   const KernelSource *source;
   const BackendOptions *options;
-  size_t work_limit;    // Of the climb's arena.
-  bool has_met_refusal; // The checker has refused some `auto`s.
-  bool minds_general;   // The general entry must fit too.
+  size_t work_limit;  // Of the climb's arena.
+  bool minds_general; // The general entry must fit too.
 } AutoSearch;
 
 static double cost_of_autos(Climb *climb, const int *autos) {
@@ -29,7 +28,6 @@ static double cost_of_autos(Climb *climb, const int *autos) {
   double cost = kernel ? search_cost(scratch, kernel, search->options, bound) : invalid_cost;
   if (kernel && search->minds_general && cost < bound)
     cost = fmax(cost, search_general_excess(scratch, kernel, search->options));
-  search->has_met_refusal |= !kernel;
   arena_close_scratch(climb->arena);
   climb->is_stopped = climb->arena->work > search->work_limit;
   return cost;
@@ -110,16 +108,25 @@ static void try_leaping(Climb *climb) {
     }
 }
 
-// Two `auto`s need only move together if the kernel ties them.
+// The kernel may tie two `auto`s, or the grid's size make either alone a step back.
 static void try_resizing_together(Climb *climb) {
-  const AutoSearch *search = climb->context;
-  for (Resize how = 0; how < RESIZE_COUNT && search->has_met_refusal; how++)
+  for (Resize how = 0; how < RESIZE_COUNT; how++)
     try_resizing_pairs(climb, how, how);
+}
+
+// A tile that is far longer than its tensor may gain nothing by being halved only once.
+static void try_quartering_one(Climb *climb) {
+  for (int i = 0; i < climb->dimensions; i++) {
+    int *autos = climb_copy_origin(climb);
+    autos[i] /= 4;
+    if (autos[i] >= 1)
+      climb_try(climb, autos);
+  }
 }
 
 static const int *climb_autos(Arena *arena, AutoSearch *search) {
   static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_trading, try_leaping,
-                                                  try_resizing_together};
+                                                  try_resizing_together, try_quartering_one};
   search->work_limit = arena->work + MOST_PLANNING_WORK;
   Climb climb = {.arena = arena,
                  .dimensions = search->source->auto_count,

@@ -23,11 +23,17 @@ static const double least_gain_of_stage = 0.005;
 // The model hopes that warpgroups fill each other's waits. With no overlap, all hangs on that.
 static const double no_overlap_factor = 1.04;
 
+// Near the limit of registers, the cursors of each slot raise the risk of a small spill.
+static const double risk_of_slot = 0.02;
+
 // It grows with the registers, so that a climb finds its way out.
-static double spill_factor(const Estimate *estimate) {
+static double spill_factor(const Lowering *lowering) {
+  const Estimate *estimate = &lowering->estimate;
+  if (!estimate->may_spill)
+    return estimate->is_near_limit ? 1 + risk_of_slot * lowering_deepest_ring(lowering) : 1;
   double excess = (double)estimate->registers / estimate->register_limit;
   double certainty = excess > 1 ? 4 : 1; // Past the limit it is no mere risk.
-  return estimate->may_spill ? 4 * certainty * pow(fmax(excess, 0.9), 4) : 1;
+  return 4 * certainty * pow(fmax(excess, 0.9), 4);
 }
 
 static bool fits_shared_memory(const Lowering *lowering) {
@@ -38,8 +44,7 @@ static double cost_of(const TimeModel *model, double factor) {
   const Lowering *lowering = model->lowering;
   if (!fits_shared_memory(lowering))
     return oversized_cost * lowering->entry.shared_bytes;
-  return fmin(launch_microseconds(model), most_microseconds) * spill_factor(&lowering->estimate) *
-         factor;
+  return fmin(launch_microseconds(model), most_microseconds) * spill_factor(lowering) * factor;
 }
 
 // ---- Other counts of stages
@@ -134,8 +139,7 @@ static Candidate describe(Lowering *lowering) {
                          .register_limit = estimate->register_limit,
                          .blocks = lowering->entry.blocks_per_sm,
                          .shared_blocks = estimate->shared_blocks,
-                         .repeats_products = repeats_products(lowering),
-                         .has_rings = lowering->rings.count > 0};
+                         .repeats_products = repeats_products(lowering)};
   candidate.shortages |= fits_shared_memory(lowering) ? 0 : SHORT_OF_MEMORY;
   candidate.shortages |= estimate->may_spill ? SHORT_OF_REGISTERS : 0;
   candidate.best_stages.count = lowering->choices.stages;

@@ -26,7 +26,6 @@ typedef struct Candidate {
   int registers, register_limit;
   int blocks, shared_blocks; // That an SM holds, and that its shared memory alone would.
   bool repeats_products;     // It has more warps than some product has work for.
-  bool has_rings;
 } Candidate;
 
 Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptions *options,

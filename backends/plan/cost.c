@@ -7,23 +7,26 @@
 
 #include <math.h>
 
-// Of the workers that share an SM: how many act as if they were in step.
+// The weights below are fitted to the simulator's clock, over many plans of many kernels.
+
+// Of the workers that share an SM, how many may be in step.
 static const double workers_in_step = 2;
-// Those whose jobs differ in length drift apart, and keep only so much of that.
-static const double uneven_share_in_step = 0.5;
+// For how much of the time those are: the teams of a block, blocks, and blocks of uneven length.
+static const double teams_in_step = 0.25, blocks_in_step = 0.8, uneven_blocks_in_step = 0.6;
 // Blocks with fewer warps than the SM has schedulers run side by side, and share only its memories.
 // So much of another such block's work costs nothing.
-static const double free_share_side_by_side = 0.5;
+static const double free_share_side_by_side = 0.25;
 
 // A fill meets other SMs' fills in L2, so it takes so many times as long as the port alone would.
-static const double crowded_transfer = 2;
+static const double crowded_transfer = 1.5;
 
 // Blocks that are in step end together, and their SM may take several of the last wave at once,
 // before the other SMs are free. It fills so much of its room, where there are enough for that.
 static const double last_wave_clumping = 0.5;
 
-// Where points differ in length, as under a causal mask: the longest over the typical one.
-static const double longest_point = 1.6;
+// Where points differ in length, as under a causal mask: how much of a typical one the longest
+// still has to run, once its wave is over.
+static const double overhang_of_longest = 0.2;
 
 // The power of an axis's extent by which finer points are credited, where sizes are open.
 static const double small_launch_weight = 0.02;
@@ -34,7 +37,7 @@ typedef struct Job {
   double in_phases; // Without its waits.
   double busy;      // If its phases all overlapped too.
   double abreast;   // How many workers it takes to give each scheduler a warp; at least 1.
-  bool is_uneven;   // Its length differs from worker to worker.
+  double in_step;   // The share of the time for which two of them are in step.
 } Job;
 
 // The clocks in which `count` workers each do the job once. Out of step, they hide the more of
@@ -46,8 +49,7 @@ static double shared_clocks(Job job, double count) {
   double queued = (count * count - unhindered * unhindered) * job.busy * job.busy;
   double out_of_step = fmax(sqrt(alone * alone + queued), count * job.busy);
   double in_step = fmax(alone + (count - unhindered) * job.in_phases, out_of_step);
-  double share = fmin(workers_in_step * unhindered / count, 1);
-  share *= job.is_uneven ? uneven_share_in_step : 1;
+  double share = job.in_step * fmin(workers_in_step * unhindered / count, 1);
   return out_of_step + share * (in_step - out_of_step);
 }
 
@@ -87,7 +89,8 @@ static double pace_of(const Stretch *stretch, const Demand *demand) {
   Job job = {.alone = stretch->alone,
              .in_phases = stretch->in_phases / teams,
              .busy = saturated_clocks(demand) / teams,
-             .abreast = 1};
+             .abreast = 1,
+             .in_step = teams_in_step};
   double pace = shared_clocks(job, teams);
   if (!stretch->is_loop)
     return pace;
@@ -150,7 +153,10 @@ static Point time_point(const TimeModel *model, double busy_sms) {
 // ---- The launch
 
 static bool has_uneven_points(const Lowering *lowering) {
-  return lowering->order.reversed != 0;
+  for (uint32_t axes = lowering->order.reversed; axes; axes ^= bits_lowest(axes))
+    if (lowering->typical.extents[bits_log2(bits_lowest(axes))] > 1)
+      return true;
+  return false;
 }
 
 // Whether the last wave is full is chance, unless the grid's size is fixed and its points alike.
@@ -174,7 +180,8 @@ static double wave_clocks(const TimeModel *model, const Point *point, double blo
              .in_phases = fmin(point->in_phases, point->clocks),
              .busy = saturated_clocks(&point->demand),
              .abreast = narrowness(model),
-             .is_uneven = has_uneven_points(model->lowering)};
+             .in_step =
+                 has_uneven_points(model->lowering) ? uneven_blocks_in_step : blocks_in_step};
   return shared_clocks(job, blocks);
 }
 
@@ -199,8 +206,10 @@ static double launch_clocks(const TimeModel *model, const Point *point) {
   double clocks = has_whole_waves(model->lowering) && waves > 1
                       ? clocks_of_whole_waves(model, blocks)
                       : waves * wave_clocks(model, point, blocks);
-  if (has_uneven_points(model->lowering))
-    clocks = overlap_of(clocks, longest_point * point->clocks + start_of_each(model, point));
+  if (has_uneven_points(model->lowering)) {
+    double longest = wave_clocks(model, point, blocks) + overhang_of_longest * point->clocks;
+    clocks = overlap_of(clocks, longest);
+  }
   return clocks + point->start - start_of_each(model, point);
 }
 

@@ -10,12 +10,12 @@
 #include <limits.h>
 #include <math.h>
 
-enum { ENOUGH_STAGES = 4, FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 96 };
+enum { ENOUGH_STAGES = 4, FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 170 };
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
 static const double least_gain_of_most_warps = 0.05;
 // What is further behind the best than these factors will not catch up.
-static const double most_gain_of_concession = 1.2, most_gain_of_warps = 1.4;
+static const double most_gain_of_concession = 1.6, most_gain_of_warps = 2;
 
 typedef struct Search {
   Arena *arena;
@@ -118,7 +118,7 @@ static bool has_registers_for(const Search *search, const Candidate *known, int 
   int limit = occupancy_register_limit(search->options->target, warps * WARP_SIZE, 1);
   double growth = known->repeats_products ? 1 : (double)known->choices.warps / warps;
   bool is_no_worse = limit >= known->register_limit * growth;
-  return is_no_worse || known->registers * growth < 1.15 * limit;
+  return is_no_worse || known->registers * growth < 1.4 * limit;
 }
 
 static void try_most_warps(Search *search) {
@@ -147,8 +147,7 @@ static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
   double next_hope = fewer.hope * (first->repeats_products ? fewer.hope / first->hope : 1);
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, next_hope);
-  bool may_pay_again = first->repeats_products || (search->is_thorough && !first->has_rings);
-  if (has_paid && may_pay_again && fewer.registers <= FEW_REGISTERS)
+  if (has_paid && fewer.registers <= FEW_REGISTERS)
     try_warps(search, FIRST_WARPS / 4);
 }
 

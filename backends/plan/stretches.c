@@ -58,8 +58,8 @@ static double phase_clocks(const Demand *demand) {
   const double *busy = demand->busy;
   double issue = busy[UNIT_ISSUE] / issue_share_in_step;
   double arithmetic = busiest_of(demand, UNIT_FLOAT, UNIT_SPECIAL);
-  double sm = sqrt(issue * issue + arithmetic * arithmetic + busy[UNIT_MATRIX] * busy[UNIT_MATRIX] +
-                   busy[UNIT_SHARED] * busy[UNIT_SHARED]);
+  double products = overlap_of(busy[UNIT_MATRIX], busy[UNIT_SHARED]);
+  double sm = sqrt(issue * issue + arithmetic * arithmetic + products * products);
   return overlap_of(sm, busiest_of(demand, UNIT_PORT, UNIT_DRAM));
 }
 
@@ -136,9 +136,9 @@ static void add_access(const Walk *walk, Pass *pass, const Op *access, double ch
   add_to_phase(pass, &traffic, chance);
 }
 
-// Reads of shared memory queue behind a copy, so about half of its time there is not hidden.
+// Reads of shared memory queue behind a copy, so about a quarter of its time there is not hidden.
 static void start_copy(Pass *pass, const Demand *demand, double chance) {
-  double clocks = chance * demand->busy[UNIT_SHARED] / 2;
+  double clocks = chance * demand->busy[UNIT_SHARED] / 4;
   pass->now += clocks / pass->stretch.teams;
   pass->stretch.in_phases += clocks;
 }

@@ -102,8 +102,6 @@ const char *short_spelling(Arena *arena, const char *spelling);
 const Op *buffer_source(const Lowering *lowering, const Buffer *buffer);
 
 // The most slots that a ring has; 0 if there is no ring.
-int deepest_ring(const Lowering *lowering);
-
 // As `--copy` spells it.
 const char *ring_method(const Ring *ring);
 

@@ -122,13 +122,6 @@ static json_t *warps_record(Arena *arena, const Lowering *lowering) {
   return record;
 }
 
-int deepest_ring(const Lowering *lowering) {
-  int slots = 0;
-  for (int i = 0; i < lowering->rings.count; i++)
-    slots = larger(slots, lowering->rings.items[i]->slots);
-  return slots;
-}
-
 void describe_plan(Arena *arena, const Column *column) {
   const Lowering *lowering = column->lowering;
   const Entry *entry = &lowering->entry;
@@ -139,7 +132,7 @@ void describe_plan(Arena *arena, const Column *column) {
   document_set(arena, record, "products", "O", list_products(arena, lowering));
   set_accesses(arena, record, lowering);
   document_set(arena, record, "warps", "O", warps_record(arena, lowering));
-  document_set_nonzero(arena, record, "stages", deepest_ring(lowering));
+  document_set_nonzero(arena, record, "stages", lowering_deepest_ring(lowering));
   document_set(arena, record, "cluster", "i", larger(entry->cluster, 1));
   document_set(arena, record, "persistent", "b", entry->is_persistent);
   document_set(arena, record, "shared_bytes", "i", entry->shared_bytes);

@@ -157,12 +157,12 @@ static void add_remarks(Reasons *reasons, const Column *column) {
 
 static const char *drawback(Arena *arena, const Lowering *own, const Lowering *other) {
   const Estimate *before = &own->estimate, *after = &other->estimate;
-  int stages = deepest_ring(other), blocks = other->entry.blocks_per_sm;
+  int stages = lowering_deepest_ring(other), blocks = other->entry.blocks_per_sm;
   if (after->may_spill &&
       after->registers - after->register_limit > before->registers - before->register_limit)
     return arena_format(arena, "that risks spills, at about %d registers of %d", after->registers,
                         after->register_limit);
-  if (stages < deepest_ring(own))
+  if (stages < lowering_deepest_ring(own))
     return arena_format(arena, "the stages would fall to %d", stages);
   if (blocks < own->entry.blocks_per_sm)
     return arena_format(arena, "the blocks on an SM would fall to about %d", blocks);
