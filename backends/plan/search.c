@@ -10,7 +10,13 @@
 #include <limits.h>
 #include <math.h>
 
-enum { ENOUGH_STAGES = 4, FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16, FEW_REGISTERS = 170 };
+enum {
+  ENOUGH_STAGES = 4,
+  FIRST_STAGES = 3,
+  FIRST_WARPS = 8,
+  MOST_WARPS = 16,
+  MOST_REGISTERS_TO_DOUBLE = 170
+};
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
 static const double least_gain_of_most_warps = 0.05;
@@ -139,15 +145,13 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
   return 2 * limit > candidate->register_limit + 4 * REGISTER_GRANULARITY;
 }
 
-// Halves the warps, and again if that has paid and has left them little to hold. That is worth
-// trying if a product is too small to give each of the first warps a part, when the second halving
-// may gain as much as the first; or if nothing is streamed: the many small blocks of a stream crowd
-// each other out of the caches, which the model cannot see.
+// Halves the warps, and again if that has paid and has left them room. If a product is too small to
+// give each of the first warps a part, the second halving may gain as much as the first.
 static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
   double next_hope = fewer.hope * (first->repeats_products ? fewer.hope / first->hope : 1);
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, next_hope);
-  if (has_paid && fewer.registers <= FEW_REGISTERS)
+  if (has_paid && fewer.registers <= MOST_REGISTERS_TO_DOUBLE)
     try_warps(search, FIRST_WARPS / 4);
 }
 

@@ -101,7 +101,6 @@ const char *short_spelling(Arena *arena, const char *spelling);
 // The access that fills a ring's buffer.
 const Op *buffer_source(const Lowering *lowering, const Buffer *buffer);
 
-// The most slots that a ring has; 0 if there is no ring.
 // As `--copy` spells it.
 const char *ring_method(const Ring *ring);
 
