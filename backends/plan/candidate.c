@@ -129,6 +129,14 @@ static bool repeats_products(const Lowering *lowering) {
   return false;
 }
 
+static bool only_streams(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op_product(op))
+      return false;
+  }
+  return lowering->rings.count > 0;
+}
+
 static Candidate describe(Lowering *lowering) {
   const Estimate *estimate = &lowering->estimate;
   TimeModel model = model_time(lowering);
@@ -142,7 +150,8 @@ static Candidate describe(Lowering *lowering) {
                          .register_limit = estimate->register_limit,
                          .blocks = lowering->entry.blocks_per_sm,
                          .shared_blocks = estimate->shared_blocks,
-                         .repeats_products = repeats_products(lowering)};
+                         .repeats_products = repeats_products(lowering),
+                         .only_streams = only_streams(lowering)};
   candidate.shortages |= fits_shared_memory(lowering) ? 0 : SHORT_OF_MEMORY;
   candidate.shortages |= estimate->may_spill ? SHORT_OF_REGISTERS : 0;
   candidate.best_stages.count = lowering->choices.stages;

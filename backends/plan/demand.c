@@ -19,6 +19,7 @@ enum { LINE_BYTES = 128 }; // L1 looks up one line in a clock.
 void demand_add(Demand *sum, const Demand *part, double times) {
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
     sum->busy[unit] += times * part->busy[unit];
+  sum->multiply_adds += times * part->multiply_adds;
 }
 
 // ---- Shared memory
@@ -123,6 +124,7 @@ static void add_product(Counter *counter, const Op *dot) {
     add_issue(counter, count / counter->warps);
     clocks = fmax(clocks, count * chip->operand_cycles / chip->schedulers);
     counter->demand.busy[UNIT_FLOAT] += clocks;
+    counter->demand.multiply_adds += clocks;
     counter->demand.latency = chip->latency.shared + steps * chip->latency.arithmetic;
   } else if (op_is(dot, STARTED_DOT)) {
     double count = multiplies / per_instruction;

@@ -146,12 +146,14 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
 }
 
 // Halves the warps, and again if that has paid and has left them room. If a product is too small to
-// give each of the first warps a part, the second halving may gain as much as the first.
+// give each of the first warps a part, the second halving may gain as much as the first. A stream
+// is not halved again: its many small blocks would crowd each other out of the caches, which the
+// model cannot see.
 static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
   double next_hope = fewer.hope * (first->repeats_products ? fewer.hope / first->hope : 1);
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, next_hope);
-  if (has_paid && fewer.registers <= MOST_REGISTERS_TO_DOUBLE)
+  if (has_paid && !first->only_streams && fewer.registers <= MOST_REGISTERS_TO_DOUBLE)
     try_warps(search, FIRST_WARPS / 4);
 }
 

@@ -54,11 +54,14 @@ double saturated_clocks(const Demand *demand) {
 // ---- Phases
 
 // Warps that are in step want the same unit at the same time, and leave the others idle meanwhile.
+// A product's multiply-adds do not stall on each other, so they count as a tensor core's work
+// would.
 static double phase_clocks(const Demand *demand) {
   const double *busy = demand->busy;
-  double issue = busy[UNIT_ISSUE] / issue_share_in_step;
-  double arithmetic = busiest_of(demand, UNIT_FLOAT, UNIT_SPECIAL);
-  double products = overlap_of(busy[UNIT_MATRIX], busy[UNIT_SHARED]);
+  double issue = fmax(busy[UNIT_ISSUE] - demand->multiply_adds, 0) / issue_share_in_step;
+  double arithmetic =
+      fmax(busy[UNIT_FLOAT] - demand->multiply_adds, busiest_of(demand, UNIT_LOGIC, UNIT_SPECIAL));
+  double products = overlap_of(busy[UNIT_MATRIX] + demand->multiply_adds, busy[UNIT_SHARED]);
   double sm = sqrt(issue * issue + arithmetic * arithmetic + products * products);
   return overlap_of(sm, busiest_of(demand, UNIT_PORT, UNIT_DRAM));
 }
@@ -69,6 +72,7 @@ static double team_clocks(const Walk *walk, const Pass *pass, const Demand *dema
   double narrowness = fmax((double)walk->chip->schedulers / pass->stretch.role->warps, 1);
   for (Unit unit = UNIT_ISSUE; unit <= UNIT_MATRIX; unit++)
     own.busy[unit] *= narrowness;
+  own.multiply_adds *= narrowness;
   return phase_clocks(&own) / pass->stretch.teams;
 }
 
