@@ -58,6 +58,7 @@ typedef struct GridOrder {
 // How close the count of registers comes to what ptxas needs, by what it wants more for.
 typedef enum Closeness {
   CLOSENESS_ROUGH, // To move a load up, or to overlap multiply-adds with their reads.
+  CLOSENESS_FAIR,  // To interleave functions and reductions, beside the bounds of open dimensions.
   CLOSENESS_CLOSE, // For little, if tensor cores are fed by asynchronous copies alone.
   CLOSENESS_EXACT, // For nothing, since asynchronous products fix the order of the work.
 } Closeness;

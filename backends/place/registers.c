@@ -228,19 +228,24 @@ static bool takes_uncounted_registers(const Op *op) {
 static Closeness closeness_of(const Lowering *lowering) {
   if (lowering_has(lowering, OP_DOT_START))
     return CLOSENESS_EXACT;
-  bool has_product = false;
+  bool has_product = false, has_chains = false;
   WALK_OPS(op, lowering->kernel->top) {
     if (takes_uncounted_registers(op))
       return CLOSENESS_ROUGH;
     has_product |= op_is(op, WHOLE_DOT);
+    has_chains |= op_is(op, FUNCTION) || op->code == OP_REDUCE;
   }
-  return has_product && lowering->rings.count ? CLOSENESS_CLOSE : CLOSENESS_ROUGH;
+  if (!has_product || !lowering->rings.count)
+    return CLOSENESS_ROUGH;
+  return has_chains && lowering_has(lowering, OP_DIMENSION) ? CLOSENESS_FAIR : CLOSENESS_CLOSE;
 }
 
 // The most that the count may come to without fear of a spill, as found with ptxas 12.9 and 13.5.
-static int safe_registers(Closeness closeness, int limit) {
-  switch (closeness) {
+// Near it, a loop of one slot computes its addresses anew, so the count is then too high.
+static int safe_registers(const Lowering *lowering, int limit) {
+  switch (lowering->estimate.closeness) {
   case CLOSENESS_ROUGH: return limit * 90 / 100;
+  case CLOSENESS_FAIR: return limit * (lowering_deepest_ring(lowering) > 1 ? 92 : 95) / 100;
   case CLOSENESS_CLOSE: return limit * 98 / 100;
   case CLOSENESS_EXACT: break;
   }
@@ -250,8 +255,8 @@ static int safe_registers(Closeness closeness, int limit) {
 // Left to itself, ptxas may take so many registers that an SM holds fewer blocks than were planned.
 // It is held to those only where the count can tell that it will not spill for it.
 static bool can_promise_blocks(const Lowering *lowering) {
-  return lowering->estimate.closeness == CLOSENESS_CLOSE && lowering->choices.is_aligned &&
-         !lowering_is_specialised(lowering);
+  return lowering->estimate.closeness != CLOSENESS_ROUGH && lowering->choices.is_aligned &&
+         !lowering_is_specialised(lowering) && !lowering_has(lowering, OP_DOT_START);
 }
 
 // ---- Blocks on an SM
@@ -288,8 +293,7 @@ void fit_blocks(Lowering *lowering) {
   Estimate *estimate = &lowering->estimate;
   estimate->registers = neediest->registers_needed;
   estimate->register_limit = donor ? neediest->registers : registers_at_entry(lowering, 1);
-  estimate->may_spill =
-      estimate->registers > safe_registers(estimate->closeness, estimate->register_limit);
+  estimate->may_spill = estimate->registers > safe_registers(lowering, estimate->register_limit);
   estimate->is_near_limit = estimate->closeness == CLOSENESS_CLOSE &&
                             estimate->registers > estimate->register_limit * 93 / 100;
   estimate->shared_blocks = occupancy_by_shared(target, shared_bytes);
@@ -297,11 +301,11 @@ void fit_blocks(Lowering *lowering) {
 
 void budget_registers(Lowering *lowering) {
   const Roles *roles = &lowering->roles;
+  lowering->estimate.closeness = closeness_of(lowering);
+  lowering->estimate.are_blocks_promised = can_promise_blocks(lowering);
   for (int i = 0; i < roles->count; i++)
     lowering->entry.threads += role_threads(roles->items[i]);
   for (int i = 0; i < roles->count; i++)
     roles->items[i]->registers_needed = registers_needed(lowering, roles->items[i]);
-  lowering->estimate.closeness = closeness_of(lowering);
-  lowering->estimate.are_blocks_promised = can_promise_blocks(lowering);
   fit_blocks(lowering);
 }

@@ -114,19 +114,21 @@ static void try_resizing_together(Climb *climb) {
     try_resizing_pairs(climb, how, how);
 }
 
-// A tile that is far longer than its tensor may gain nothing by being halved only once.
-static void try_quartering_one(Climb *climb) {
-  for (int i = 0; i < climb->dimensions; i++) {
-    int *autos = climb_copy_origin(climb);
-    autos[i] /= 4;
-    if (autos[i] >= 1)
-      climb_try(climb, autos);
-  }
+// The size between may be worse than both: half of a tile that is far longer than its tensor, or
+// one that has lost a stage and not yet made up for it.
+static void try_resizing_one_twice(Climb *climb) {
+  for (int i = 0; i < climb->dimensions; i++)
+    for (Resize how = 0; how < RESIZE_COUNT; how++) {
+      int *autos = climb_copy_origin(climb);
+      resize(&autos[i], how);
+      if (resize(&autos[i], how))
+        climb_try(climb, autos);
+    }
 }
 
 static const int *climb_autos(Arena *arena, AutoSearch *search) {
   static Neighbourhood *const neighbourhoods[] = {try_resizing_one, try_trading, try_leaping,
-                                                  try_resizing_together, try_quartering_one};
+                                                  try_resizing_together, try_resizing_one_twice};
   search->work_limit = arena->work + MOST_PLANNING_WORK;
   Climb climb = {.arena = arena,
                  .dimensions = search->source->auto_count,

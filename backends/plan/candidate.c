@@ -23,7 +23,8 @@ static const double least_gain_of_stage = 0.005;
 // The model hopes that warpgroups fill each other's waits. With no overlap, all hangs on that.
 static const double no_overlap_factor = 1.04;
 
-// Candidates are weighed before their loops are peeled, and one with a single slot never will be.
+// Candidates are weighed before their loops are peeled. That takes the checks off asynchronous
+// copies, but not if they have a single slot.
 static const double one_slot_factor = 1.05;
 // Near the limit of registers, the cursors of each slot raise the risk of a small spill.
 static const double risk_of_slot = 0.02;
@@ -46,7 +47,9 @@ static double cost_of(const TimeModel *model, double factor) {
   const Lowering *lowering = model->lowering;
   if (!fits_shared_memory(lowering))
     return oversized_cost * lowering->entry.shared_bytes;
-  factor *= lowering_deepest_ring(lowering) == 1 ? one_slot_factor : 1;
+  factor *= lowering->choices.copy != COPY_SYNC && lowering_deepest_ring(lowering) == 1
+                ? one_slot_factor
+                : 1;
   return fmin(launch_microseconds(model), most_microseconds) * spill_factor(lowering) * factor;
 }
 

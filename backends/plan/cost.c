@@ -248,9 +248,13 @@ static double credit_for_small_launches(const Lowering *lowering) {
   return credit;
 }
 
-// Such a launch may also give an SM only one block, which should then use all its schedulers.
-static double charge_for_few_warps(const TimeModel *model) {
-  return model->lowering->typical.is_grid_fixed ? 1 : pow(narrowness(model), small_launch_weight);
+// Such a launch may also give an SM only one block, which then has no other to fill its waits.
+static double charge_for_lone_blocks(const TimeModel *model, const Point *point) {
+  if (model->lowering->typical.is_grid_fixed)
+    return 1;
+  double blocks = fmin(model->lowering->entry.blocks_per_sm, model->points_per_sm);
+  double slowdown = blocks * wave_clocks(model, point, 1) / wave_clocks(model, point, blocks);
+  return pow(slowdown, small_launch_weight);
 }
 
 double launch_microseconds(const TimeModel *model) {
@@ -258,5 +262,6 @@ double launch_microseconds(const TimeModel *model) {
   double clocks = launch_clocks(model, &point);
   double microseconds =
       model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);
-  return microseconds * charge_for_few_warps(model) / credit_for_small_launches(model->lowering);
+  return microseconds * charge_for_lone_blocks(model, &point) /
+         credit_for_small_launches(model->lowering);
 }
