@@ -8,7 +8,11 @@
 #include "backends/llvm/window.h"
 #include "backends/llvm/words.h"
 
-enum { MOST_UNROLLED_PIECES = 16, ROLLED_PIECES = 8 };
+enum {
+  MOST_UNROLLED_PIECES = 16,
+  ROLLED_PIECES = 8,
+  MOST_KEPT_ADDRESSES = 8, // With more pieces, each one's address is found from the one before.
+};
 
 static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref *values) {
   const Parameter *tensor = lowering_tensor(emitter->lowering, op);
@@ -56,9 +60,17 @@ void emit_async_pieces(Emitter *emitter, const Window *window, const SharedTile 
                        const Holder *holder, int width) {
   Ref is_owner = emit_is_owner(emitter, holder);
   int bytes = width * window->bytes;
-  for (int i = 0; i < layout_size(&holder->layout); i += width) {
+  bool walks_down = layout_size(&holder->layout) / width > MOST_KEPT_ADDRESSES;
+  Window moved = *window;
+  for (int i = 0, row = 0; i < layout_size(&holder->layout); i += width) {
     Coordinate at = layout_coordinate(&holder->layout, i);
-    PieceAddress piece = address_piece(emitter, window, at);
+    if (walks_down && coordinate_row(at) != row) {
+      // Frozen, or LLVM would still keep each row's address in registers of its own.
+      moved.address = LLVMBuildFreeze(emitter->builder, moved.address, "");
+      window_move_down(emitter, &moved, coordinate_row(at) - row);
+      row = coordinate_row(at);
+    }
+    PieceAddress piece = address_piece(emitter, &moved, walks_down ? at & ALL_COLUMNS : at);
     SharedAddress to = shared_address(emitter, tile, holder, at);
     // LLVM would turn a select on a conjunction into a chain of selects.
     Ref length = !piece.is_in_range ? emit_int(emitter, bytes)

@@ -18,21 +18,23 @@ static bool are_registers_scarce(const Estimate *estimate) {
 
 // Whether its iterations are so few, or so long, that computing addresses in each costs little: it
 // is the head or tail of a steady state, holds another loop, or stands still for each of its fills.
-static bool gains_little_by_keeping(const Op *loop) {
-  if (loop->loop.trips == 0)
-    return true;
+static bool is_better_renewed(const Op *loop) {
+  bool fetches_fragments = false;
   WALK_OPS(op, loop_body(loop)) {
     if (op->code == OP_FOR || (op->code == OP_COPY && op_ring(op)->slots == 1))
       return true;
+    fetches_fragments |= op->code == OP_FETCH;
   }
-  return false;
+  // Fragments that are fetched ahead leave a tail no room for that, unless the addresses would
+  // otherwise be kept all through an outer loop.
+  return loop->loop.trips == 0 && (!fetches_fragments || loop_around(loop->block));
 }
 
 void renew_addresses_in(Emitter *emitter, const Block *block) {
   const Op *owner = block->owner;
   bool is_plain_loop = owner && owner->code == OP_FOR && owner->loop.kind == LOOP_PLAIN;
   if (is_plain_loop && are_registers_scarce(&emitter->lowering->estimate) &&
-      gains_little_by_keeping(owner))
+      is_better_renewed(owner))
     renew_thread_number(emitter);
 }
 

@@ -174,14 +174,20 @@ static double start_of_each(const TimeModel *model, const Point *point) {
   return model->lowering->entry.is_persistent ? 0 : point->start;
 }
 
+// Whether blocks of one length drift apart is chance, which a plan for all sizes does not count on.
+static double share_in_step(const Lowering *lowering) {
+  if (has_uneven_points(lowering))
+    return uneven_blocks_in_step;
+  return lowering->typical.is_grid_fixed ? blocks_in_step : 1;
+}
+
 // In which so many blocks of an SM each do one point.
 static double wave_clocks(const TimeModel *model, const Point *point, double blocks) {
   Job job = {.alone = point->clocks + start_of_each(model, point),
              .in_phases = fmin(point->in_phases, point->clocks),
              .busy = saturated_clocks(&point->demand),
              .abreast = narrowness(model),
-             .in_step =
-                 has_uneven_points(model->lowering) ? uneven_blocks_in_step : blocks_in_step};
+             .in_step = share_in_step(model->lowering)};
   return shared_clocks(job, blocks);
 }
 
