@@ -151,6 +151,11 @@ class Shapes(FolderTest):
 
 @unittest.skipUnless(PTXAS, NO_PTXAS)
 class Spills(FolderTest):
+    def assert_no_spills(self, words, target):
+        with self.subTest(words, target=target):
+            report = assemble(tilec(f"compile {words} --target {target}").stdout, target)
+            self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)
+
     def test_nothing_spills_from_maxwell_to_hopper(self):
         known = subprocess.check_output([PTXAS, "--help"], text=True)
         names = [row["name"] for row in json.loads(tilec("targets --format json").stdout)]
@@ -162,16 +167,26 @@ class Spills(FolderTest):
         for source in ("attention", "attention_backward"):
             runs += [(f"{source} -D CAUSAL=true", target) for target in BACK_ENDS]
         for source, target in runs:
-            with self.subTest(source, target=target):
-                report = assemble(tilec(f"compile {source} --target {target}").stdout, target)
-                self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)
+            self.assert_no_spills(source, target)
 
     def test_a_residual_is_added_without_spills(self):
         for target in ("sm_80", "sm_90a"):
-            with self.subTest(target=target):
-                words = f"{ROOT}/tests/files/kernels/residual.tile --assume-aligned"
-                report = assemble(tilec(f"compile {words} --target {target}").stdout, target)
-                self.assertEqual(set(re.findall(r"(\d+) bytes spill", report)), {"0"}, report)
+            source = f"{ROOT}/tests/files/kernels/residual.tile"
+            self.assert_no_spills(f"{source} --assume-aligned", target)
+
+    def test_addresses_are_not_kept_through_a_loop_that_has_no_room_for_them(self):
+        ragged = f"{ROOT}/tools/bench/user_kernels/ragged.tile -D BM=128 -D BN=256 -D BK=64"
+        one_stage = "attention_backward -D BM=128 -D BN=64 --stages 1"
+        for words in (ragged, one_stage, "linear -D ACT=2"):
+            self.assert_no_spills(f"{words} --warps 8 --assume-aligned", "sm_80")
+
+    def test_ptxas_leaves_registers_for_the_blocks_that_were_planned(self):
+        words = f"{ROOT}/tools/bench/user_kernels/fp8_block.tile -D BM=16 --warps 8 --stages 2"
+        ptx = tilec(f"compile {words} --target sm_80 --assume-aligned").stdout
+        self.assertIn(".minnctapersm 2", ptx)
+        report = assemble(ptx, "sm_80")
+        self.assertLessEqual(int(re.findall(r"Used (\d+) registers", report)[-1]), 128)
+        self.assertIn(" 0 bytes spill stores", report)
 
 
 class Assembly(FolderTest):

@@ -1,5 +1,6 @@
 """What the planner chooses where one plan is clearly the best."""
 
+import json
 import re
 import unittest
 
@@ -35,6 +36,14 @@ class Sizes(unittest.TestCase):
         self.assertLessEqual(chosen["BM"], 64)
         self.assertLessEqual(chosen["BN"], 64)
 
+    def test_two_sizes_grow_together_where_either_alone_is_worse(self):
+        chosen = plan("matmul --target sm_80 -D M=1024 -D N=1024 -D K=1024")
+        self.assertEqual((chosen["BM"], chosen["BN"]), (128, 128))
+
+    def test_a_tile_shrinks_past_a_size_that_is_no_better(self):
+        chosen = plan(f"{W4A16} --kernel w4a16 --target sm_90a -D M=1 -D N=14336 -D K=4096")
+        self.assertLessEqual(chosen["BM"], 4)
+
     def test_rows_counted_in_memory_get_tiles_to_suit_their_tensor(self):
         for target in ("sm_80", "sm_90a"):
             self.assertGreaterEqual(plan(f"{RAGGED} --target {target}")["BM"], 128)
@@ -51,15 +60,29 @@ class Warps(unittest.TestCase):
     def test_a_thin_product_takes_two_warps_where_four_would_read_the_same_rows(self):
         self.assertEqual(plan(f"{W4A16} --kernel w4a16 -D M=16 --target sm_80")["warps"], 2)
 
-    def test_open_sizes_keep_a_warp_for_each_scheduler_in_a_near_tie(self):
-        self.assertGreaterEqual(plan("decode --target sm_80")["warps"], 4)
+    def test_open_sizes_suit_a_launch_of_one_block_for_an_sm_too(self):
+        words = "bench decode --target sm_80 --device sim --format json B=1 H=32 G=8 P=64 U=64"
+        words += " lengths=4096..4097"
+
+        def seconds(flags=""):
+            return json.loads(tilec(f"{words} {flags}").stdout)["seconds"]
+
+        self.assertLess(seconds(), seconds("-D KEYS=32 --warps 4"))
+
+    def test_one_wide_block_wins_a_near_tie_with_two_that_need_each_other(self):
+        self.assertEqual(plan("attention -D D=64 -D CAUSAL=true --target sm_90a")["warps"], 8)
 
 
 class Registers(unittest.TestCase):
-    def test_a_loop_stays_whole_before_an_epilogue_that_takes_all_the_registers(self):
-        words = "compile linear --target sm_80 --assume-aligned --explain"
-        self.assertIn("steady state is not split off", tilec(f"{words} -D ACT=2").stderr)
+    def test_a_loop_is_split_before_an_epilogue_that_takes_all_the_registers(self):
+        words = "compile linear --target sm_80 --assume-aligned --explain -D ACT=2"
         self.assertIn("steady state is split off", tilec(words).stderr)
+
+    def test_fixed_sizes_let_attention_come_nearer_the_limit(self):
+        words = "attention -D CAUSAL=true --target sm_80"
+        self.assertEqual(plan(words)["warps"], 8)
+        chosen = plan(f"{words} -D B=4 -D H=16 -D G=16 -D S=4096 -D L=4096")
+        self.assertEqual((chosen["BM"], chosen["warps"]), (128, 4))
 
     def test_a_plain_product_of_fixed_length_stays_whole(self):
         words = "compile matmul --target sm_80 --assume-aligned --explain -D K=4096"
