@@ -55,12 +55,12 @@ typedef struct GridOrder {
   uint32_t reversed; // The axes that some loop's end depends on.
 } GridOrder;
 
-// How close the count of registers comes to what ptxas needs, by what it wants more for.
+// How close the count of registers comes to what ptxas needs.
 typedef enum Closeness {
-  CLOSENESS_ROUGH, // To move a load up, or to overlap multiply-adds with their reads.
-  CLOSENESS_FAIR,  // To interleave functions and reductions, beside the bounds of open dimensions.
-  CLOSENESS_CLOSE, // For little, if tensor cores are fed by asynchronous copies alone.
-  CLOSENESS_EXACT, // For nothing, since asynchronous products fix the order of the work.
+  CLOSENESS_ROUGH, // It has no tensor cores or no ring, or copies of a kind that hold registers.
+  CLOSENESS_FAIR,  // Functions or reductions stand beside the bounds checks of open dimensions.
+  CLOSENESS_CLOSE, // Any other whose threads hand factors from a ring to tensor cores.
+  CLOSENESS_EXACT, // Asynchronous products fix the order of the work.
 } Closeness;
 
 typedef struct Estimate {

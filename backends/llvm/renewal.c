@@ -16,6 +16,12 @@ static bool are_registers_scarce(const Estimate *estimate) {
   return estimate->registers > estimate->register_limit * 4 / 5;
 }
 
+// peel.c credits the steady state with all the trips. Any other loop is guessed to have at least
+// one.
+static bool is_head_or_tail(const Op *loop) {
+  return loop->loop.trips == 0;
+}
+
 // Whether its iterations are so few, or so long, that computing addresses in each costs little: it
 // is the head or tail of a steady state, holds another loop, or stands still for each of its fills.
 static bool is_better_renewed(const Op *loop) {
@@ -25,9 +31,9 @@ static bool is_better_renewed(const Op *loop) {
       return true;
     fetches_fragments |= op->code == OP_FETCH;
   }
-  // Fragments that are fetched ahead leave a tail no room for that, unless the addresses would
-  // otherwise be kept all through an outer loop.
-  return loop->loop.trips == 0 && (!fetches_fragments || loop_around(loop->block));
+  // A tail whose registers hold fragments has none for the new computation. It is still better
+  // than to keep the addresses all through an outer loop.
+  return is_head_or_tail(loop) && (!fetches_fragments || loop_around(loop->block));
 }
 
 void renew_addresses_in(Emitter *emitter, const Block *block) {

@@ -132,6 +132,14 @@ static bool repeats_products(const Lowering *lowering) {
   return false;
 }
 
+static bool loads_tiles(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code == OP_LOAD && op_result(op)->type.rows > 1 && op_result(op)->type.columns > 1)
+      return true;
+  }
+  return lowering->choices.copy == COPY_SYNC;
+}
+
 static bool only_streams(const Lowering *lowering) {
   WALK_OPS(op, lowering->kernel->top) {
     if (op_product(op))
@@ -154,6 +162,7 @@ static Candidate describe(Lowering *lowering) {
                          .blocks = lowering->entry.blocks_per_sm,
                          .shared_blocks = estimate->shared_blocks,
                          .repeats_products = repeats_products(lowering),
+                         .loads_tiles = loads_tiles(lowering),
                          .only_streams = only_streams(lowering)};
   candidate.shortages |= fits_shared_memory(lowering) ? 0 : SHORT_OF_MEMORY;
   candidate.shortages |= estimate->may_spill ? SHORT_OF_REGISTERS : 0;

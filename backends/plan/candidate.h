@@ -26,6 +26,7 @@ typedef struct Candidate {
   int registers, register_limit;
   int blocks, shared_blocks; // That an SM holds, and that its shared memory alone would.
   bool repeats_products;     // It has more warps than some product has work for.
+  bool loads_tiles;          // Into registers, where ptxas may move many loads up at once.
   bool only_streams;         // It has rings, and no product.
 } Candidate;
 

@@ -33,11 +33,11 @@ static const double small_launch_weight = 0.02;
 
 // The clocks of one worker, a team or a block, over a job.
 typedef struct Job {
-  double alone;     // With the SM to itself.
-  double in_phases; // Without its waits.
-  double busy;      // If its phases all overlapped too.
-  double abreast;   // How many workers it takes to give each scheduler a warp; at least 1.
-  double in_step;   // The share of the time for which two of them are in step.
+  double alone;      // With the SM to itself.
+  double in_phases;  // Without its waits.
+  double busy;       // If its phases all overlapped too.
+  double narrowness; // How many workers it takes to give each scheduler a warp; at least 1.
+  double in_step;    // The share of the time for which two of them are in step.
 } Job;
 
 // The clocks in which `count` workers each do the job once. Out of step, they hide the more of
@@ -45,7 +45,7 @@ typedef struct Job {
 // they want the same units at the same time, and wait at the same time.
 static double shared_clocks(Job job, double count) {
   double alone = fmax(job.alone, job.busy);
-  double unhindered = fmin(count, 1 + free_share_side_by_side * (job.abreast - 1));
+  double unhindered = fmin(count, 1 + free_share_side_by_side * (job.narrowness - 1));
   double queued = (count * count - unhindered * unhindered) * job.busy * job.busy;
   double out_of_step = fmax(sqrt(alone * alone + queued), count * job.busy);
   double in_step = fmax(alone + (count - unhindered) * job.in_phases, out_of_step);
@@ -89,7 +89,7 @@ static double pace_of(const Stretch *stretch, const Demand *demand) {
   Job job = {.alone = stretch->alone,
              .in_phases = stretch->in_phases / teams,
              .busy = saturated_clocks(demand) / teams,
-             .abreast = 1,
+             .narrowness = 1,
              .in_step = teams_in_step};
   double pace = shared_clocks(job, teams);
   if (!stretch->is_loop)
@@ -186,7 +186,7 @@ static double wave_clocks(const TimeModel *model, const Point *point, double blo
   Job job = {.alone = point->clocks + start_of_each(model, point),
              .in_phases = fmin(point->in_phases, point->clocks),
              .busy = saturated_clocks(&point->demand),
-             .abreast = narrowness(model),
+             .narrowness = narrowness(model),
              .in_step = share_in_step(model->lowering)};
   return shared_clocks(job, blocks);
 }
@@ -254,13 +254,14 @@ static double credit_for_small_launches(const Lowering *lowering) {
   return credit;
 }
 
-// Such a launch may also give an SM only one block, which then has no other to fill its waits.
+// Such a launch may also give an SM only one block, which then has no other to fill its waits,
+// and should use all the schedulers.
 static double charge_for_lone_blocks(const TimeModel *model, const Point *point) {
   if (model->lowering->typical.is_grid_fixed)
     return 1;
   double blocks = fmin(model->lowering->entry.blocks_per_sm, model->points_per_sm);
   double slowdown = blocks * wave_clocks(model, point, 1) / wave_clocks(model, point, blocks);
-  return pow(slowdown, small_launch_weight);
+  return pow(slowdown * narrowness(model), small_launch_weight);
 }
 
 double launch_microseconds(const TimeModel *model) {

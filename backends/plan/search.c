@@ -10,13 +10,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum {
-  ENOUGH_STAGES = 4,
-  FIRST_STAGES = 3,
-  FIRST_WARPS = 8,
-  MOST_WARPS = 16,
-  MOST_REGISTERS_TO_DOUBLE = 170
-};
+enum { ENOUGH_STAGES = 4, FIRST_STAGES = 3, FIRST_WARPS = 8, MOST_WARPS = 16 };
 
 // The model is too rough to leave the usual counts of warps for a smaller gain.
 static const double least_gain_of_most_warps = 0.05;
@@ -145,6 +139,13 @@ static bool leaves_registers_idle(const Search *search, const Candidate *candida
   return 2 * limit > candidate->register_limit + 4 * REGISTER_GRANULARITY;
 }
 
+// Its tiles take twice the registers then, and its addresses and indices no more. But loads of
+// whole tiles may take far more than they are counted for.
+static bool has_room_for_half_the_warps(const Candidate *candidate) {
+  enum { MOST_REGISTERS = 170, MOST_BESIDE_LOADS = 88 };
+  return candidate->registers <= (candidate->loads_tiles ? MOST_BESIDE_LOADS : MOST_REGISTERS);
+}
+
 // Halves the warps, and again if that has paid and has left them room. If a product is too small to
 // give each of the first warps a part, the second halving may gain as much as the first. A stream
 // is not halved again: its many small blocks would crowd each other out of the caches, which the
@@ -153,7 +154,7 @@ static void try_fewer_warps(Search *search, const Candidate *first) {
   Candidate fewer = try_warps(search, FIRST_WARPS / 2);
   double next_hope = fewer.hope * (first->repeats_products ? fewer.hope / first->hope : 1);
   bool has_paid = fewer.hope < first->hope && !is_far_behind(search, next_hope);
-  if (has_paid && !first->only_streams && fewer.registers <= MOST_REGISTERS_TO_DOUBLE)
+  if (has_paid && !first->only_streams && has_room_for_half_the_warps(&fewer))
     try_warps(search, FIRST_WARPS / 4);
 }
 

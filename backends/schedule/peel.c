@@ -63,6 +63,10 @@ static bool always_holds(const Steady *steady) {
          value_is_number(formulas->never_wraps, 1);
 }
 
+static int half_of_registers(const Lowering *lowering) {
+  return lowering->platform.target->registers_per_thread / 2;
+}
+
 // Whether the threads hand its factors to tensor cores as they are, and wait.
 static bool only_feeds_tensor_cores(const Op *dot) {
   const MatrixInstruction *row = op_product(dot)->instruction;
@@ -89,7 +93,7 @@ static bool keeps_its_checks(const Lowering *lowering, const Op *loop) {
     if (carried->layout && element_info[carried->type.element].bytes >= 4)
       sums += layout_size(carried->layout);
   }
-  return sums > lowering->platform.target->registers_per_thread / 2;
+  return sums > half_of_registers(lowering);
 }
 
 static void peel(Lowering *lowering, Op *loop) {
@@ -165,6 +169,21 @@ static bool is_worth_peeling(const Op *loop) {
   return has_product;
 }
 
+// A function or a load of a tile that fills half of the registers takes all the rest. If the
+// threads' own products come to it from a second loop, ptxas spills, which costs more than the
+// checks.
+static bool crowds_epilogue(const Lowering *lowering, const Op *loop) {
+  if (lowering_has(lowering, OP_DOT_START))
+    return false;
+  for (const Op *op = loop->next; op; op = op->next) {
+    const Layout *layout =
+        op_is(op, FUNCTION) || op->code == OP_LOAD ? op_result(op)->layout : NULL;
+    if (layout && layout_size(layout) > half_of_registers(lowering))
+      return true;
+  }
+  return false;
+}
+
 static void peel_in(Lowering *lowering, Block *block) {
   FOR_EACH_OP(op, block) {
     FOR_EACH_REGION (region, op) {
@@ -175,6 +194,8 @@ static void peel_in(Lowering *lowering, Block *block) {
       continue;
     if (has_ring(op, has_one_slot))
       decline(lowering, op, SUBJECT_PEEL, REASON_ONE_SLOT);
+    else if (crowds_epilogue(lowering, op))
+      decline(lowering, op, SUBJECT_PEEL, REASON_NO_REGISTERS);
     else
       peel(lowering, op);
   }

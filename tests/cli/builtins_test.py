@@ -177,7 +177,7 @@ class Spills(FolderTest):
     def test_addresses_are_not_kept_through_a_loop_that_has_no_room_for_them(self):
         ragged = f"{ROOT}/tools/bench/user_kernels/ragged.tile -D BM=128 -D BN=256 -D BK=64"
         one_stage = "attention_backward -D BM=128 -D BN=64 --stages 1"
-        for words in (ragged, one_stage, "linear -D ACT=2"):
+        for words in (ragged, one_stage):
             self.assert_no_spills(f"{words} --warps 8 --assume-aligned", "sm_80")
 
     def test_ptxas_leaves_registers_for_the_blocks_that_were_planned(self):

@@ -1,6 +1,5 @@
 """What the planner chooses where one plan is clearly the best."""
 
-import json
 import re
 import unittest
 
@@ -60,22 +59,23 @@ class Warps(unittest.TestCase):
     def test_a_thin_product_takes_two_warps_where_four_would_read_the_same_rows(self):
         self.assertEqual(plan(f"{W4A16} --kernel w4a16 -D M=16 --target sm_80")["warps"], 2)
 
-    def test_open_sizes_suit_a_launch_of_one_block_for_an_sm_too(self):
-        words = "bench decode --target sm_80 --device sim --format json B=1 H=32 G=8 P=64 U=64"
-        words += " lengths=4096..4097"
+    def test_open_sizes_keep_a_warp_for_each_scheduler_in_a_near_tie(self):
+        self.assertGreaterEqual(plan("decode --target sm_80")["warps"], 4)
 
-        def seconds(flags=""):
-            return json.loads(tilec(f"{words} {flags}").stdout)["seconds"]
-
-        self.assertLess(seconds(), seconds("-D KEYS=32 --warps 4"))
+    def test_warps_that_load_whole_tiles_are_not_left_with_twice_as_much(self):
+        residual = ROOT / "tests/files/kernels/residual.tile"
+        sizes = "-D BM=64 -D BN=64 -D BK=64 -D M=1024 -D N=1024 -D K=1024 --target sm_80"
+        self.assertEqual(plan(f"matmul {sizes}")["warps"], 2)
+        self.assertGreaterEqual(plan(f"{residual} {sizes}")["warps"], 4)
 
     def test_one_wide_block_wins_a_near_tie_with_two_that_need_each_other(self):
         self.assertEqual(plan("attention -D D=64 -D CAUSAL=true --target sm_90a")["warps"], 8)
 
 
 class Registers(unittest.TestCase):
-    def test_a_loop_is_split_before_an_epilogue_that_takes_all_the_registers(self):
-        words = "compile linear --target sm_80 --assume-aligned --explain -D ACT=2"
+    def test_a_loop_stays_whole_before_an_epilogue_that_takes_all_the_registers(self):
+        words = "compile linear --target sm_80 --assume-aligned --explain"
+        self.assertIn("steady state is not split off", tilec(f"{words} -D ACT=2").stderr)
         self.assertIn("steady state is split off", tilec(words).stderr)
 
     def test_fixed_sizes_let_attention_come_nearer_the_limit(self):
