@@ -30,6 +30,8 @@ static const double overhang_of_longest = 0.2;
 
 // The power of an axis's extent by which finer points are credited, where sizes are open.
 static const double small_launch_weight = 0.02;
+// Likewise the power of how much slower a block is alone, by which a plan is charged.
+static const double lone_block_weight = 0.05;
 
 // The clocks of one worker, a team or a block, over a job.
 typedef struct Job {
@@ -164,11 +166,6 @@ static bool has_whole_waves(const Lowering *lowering) {
   return lowering->typical.is_grid_fixed && !has_uneven_points(lowering);
 }
 
-// How many blocks it takes to give each of an SM's schedulers a warp; at least 1.
-static double narrowness(const TimeModel *model) {
-  return fmax((double)model->card->chip->schedulers / model->lowering->choices.warps, 1);
-}
-
 // A persistent block starts only once.
 static double start_of_each(const TimeModel *model, const Point *point) {
   return model->lowering->entry.is_persistent ? 0 : point->start;
@@ -186,7 +183,7 @@ static double wave_clocks(const TimeModel *model, const Point *point, double blo
   Job job = {.alone = point->clocks + start_of_each(model, point),
              .in_phases = fmin(point->in_phases, point->clocks),
              .busy = saturated_clocks(&point->demand),
-             .narrowness = narrowness(model),
+             .narrowness = narrowness_of(model->card->chip, model->lowering->choices.warps),
              .in_step = share_in_step(model->lowering)};
   return shared_clocks(job, blocks);
 }
@@ -254,14 +251,14 @@ static double credit_for_small_launches(const Lowering *lowering) {
   return credit;
 }
 
-// Such a launch may also give an SM only one block, which then has no other to fill its waits,
-// and should use all the schedulers.
+// Such a launch may also give an SM only one block, which then has no other to fill its waits.
 static double charge_for_lone_blocks(const TimeModel *model, const Point *point) {
   if (model->lowering->typical.is_grid_fixed)
     return 1;
   double blocks = fmin(model->lowering->entry.blocks_per_sm, model->points_per_sm);
-  double slowdown = blocks * wave_clocks(model, point, 1) / wave_clocks(model, point, blocks);
-  return pow(slowdown * narrowness(model), small_launch_weight);
+  Point lone = time_point(model, 1);
+  double slowdown = blocks * wave_clocks(model, &lone, 1) / wave_clocks(model, point, blocks);
+  return pow(slowdown, lone_block_weight);
 }
 
 double launch_microseconds(const TimeModel *model) {

@@ -35,6 +35,10 @@ typedef struct Pass {
   bool has_started_products;
 } Pass;
 
+double narrowness_of(const Chip *chip, int warps) {
+  return fmax((double)chip->schedulers / warps, 1);
+}
+
 double overlap_of(double a, double b) {
   return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
@@ -69,7 +73,7 @@ static double phase_clocks(const Demand *demand) {
 // A role with fewer warps than the SM has schedulers leaves the others' cores idle.
 static double team_clocks(const Walk *walk, const Pass *pass, const Demand *demand) {
   Demand own = *demand;
-  double narrowness = fmax((double)walk->chip->schedulers / pass->stretch.role->warps, 1);
+  double narrowness = narrowness_of(walk->chip, pass->stretch.role->warps);
   for (Unit unit = UNIT_ISSUE; unit <= UNIT_MATRIX; unit++)
     own.busy[unit] *= narrowness;
   own.multiply_adds *= narrowness;

@@ -35,6 +35,9 @@ Stretches find_stretches(const Lowering *lowering, double busy_sms);
 // The clocks that a demand takes if enough warps, out of step, keep every unit supplied.
 double saturated_clocks(const Demand *demand);
 
+// How many groups of so many warps it takes to give each scheduler one; at least 1.
+double narrowness_of(const Chip *chip, int warps);
+
 // A little over the longer of two times that overlap, the more so the closer they are.
 double overlap_of(double a, double b);
 

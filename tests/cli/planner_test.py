@@ -1,5 +1,6 @@
 """What the planner chooses where one plan is clearly the best."""
 
+import json
 import re
 import unittest
 
@@ -59,8 +60,15 @@ class Warps(unittest.TestCase):
     def test_a_thin_product_takes_two_warps_where_four_would_read_the_same_rows(self):
         self.assertEqual(plan(f"{W4A16} --kernel w4a16 -D M=16 --target sm_80")["warps"], 2)
 
-    def test_open_sizes_keep_a_warp_for_each_scheduler_in_a_near_tie(self):
-        self.assertGreaterEqual(plan("decode --target sm_80")["warps"], 4)
+    def test_open_sizes_suit_a_launch_of_one_block_for_an_sm_too(self):
+        def seconds(words):
+            sizes = "B=1 H=32 G=8 P=64 U=64 lengths=4096..4097"
+            report = tilec(f"bench decode {words} {sizes} --device sim --format json").stdout
+            return json.loads(report)["seconds"]
+
+        for target, near_tie in (("sm_80", "-D KEYS=32 --warps 4"), ("sm_90a", "--warps 2")):
+            words = f"--target {target}"
+            self.assertLess(seconds(words), seconds(f"{words} {near_tie}"))
 
     def test_warps_that_load_whole_tiles_are_not_left_with_twice_as_much(self):
         residual = ROOT / "tests/files/kernels/residual.tile"
