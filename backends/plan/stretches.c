@@ -16,6 +16,9 @@ enum { MOST_PENDING = 8 }; // Of the asynchronous products that are told apart.
 // only this share of what their schedulers could.
 static const double issue_share_in_step = 0.5;
 
+// With no second warp on its scheduler, each short stall of a warp holds up its multiply-adds.
+static const double lone_warp_stalls = 0.15;
+
 typedef struct Walk {
   const Lowering *lowering;
   const Chip *chip;
@@ -77,7 +80,9 @@ static double team_clocks(const Walk *walk, const Pass *pass, const Demand *dema
   for (Unit unit = UNIT_ISSUE; unit <= UNIT_MATRIX; unit++)
     own.busy[unit] *= narrowness;
   own.multiply_adds *= narrowness;
-  return phase_clocks(&own) / pass->stretch.teams;
+  bool is_lone = pass->stretch.role->warps <= walk->chip->schedulers;
+  double stalls = is_lone ? lone_warp_stalls * own.multiply_adds : 0;
+  return (phase_clocks(&own) + stalls) / pass->stretch.teams;
 }
 
 static void end_phase(const Walk *walk, Pass *pass) {
