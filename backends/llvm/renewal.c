@@ -7,8 +7,10 @@
 #include "backends/llvm/assembly.h"
 
 // Threads that a producer serves have few addresses, and the producer may have no lanes to shuffle.
+// Without tensor cores, a shuffle might make the kernel need a later PTX, and so a newer driver.
 static void renew_thread_number(Emitter *emitter) {
-  if (!lowering_is_specialised(emitter->lowering) && can_use(emitter, PTX_SHUFFLE_XOR))
+  const Lowering *lowering = emitter->lowering;
+  if (!lowering_is_specialised(lowering) && lowering->estimate.closeness != CLOSENESS_ROUGH)
     emitter->thread = emit_shuffle(emitter, PTX_SHUFFLE_XOR, emitter->thread, 0);
 }
 
