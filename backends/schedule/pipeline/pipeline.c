@@ -19,16 +19,22 @@ static Contents contents_of(const Block *block) {
   return contents;
 }
 
-// Whether a product or a ring, perhaps in a branch, would stand idle while a load is awaited. An
-// outer loop's iterations are too long for that to matter.
-static bool suffers_from_latency(Block *body) {
+// Then each loaded element feeds many operations, as in a product.
+static bool spreads_load(const Op *op) {
+  return op->code == OP_BROADCAST && value_is(op_operand(op, 0), OP_LOAD) &&
+         type_is_tile(op_operand(op, 0)->type);
+}
+
+// An outer loop's iterations are too long for the latency of a load to matter. A loop that only
+// streams is left alone if its plan has given up rings for its loads, to make room for more blocks.
+static bool suffers_from_latency(const Lowering *lowering, Block *body) {
   bool has_work = false;
   WALK_OPS(op, body) {
     if (op->code == OP_FOR)
       return false;
-    has_work |= op_product(op) || op_ring(op);
+    has_work |= op_product(op) || op_ring(op) || spreads_load(op);
   }
-  return has_work;
+  return has_work || lowering->choices.sides == SIDES_ALL;
 }
 
 static bool has_late_node(const Graph *graph) {
@@ -52,8 +58,8 @@ static void schedule_block(Lowering *lowering, Block *block) {
   bool is_loop = owner && owner == loop_around(block);
   Contents contents = contents_of(block);
   bool may_overlap = contents.has_async_product && lowering_uses(lowering, SCHEDULE_OVERLAP);
-  bool may_prefetch =
-      is_loop && contents.has_load && lowering->choices.stages > 1 && suffers_from_latency(block);
+  bool may_prefetch = is_loop && contents.has_load && lowering->choices.stages > 1 &&
+                      suffers_from_latency(lowering, block);
   const Op *last_step = is_loop ? split_into_steps(lowering, owner) : NULL;
   if (!may_overlap && !may_prefetch && !last_step && !contents.has_ring_ahead)
     return;
