@@ -10,7 +10,7 @@
 enum { LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
 
 static const double invalid_cost = 1e200; // Of `auto`s that the checker refuses.
-static const double least_gain = 0.003;
+static const double least_gain = 0.002;
 
 typedef struct AutoSearch {
   const KernelSource *source;

@@ -12,7 +12,7 @@
 // Of the workers that share an SM, how many may be in step.
 static const double workers_in_step = 2;
 // For how much of the time those are: the teams of a block, blocks, and blocks of uneven length.
-static const double teams_in_step = 0.25, blocks_in_step = 0.8, uneven_blocks_in_step = 0.6;
+static const double teams_in_step = 0.25, blocks_in_step = 0.795, uneven_blocks_in_step = 0.6;
 // Blocks with fewer warps than the SM has schedulers run side by side, and share only its memories.
 // So much of another such block's work costs nothing.
 static const double free_share_side_by_side = 0.25;
