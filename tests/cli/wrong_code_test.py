@@ -224,7 +224,8 @@ class WrongCode(WrongCodeTest):
 
     def test_given_values_are_used(self):
         self.assertCaught(
-            tiled("Y = tanh(X - 1000.0) * where(WRONG, tanh(1000.0 - X), 1.0)"), "x=999..1001"
+            tiled("Y = tanh(X - 1000.0) * where(WRONG, tanh(1000.0 - X), 1.0)"),
+            "x=999..1001 --warps=4",
         )
 
 

@@ -40,10 +40,12 @@ class Dependence(unittest.TestCase):
                     self.assertEqual(entry.count(SIGNAL), 1)
                     before = entry.partition(SIGNAL)[0]
                     self.assertIn("griddepcontrol.wait", before)
-                    self.assertRegex(before, r"ld\.global|mma")
+                    self.assertRegex(before, r"ld\.global|cp\.async\.c|mma")
                     # Blocks may be laid out in any order, so follow the branches.
                     if "%nctaid" not in entry:
-                        self.assertNotRegex(reachable(entry), r"ld\.global|mma\b|mma_async")
+                        self.assertNotRegex(
+                            reachable(entry), r"ld\.global|cp\.async\.c|mma\b|mma_async"
+                        )
 
     @unittest.skipIf(IS_REAL, "it needs a GPU of two SMs")
     def test_a_persistent_block_signals_at_its_last_point_alone(self):
