@@ -27,13 +27,17 @@ void text_append(Text *text, const char *string) {
 
 void text_format(Text *text, const char *format, ...) {
   va_list arguments;
+  text_reserve(text, 0);
+  size_t room = text->capacity - text->length;
   va_start(arguments, format);
-  size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+  size_t length = (size_t)vsnprintf(text->bytes + text->length, room, format, arguments);
   va_end(arguments);
-  text_reserve(text, length);
-  va_start(arguments, format);
-  vsnprintf(text->bytes + text->length, length + 1, format, arguments);
-  va_end(arguments);
+  if (length >= room) {
+    text_reserve(text, length);
+    va_start(arguments, format);
+    vsnprintf(text->bytes + text->length, length + 1, format, arguments);
+    va_end(arguments);
+  }
   text->length += length;
 }
 

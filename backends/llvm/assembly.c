@@ -118,6 +118,11 @@ static const char *constraint_of(const Emitter *emitter, LLVMTypeRef type) {
   return "l"; // An integer or an address of 64 bits.
 }
 
+static void append_constraint(Text *text, const Emitter *emitter, LLVMTypeRef type) {
+  text_append(text, constraint_of(emitter, type));
+  text_append(text, ",");
+}
+
 static LLVMTypeRef result_type(const Assembly *assembly, int index) {
   if (assembly->result_types)
     return assembly->result_types[index];
@@ -127,11 +132,12 @@ static LLVMTypeRef result_type(const Assembly *assembly, int index) {
 static Text constraints_of(const Assembly *assembly) {
   const Emitter *emitter = assembly->emitter;
   Text text = {.arena = emitter->arena};
-  for (int i = 0; i < assembly->result_count; i++)
-    text_format(&text, "=%s%s,", assembly->writes_before_reading ? "&" : "",
-                constraint_of(emitter, result_type(assembly, i)));
+  for (int i = 0; i < assembly->result_count; i++) {
+    text_append(&text, assembly->writes_before_reading ? "=&" : "=");
+    append_constraint(&text, emitter, result_type(assembly, i));
+  }
   for (int i = 0; i < assembly->inputs.count; i++)
-    text_format(&text, "%s,", constraint_of(emitter, LLVMTypeOf(assembly->inputs.items[i])));
+    append_constraint(&text, emitter, LLVMTypeOf(assembly->inputs.items[i]));
   for (int i = 0; assembly->initial && i < assembly->result_count; i++)
     text_format(&text, "%d,", i);
   if (text.length)

@@ -13,11 +13,14 @@ const char *llvm_version(void) {
   return LLVM_VERSION_STRING;
 }
 
-// Some passes take quadratic time. CodeGenPrepare has a linear way, meant for huge functions; the
-// other two gain us nothing, but only LLVM 22 can turn them off.
+// CodeGenPrepare takes quadratic time, but has a linear way, meant for huge functions. The passes
+// that are named gain us nothing: the first two are quadratic too, and the rest look for memory
+// accesses and calls that the emitter never writes. Only LLVM 22 can turn them off.
 void llvm_configure(void) {
-  static const char *const arguments[] = {"tilec", "-cgpp-huge-func=0",
-                                          "-opt-disable=slsr,nary-reassociate"};
+  static const char *const arguments[] = {
+      "tilec", "-cgpp-huge-func=0",
+      ("-opt-disable=slsr,nary-reassociate,sroa,separate-const-offset-from-gep,"
+       "load-store-vectorizer,mergeicmps,expand-memcmp,partially-inline-libcalls")};
   LLVMParseCommandLineOptions(COUNT_OF(arguments) - (LLVM_VERSION_MAJOR == 19), arguments, NULL);
 }
 
