@@ -132,7 +132,6 @@ char *arena_format(Arena *arena, const char *format, ...) {
 }
 
 void *arena_double(Arena *arena, const void *items, int count, int *capacity, size_t item_size) {
-
   *capacity = count ? 2 * count : 4;
   void *larger = arena_allocate(arena, (size_t)*capacity * item_size);
   return items ? memcpy(larger, items, (size_t)count * item_size) : larger;

@@ -67,7 +67,7 @@ typedef struct Estimate {
   Closeness closeness;
   int registers, register_limit; // For a thread of the role that is worst off.
   bool may_spill;                // They come too near the limit for a rough count.
-  bool is_near_limit;            // They do not, but a spill of a word or two is not unknown.
+  bool is_near_limit;            // Short of that, they are near enough to risk a word or two.
   int shared_blocks;             // How many blocks an SM has the shared memory for.
   bool are_blocks_promised;      // ptxas is told to leave registers for `blocks_per_sm` blocks.
 } Estimate;

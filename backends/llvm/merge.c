@@ -59,12 +59,19 @@ static Result *find_result(Run *run, Ref value) {
   return NULL;
 }
 
-// Not one that changes registers in place, which has a number among its constraints; nor a comment,
-// a barrier or their like, which have none.
-static bool can_join(Ref instruction) {
+static bool is_comment(Ref call) {
+  size_t length = 0;
+  return !strncmp(LLVMGetInlineAsmAsmString(called_assembly(call), &length), "//", 2);
+}
+
+// Not one that changes registers in place, which has a number among its constraints; nor a barrier
+// or its like, which has none. A comment can only stand within a run.
+static bool can_join(const Run *run, Ref instruction) {
   Ref assembly = called_assembly(instruction);
   if (!assembly || only_gives_value(instruction) || result_count(instruction) > MOST_RESULTS)
     return false;
+  if (is_comment(instruction))
+    return run->count > 0;
   size_t length = 0;
   const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
   return length > 0 && strcspn(constraints, "0123456789") == length;
@@ -209,6 +216,8 @@ static void join(Run *run) {
 }
 
 static void end_run(Run *run) {
+  while (run->count && is_comment(run->pieces[run->count - 1].call))
+    run->count--;
   if (run->passed_on)
     join(run);
   run->count = run->passed_on = 0;
@@ -218,7 +227,7 @@ static void follow(Run *run, Ref instruction) {
   Result *result = LLVMIsAExtractValueInst(instruction) ? find_result(run, instruction) : NULL;
   if (result) {
     result->value = instruction;
-  } else if (can_join(instruction)) {
+  } else if (can_join(run, instruction)) {
     bool is_of_other_line =
         run->count && LLVMGetDebugLocLine(instruction) != LLVMGetDebugLocLine(run->pieces[0].call);
     if (run->count == MOST_PIECES || is_of_other_line)
