@@ -43,10 +43,32 @@ void emit_ramp(Emitter *emitter, const Op *op) {
   }
 }
 
+// Only a multiplication just before the sum is fused with it, so that its factors live no longer.
+static bool sums_products(const Op *reduce) {
+  const Value *tile = op_operand(reduce, 0);
+  return reduce->reduction.combine == OP_ADD && tile->type.element == ELEMENT_F32 &&
+         value_is(tile, OP_MULTIPLY) && tile->use_count == 1 && tile->op == reduce->previous;
+}
+
+// One chain of multiply-adds. LLVM drops the products that it leaves unused.
+static Ref add_products(Emitter *emitter, const Value *products, Coordinate at, Coordinate bits) {
+  const Ref *left = registers_of(emitter, op_operand(products->op, 0));
+  const Ref *right = registers_of(emitter, op_operand(products->op, 1));
+  Ref sum = registers_of(emitter, products)[layout_register(products->layout, at)];
+  for (uint32_t term = 1; term < 1U << bits_count(bits); term++) {
+    int i = layout_register(products->layout, at | bits_spread(term, bits));
+    sum = emit_multiply_add(emitter, left[i], right[i], sum);
+  }
+  return sum;
+}
+
 // Combines pairwise, which keeps both the chain of dependences and the rounding error short.
 static Ref reduce_registers(Emitter *emitter, const Op *op, Element working, Coordinate at,
                             Coordinate bits) {
+  enum { LONGEST_CHAIN = 4 };
   const Value *tile = op_operand(op, 0);
+  if (1 << bits_count(bits) <= LONGEST_CHAIN && sums_products(op))
+    return add_products(emitter, tile, at, bits);
   if (!bits)
     return emit_cast(emitter, registers_of(emitter, tile)[layout_register(tile->layout, at)],
                      tile->type.element, working);
