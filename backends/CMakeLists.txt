@@ -135,6 +135,7 @@ add_library(tilec_backends STATIC
   schedule/ramps.c
   schedule/releases.c
   schedule/rescales.c
+  schedule/reverse.c
   schedule/rings.c
   schedule/roles.c
   schedule/sides.c

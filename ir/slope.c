@@ -1,5 +1,9 @@
 #include "ir/slope.h"
 
+#include "support/linear.h"
+
+#include <stdlib.h>
+
 enum { MOST_OPS_VISITED = 256, LARGEST_STEP = 1 << 20, MOST_OPERANDS = 3 };
 
 static const Slope unknown = {.is_known = false};
@@ -54,4 +58,9 @@ static Slope find_slope(const Op *loop, const Value *value, int *visited) {
 Slope loop_slope(const Op *loop, const Value *value) {
   int visited = 0;
   return value->type.element == ELEMENT_I32 ? find_slope(loop, value, &visited) : unknown;
+}
+
+bool loop_moves_clear(const Op *loop, const Op *access, int axis) {
+  return abs(loop_slope(loop, slice_start(access, axis)).step) >=
+         larger(access->slice.extents[axis], 1);
 }

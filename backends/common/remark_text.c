@@ -70,6 +70,7 @@ const char *reason_text(Arena *arena, Reason reason) {
     return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
+  case REASON_ORDER_MATTERS: return "its result may depend on the order of its iterations";
   case REASON_CROWDS_PLAN:
     return "together they need more registers or shared memory than this plan can spare";
   }
@@ -144,6 +145,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_PREFETCH: return "this load is awaited in its own iteration";
   case SUBJECT_CONVERTER: return "the consumers convert this factor between barriers";
   case SUBJECT_NARROW: return "this `if` stays round the loop's body";
+  case SUBJECT_REVERSE: return "this loop is not run backward";
   case SUBJECT_PEEL: return "this loop's steady state is not split off";
   case SUBJECT_MASK: return "this mask stays in every iteration";
   case SUBJECT_RESCALE: return "this multiplication is never skipped";
@@ -243,6 +245,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_UNROLL:
     return arena_format(arena, "loop: %d iterations run as one, since each converts little",
                         subject->depth);
+  case SUBJECT_REVERSE: return "loop: run backward, to start with the tiles that are still cached";
   case SUBJECT_PEEL:
     return "loop: its steady state is split off, free of masks and of the bounds checks that "
            "change";

@@ -78,8 +78,10 @@ static const Pass passes[] = {
      .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_ORDERED_FACTORS},
     {"unroll", unroll_thin_loops,
      .needs = HAS_ORDERED_FACTORS | HAS_NORMAL_LOOPS, .gives = HAS_UNROLLED_LOOPS},
+    {"reverse", reverse_second_passes,
+     .needs = HAS_UNROLLED_LOOPS | HAS_NO_REPEATS, .gives = HAS_LOOP_DIRECTIONS},
     {"facts", find_facts_in_order,
-     .needs = HAS_UNROLLED_LOOPS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
+     .needs = HAS_LOOP_DIRECTIONS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
 
     // Select instructions.
     {"products", select_products,

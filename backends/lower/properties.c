@@ -163,6 +163,7 @@ static const PropertyInfo property_info[] = {
     {HAS_FUSED_SUMS, "dots and multiplications are fused with their sums", NULL, NULL},
     {HAS_ORDERED_FACTORS, "each dot's factors are on the sides that suit them", NULL, NULL},
     {HAS_UNROLLED_LOOPS, "loops that convert little are unrolled", NULL, NULL},
+    {HAS_LOOP_DIRECTIONS, "second passes over a tensor run backward", NULL, NULL},
     {HAS_FACTS, "the scalars' facts are known", NULL, NULL},
     {HAS_PRODUCTS, "each dot has its instruction", .holds_for = has_product},
     {HAS_DENSE_TILES, "no `expand` is left", .holds_for = is_not_expansion},

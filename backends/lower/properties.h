@@ -51,6 +51,7 @@ enum {
   HAS_ENTRY = UINT64_C(1) << 36,
   HAS_BARRIER_IDS = UINT64_C(1) << 37,
   HAS_CURSORS = UINT64_C(1) << 38,
+  HAS_LOOP_DIRECTIONS = UINT64_C(1) << 39,
 };
 
 // The meaning of the set's first property, as in "each dot has its instruction".

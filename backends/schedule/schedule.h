@@ -5,6 +5,7 @@
 
 #include "backends/common/lowering.h"
 
+void reverse_second_passes(Lowering *lowering);
 void choose_grid_order(Lowering *lowering);
 void form_rings(Lowering *lowering);
 void add_converter(Lowering *lowering);

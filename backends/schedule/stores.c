@@ -10,12 +10,9 @@ enum { MOST_BOX_ROWS = 32 };
 
 // Whether each iteration stores clear of the ones before.
 static bool moves_clear(const Op *loop, const Op *store) {
-  for (int axis = 0; axis < store->slice.rank; axis++) {
-    const Value *start = slice_start(store, axis);
-    Slope slope = loop_slope(loop, start);
-    if (slope.is_known && larger(slope.step, -slope.step) >= larger(store->slice.extents[axis], 1))
+  for (int axis = 0; axis < store->slice.rank; axis++)
+    if (loop_moves_clear(loop, store, axis))
       return true;
-  }
   return false;
 }
 

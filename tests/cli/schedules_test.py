@@ -14,6 +14,7 @@ MATMUL = "matmul -D BM=128 -D BN=64 -D BK=32 --warps 8 --assume-aligned"
 TURNED = "matmul -D T=tf32 -D BM=256 -D BN=128 -D BK=32 --warps 8 --assume-aligned"
 ATTENTION = "attention -D D=32 -D BM=128 -D BN=32 --warps 8 --assume-aligned"
 SCALED = f"{ROOT}/tools/bench/user_kernels/fp8_block.tile -D BM=128 --assume-aligned"
+SOFTMAX = f"{ROOT}/examples/softmax.tile --assume-aligned"
 MATRICES, HEADS = "M=500 N=136 K=200", "B=1 H=2 G=1 S=250 L=200"
 # The switch, where to try it, its remark, and what only it puts in the PTX.
 SCHEDULES = [
@@ -31,10 +32,13 @@ SCHEDULES = [
     ("--without rescale", ATTENTION, "sm_90a", "factors are 1", "unless every factor is 1"),
     ("--without sides", SCALED, "sm_90a", "runs ahead through shared", "cp.async.mbarrier"),
     ("--without totals", ATTENTION, "sm_80", "shares of this sum", None),
+    ("--without reverse", SOFTMAX, "sm_80", "run backward", None),
 ]
 
 
 def sizes_of(source):
+    if source == SOFTMAX:
+        return "M=6 N=904"
     return MATRICES if source.startswith(("matmul", SCALED)) else HEADS
 
 

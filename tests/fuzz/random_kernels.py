@@ -28,6 +28,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from generate_kernel import Generator, generate
+from generate_passes import PassesGenerator
 from generate_pipelines import PipelineGenerator
 from generate_slices import FAVOURITES
 from kernel_text import Kernel, smaller_kernels
@@ -51,7 +52,7 @@ REFUSAL = re.compile(
 # registers. Any other warning of verify's says that it could not judge a result.
 HARMLESS = re.compile(rf"{UNREACHED.pattern}|no case wrote anything|so it may spill")
 SCHEDULES = """persistent order tma-store overlap ping-pong fragments peel fold rescale totals
-converter sides""".split()
+converter sides swap unroll reverse""".split()
 # A kernel's time grows with its weight, the elements of all its tiles, so most are light.
 WEIGHTS = [1 << 12] * 40 + [1 << 14] * 30 + [1 << 15] * 20 + [1 << 16] * 9 + [1 << 20]
 PIPELINE_WEIGHT = 1 << 16  # A loop of several products needs this much more.
@@ -90,8 +91,11 @@ def random_case(seed: int, arguments: argparse.Namespace) -> Case:
     chooser = random.Random(seed)
     weight = chooser.choice(WEIGHTS) * arguments.weight
     kind = Generator
-    if random.Random(f"kind {seed}").random() < arguments.pipelines:
+    roll = random.Random(f"kind {seed}").random()
+    if roll < arguments.pipelines:
         kind, weight = PipelineGenerator, weight + PIPELINE_WEIGHT * arguments.weight
+    elif roll > 1 - arguments.passes:
+        kind = PassesGenerator
     kernel = generate(kind, seed, arguments.type or FAVOURITES, arguments.sparsity, weight)
     target = chooser.choice(arguments.target or USUAL_TARGETS)
     families, methods = TARGETS[target]
@@ -227,6 +231,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sparsity", type=float, default=0.12, help="the share that use `expand`")
     parser.add_argument(
         "--pipelines", type=float, default=0.3, help="the share that are a loop of products"
+    )
+    parser.add_argument(
+        "--passes", type=float, default=0.05, help="the share that walk rows several times"
     )
     parser.add_argument("--tilec", default=str(TILEC))
     parser.add_argument("--ptxas", default=PTXAS or shutil.which("ptxas"), help="empty for none")
