@@ -1,6 +1,8 @@
 // Gathers the text and the operands of inline assembly, and makes a call of LLVM's of them.
 #include "backends/llvm/assembly.h"
 
+#include "backends/llvm/lines.h"
+
 #include <string.h>
 
 Assembly assembly_begin(Emitter *emitter, LLVMTypeRef result_type, int result_count,
@@ -188,6 +190,8 @@ void assembly_finish(Assembly *assembly, Ref *results) {
   add_attribute(emitter, call, assembly->is_pure ? "memory" : "convergent"); // memory(none)
   if (assembly->is_pure)
     add_attribute(emitter, call, "willreturn");
+  else
+    lines_tag(emitter, call);
   for (int i = 0; results && i < assembly->result_count; i++)
     results[i] =
         assembly->result_count > 1 ? LLVMBuildExtractValue(emitter->builder, call, i, "") : call;

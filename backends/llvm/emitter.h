@@ -39,6 +39,7 @@ typedef struct Emitter {
   struct {
     LLVMDIBuilderRef builder; // Null unless line information is wanted.
     LLVMMetadataRef file;
+    Ref tag; // Stands for the line of `location`.
   } lines;
   CodeSize size;
 

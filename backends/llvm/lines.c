@@ -47,11 +47,27 @@ void lines_move_to(Emitter *emitter, Location location) {
   if (!location.line)
     return;
   emitter->location = location;
+  LLVMMetadataRef line = LLVMValueAsMetadata(emit_int(emitter, location.line));
+  emitter->lines.tag =
+      LLVMMetadataAsValue(emitter->context, LLVMMDNodeInContext2(emitter->context, &line, 1));
   if (emitter->lines.builder)
     LLVMSetCurrentDebugLocation2(
         emitter->builder,
         LLVMDIBuilderCreateDebugLocation(emitter->context, location.line, location.column,
                                          LLVMGetSubprogram(emitter->function), NULL));
+}
+
+static unsigned tag_kind(const Emitter *emitter) {
+  static const char name[] = "line";
+  return LLVMGetMDKindIDInContext(emitter->context, name, strlen(name));
+}
+
+void lines_tag(const Emitter *emitter, Ref instruction) {
+  LLVMSetMetadata(instruction, tag_kind(emitter), emitter->lines.tag);
+}
+
+bool lines_have_one_tag(const Emitter *emitter, Ref a, Ref b) {
+  return LLVMGetMetadata(a, tag_kind(emitter)) == LLVMGetMetadata(b, tag_kind(emitter));
 }
 
 void lines_end_module(Emitter *emitter) {

@@ -6,6 +6,7 @@
 //     %d = asm "mma $0, $1, $2" (%a, %c)          =>               ldmatrix %word0, [$1];
 //                                                                  mma $0, %word0, $2; }"
 #include "backends/llvm/assembly.h"
+#include "backends/llvm/lines.h"
 #include "backends/llvm/prune.h"
 
 #include <stdlib.h>
@@ -65,13 +66,13 @@ static bool is_comment(Ref call) {
 }
 
 // Not one that changes registers in place, which has a number among its constraints; nor a barrier
-// or its like, which has none. A comment can only stand within a run.
-static bool can_join(const Run *run, Ref instruction) {
+// or its like, which has none.
+static bool can_join(Ref instruction) {
   Ref assembly = called_assembly(instruction);
   if (!assembly || only_gives_value(instruction) || result_count(instruction) > MOST_RESULTS)
     return false;
   if (is_comment(instruction))
-    return run->count > 0;
+    return true;
   size_t length = 0;
   const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
   return length > 0 && strcspn(constraints, "0123456789") == length;
@@ -223,16 +224,18 @@ static void end_run(Run *run) {
   run->count = run->passed_on = 0;
 }
 
+// A run keeps to one line of the source, and neither starts nor ends with a comment.
 static void follow(Run *run, Ref instruction) {
   Result *result = LLVMIsAExtractValueInst(instruction) ? find_result(run, instruction) : NULL;
   if (result) {
     result->value = instruction;
-  } else if (can_join(run, instruction)) {
+  } else if (can_join(instruction)) {
     bool is_of_other_line =
-        run->count && LLVMGetDebugLocLine(instruction) != LLVMGetDebugLocLine(run->pieces[0].call);
+        run->count && !lines_have_one_tag(run->emitter, instruction, run->pieces[0].call);
     if (run->count == MOST_PIECES || is_of_other_line)
       end_run(run);
-    add_piece(run, instruction);
+    if (run->count || !is_comment(instruction))
+      add_piece(run, instruction);
   } else if (run->count && !can_precede(run, instruction)) {
     end_run(run);
   }

@@ -27,6 +27,10 @@ def lines_with(word):
     return {number for number, text in enumerate(SOURCE.splitlines(), 1) if word in text}
 
 
+def without_marks(ptx):
+    return re.sub(r"(?m)^\s*\.(loc|file)\t.*\n", "", ptx)
+
+
 class LineInfo(FolderTest):
     def test_it_adds_only_its_own_directives_and_they_are_right(self):
         for target, product in [("sm_13", None), ("sm_80", "mma"), ("sm_90a", "wgmma.mma")]:
@@ -34,13 +38,17 @@ class LineInfo(FolderTest):
                 plain = tilec(f"compile attention --target {target} {FLAGS}").stdout
                 marked = tilec(f"compile attention --target {target} {FLAGS} --line-info").stdout
                 self.assertNotIn(".loc\t", plain)
-                self.assertEqual(re.sub(r"(?m)^\s*\.(loc|file)\t.*\n", "", marked), plain)
+                self.assertEqual(without_marks(marked), plain)
                 self.assertEqual(lines_of(marked, "ex2"), lines_with("exp2("))
                 self.assertEqual(lines_of(marked, "st.global"), lines_with("] = T(acc"))
                 if product:
                     self.assertEqual(lines_of(marked, product), lines_with("dot("))
                 if PTXAS:
                     assemble(marked, target.replace("13", "61"))
+
+    def test_it_changes_no_code_where_a_load_follows_a_product(self):
+        words = "compile attention_backward --target sm_80 --assume-aligned"
+        self.assertEqual(without_marks(tilec(f"{words} --line-info").stdout), tilec(words).stdout)
 
     def test_any_path_makes_legal_ptx(self):
         name = 'a "b\\ é.tile'
