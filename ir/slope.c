@@ -14,11 +14,19 @@ static Slope known(int64_t step) {
   return (Slope){.is_known = true, .step = (int)step};
 }
 
+// 0 unless the count is a constant that shifts by less than the width.
+static int64_t factor_of_shift(const Value *count) {
+  bool is_known = value_is(count, OP_CONSTANT) && count->op->number >= 0 && count->op->number < 32;
+  return is_known ? INT64_C(1) << (int)count->op->number : 0;
+}
+
 // The step of an op that is linear in its operands, given theirs; 0 for any other op.
 static int64_t linear_step(const Op *op, const int64_t *steps) {
   switch (op->code) {
   case OP_ADD: return steps[0] + steps[1];
   case OP_SUBTRACT: return steps[0] - steps[1];
+  case OP_NEGATE: return -steps[0];
+  case OP_SHIFT_LEFT: return steps[0] * factor_of_shift(op_operand(op, 1));
   case OP_MULTIPLY:
     if (value_is(op_operand(op, 0), OP_CONSTANT))
       return (int64_t)op_operand(op, 0)->op->number * steps[1];
@@ -33,7 +41,7 @@ static int64_t linear_step(const Op *op, const int64_t *steps) {
 static Slope find_slope(const Op *loop, const Value *value, int *visited) {
   if (value == loop_index(loop))
     return known(1);
-  if (value_block(value) != loop_body(loop) || value_is(value, OP_CONSTANT))
+  if (!block_contains(loop_body(loop), value_block(value)) || value_is(value, OP_CONSTANT))
     return known(0);
   if (!value_has_trait(value, ELEMENTWISE) || value->type.element != ELEMENT_I32)
     return unknown;

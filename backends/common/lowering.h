@@ -8,7 +8,8 @@
 #include "ir/lowered.h"
 #include "ir/passes.h"
 
-// Which of a loop's side loads, those that are no product's factors, go through its rings.
+// Which of a loop's side loads, those that are no product's factors, go through its rings. Short
+// of all, a loop that only streams does not load into registers ahead either.
 typedef enum SideLoads { SIDES_NONE, SIDES_SMALL, SIDES_ALL } SideLoads;
 
 // How far the scheduler may go to run asynchronous products beside other work. Each step takes more

@@ -245,7 +245,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
   case SUBJECT_UNROLL:
     return arena_format(arena, "loop: %d iterations run as one, since each converts little",
                         subject->depth);
-  case SUBJECT_REVERSE: return "loop: run backward, to start with the tiles that are still cached";
+  case SUBJECT_REVERSE: return "loop: run backward, to start where the last loop ended";
   case SUBJECT_PEEL:
     return "loop: its steady state is split off, free of masks and of the bounds checks that "
            "change";

@@ -12,6 +12,13 @@
 
 #include <stdlib.h>
 
+// In a shorter loop, little has left the caches, and the backward positions cost more than that.
+enum { FEWEST_TRIPS = 5 };
+
+static double most_trips(const Op *loop) {
+  return value_interval(loop_to(loop)).most - value_interval(loop_from(loop)).least;
+}
+
 static bool have_one_tensor(const Op *a, const Op *b) {
   return op_is(a, ACCESS) && op_is(b, ACCESS) && a->slice.parameter == b->slice.parameter;
 }
@@ -29,11 +36,18 @@ static bool moves_like(const Op *loop, const Op *load, const Op *earlier_loop) {
   return false;
 }
 
+// The nearest loop before it, in its own block or outside the branches that hold it; or null.
+static const Op *earlier_loop_of(const Op *op) {
+  for (const Op *earlier = op->previous; earlier; earlier = earlier->previous)
+    if (earlier->code == OP_FOR)
+      return earlier;
+  const Op *owner = op->block->owner;
+  return owner && owner->code == OP_IF ? earlier_loop_of(owner) : NULL;
+}
+
 static bool retraces_earlier_loop(const Op *loop) {
-  const Op *earlier = loop->previous;
-  while (earlier && earlier->code != OP_FOR)
-    earlier = earlier->previous;
-  if (!earlier)
+  const Op *earlier = earlier_loop_of(loop);
+  if (!earlier || most_trips(loop) < FEWEST_TRIPS)
     return false;
   WALK_OPS(op, loop_body(loop)) {
     if (op->code == OP_LOAD && moves_like(loop, op, earlier))
@@ -54,8 +68,7 @@ static bool only_streams(const Op *loop) {
 
 // Positions wrap, so in a long enough loop one would come back to where it had been.
 static bool may_come_round(const Op *loop, const Value *position) {
-  double trips = value_interval(loop_to(loop)).most - value_interval(loop_from(loop)).least;
-  return trips * abs(loop_slope(loop, position).step) > UINT32_MAX + 1.0;
+  return most_trips(loop) * abs(loop_slope(loop, position).step) > UINT32_MAX + 1.0;
 }
 
 // Whether along this axis each iteration has a stretch of its own, and all its accesses to the

@@ -28,17 +28,23 @@ static bool is_part_of_fill(const Node *load) {
   return load->lag < 0 && type_is_tile(op_result(load->op)->type);
 }
 
-// A load that steers a fill is made twice, perhaps by two roles, and gets one remark.
-static void remark_once(Lowering *lowering, const Op *load) {
+static bool has_remark(const Lowering *lowering, const Op *load, RemarkKind kind,
+                       SubjectKind subject) {
   for (int i = 0; lowering->remarks && i < lowering->remarks->count; i++) {
     const Remark *other = &lowering->remarks->items[i];
-    bool is_alike = other->subject.kind == SUBJECT_PREFETCH && other->kind == REMARK_APPLIED &&
-                    other->entry == &lowering->entry;
+    bool is_alike =
+        other->subject.kind == subject && other->kind == kind && other->entry == &lowering->entry;
     if (is_alike && other->location.line == load->location.line &&
         other->location.column == load->location.column)
-      return;
+      return true;
   }
-  remark_applied(lowering, load, SUBJECT_PREFETCH);
+  return false;
+}
+
+// A load that steers a fill is made twice, perhaps by two roles, and gets one remark.
+static void remark_once(Lowering *lowering, const Op *load) {
+  if (!has_remark(lowering, load, REMARK_APPLIED, SUBJECT_PREFETCH))
+    remark_applied(lowering, load, SUBJECT_PREFETCH);
 }
 
 // By node, whether it will be computed for any iteration that needs it.
@@ -55,7 +61,8 @@ static const bool *choose_loads(const Graph *graph) {
     int own_words = landing_words(node->op, op_result(node->op)->layout);
     ReasonKind reason = reason_against(graph, node, is_known, words + own_words);
     if (reason != REASON_NONE) {
-      decline(lowering, node->op, SUBJECT_PREFETCH, reason);
+      if (!has_remark(lowering, node->op, REMARK_DECLINED, SUBJECT_LOADS_AHEAD))
+        decline(lowering, node->op, SUBJECT_PREFETCH, reason);
       continue;
     }
     is_known[i] = true;

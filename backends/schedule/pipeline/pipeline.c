@@ -1,4 +1,4 @@
-// The scheduler. For each block with a product, and each loop with a ring, it builds the dependence
+// The scheduler. For each block with a product, and each loop that loads, it builds the dependence
 // graph, has the policies place its nodes, and expands the result. graph.h explains the terms.
 #include "backends/common/product.h"
 #include "backends/schedule/pipeline/placement.h"
@@ -19,7 +19,7 @@ static Contents contents_of(const Block *block) {
   return contents;
 }
 
-// Then each loaded element feeds many operations, as in a product.
+// Whether it makes each loaded element feed many operations, as a product does.
 static bool spreads_load(const Op *op) {
   return op->code == OP_BROADCAST && value_is(op_operand(op, 0), OP_LOAD) &&
          type_is_tile(op_operand(op, 0)->type);
@@ -27,7 +27,7 @@ static bool spreads_load(const Op *op) {
 
 // An outer loop's iterations are too long for the latency of a load to matter. A loop that only
 // streams is left alone if its plan has given up rings for its loads, to make room for more blocks.
-static bool suffers_from_latency(const Lowering *lowering, Block *body) {
+static bool is_worth_prefetching(const Lowering *lowering, Block *body) {
   bool has_work = false;
   WALK_OPS(op, body) {
     if (op->code == OP_FOR)
@@ -59,7 +59,7 @@ static void schedule_block(Lowering *lowering, Block *block) {
   Contents contents = contents_of(block);
   bool may_overlap = contents.has_async_product && lowering_uses(lowering, SCHEDULE_OVERLAP);
   bool may_prefetch = is_loop && contents.has_load && lowering->choices.stages > 1 &&
-                      suffers_from_latency(lowering, block);
+                      is_worth_prefetching(lowering, block);
   const Op *last_step = is_loop ? split_into_steps(lowering, owner) : NULL;
   if (!may_overlap && !may_prefetch && !last_step && !contents.has_ring_ahead)
     return;
