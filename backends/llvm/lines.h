@@ -9,8 +9,7 @@ void lines_begin_entry(Emitter *emitter);
 void lines_move_to(Emitter *emitter, Location location);
 void lines_end_module(Emitter *emitter);
 
-// A tag tells an instruction's line with or without `--line-info`, so that the flag changes no
-// code.
+// A tag tells an instruction's line even without `--line-info`, so that flag changes no code.
 void lines_tag(const Emitter *emitter, Ref instruction);
 bool lines_have_one_tag(const Emitter *emitter, Ref a, Ref b);
 

@@ -60,19 +60,13 @@ static Result *find_result(Run *run, Ref value) {
   return NULL;
 }
 
-static bool is_comment(Ref call) {
-  size_t length = 0;
-  return !strncmp(LLVMGetInlineAsmAsmString(called_assembly(call), &length), "//", 2);
-}
-
-// Not one that changes registers in place, which has a number among its constraints; nor a barrier
-// or its like, which has none.
+// Not one that changes registers in place, which has a number among its constraints; nor a comment,
+// a barrier or their like, which have none. So a run ends with its op: a longer one would compile
+// faster, but ptxas then needs more registers.
 static bool can_join(Ref instruction) {
   Ref assembly = called_assembly(instruction);
   if (!assembly || only_gives_value(instruction) || result_count(instruction) > MOST_RESULTS)
     return false;
-  if (is_comment(instruction))
-    return true;
   size_t length = 0;
   const char *constraints = LLVMGetInlineAsmConstraintString(assembly, &length);
   return length > 0 && strcspn(constraints, "0123456789") == length;
@@ -217,14 +211,11 @@ static void join(Run *run) {
 }
 
 static void end_run(Run *run) {
-  while (run->count && is_comment(run->pieces[run->count - 1].call))
-    run->count--;
   if (run->passed_on)
     join(run);
   run->count = run->passed_on = 0;
 }
 
-// A run keeps to one line of the source, and neither starts nor ends with a comment.
 static void follow(Run *run, Ref instruction) {
   Result *result = LLVMIsAExtractValueInst(instruction) ? find_result(run, instruction) : NULL;
   if (result) {
@@ -234,8 +225,7 @@ static void follow(Run *run, Ref instruction) {
         run->count && !lines_have_one_tag(run->emitter, instruction, run->pieces[0].call);
     if (run->count == MOST_PIECES || is_of_other_line)
       end_run(run);
-    if (run->count || !is_comment(instruction))
-      add_piece(run, instruction);
+    add_piece(run, instruction);
   } else if (run->count && !can_precede(run, instruction)) {
     end_run(run);
   }
