@@ -6,6 +6,11 @@
 
 enum { MOST_OPS_VISITED = 256, LARGEST_STEP = 1 << 20, MOST_OPERANDS = 3 };
 
+typedef struct Slope {
+  bool is_known; // It is the same constant in every iteration.
+  int step;      // 0 if it is not known.
+} Slope;
+
 static const Slope unknown = {.is_known = false};
 
 static Slope known(int64_t step) {
@@ -63,12 +68,11 @@ static Slope find_slope(const Op *loop, const Value *value, int *visited) {
   return step ? known(step) : unknown;
 }
 
-Slope loop_slope(const Op *loop, const Value *value) {
+int loop_step(const Op *loop, const Value *value) {
   int visited = 0;
-  return value->type.element == ELEMENT_I32 ? find_slope(loop, value, &visited) : unknown;
+  return value->type.element == ELEMENT_I32 ? find_slope(loop, value, &visited).step : 0;
 }
 
 bool loop_moves_clear(const Op *loop, const Op *access, int axis) {
-  return abs(loop_slope(loop, slice_start(access, axis)).step) >=
-         larger(access->slice.extents[axis], 1);
+  return abs(loop_step(loop, slice_start(access, axis))) >= larger(access->slice.extents[axis], 1);
 }

@@ -61,8 +61,8 @@ static Result *find_result(Run *run, Ref value) {
 }
 
 // Not one that changes registers in place, which has a number among its constraints; nor a comment,
-// a barrier or their like, which have none. So a run ends with its op: a longer one would compile
-// faster, but ptxas then needs more registers.
+// a barrier or their like, which have none. Runs that spanned comments would compile faster, but
+// ptxas then needs more registers.
 static bool can_join(Ref instruction) {
   Ref assembly = called_assembly(instruction);
   if (!assembly || only_gives_value(instruction) || result_count(instruction) > MOST_RESULTS)

@@ -28,8 +28,8 @@ static bool have_one_tensor(const Op *a, const Op *b) {
 static bool moves_like(const Op *loop, const Op *load, const Op *earlier_loop) {
   WALK_OPS(access, loop_body(earlier_loop)) {
     for (int axis = 0; have_one_tensor(access, load) && axis < load->slice.rank; axis++) {
-      int64_t earlier_step = loop_slope(earlier_loop, slice_start(access, axis)).step;
-      if (earlier_step * loop_slope(loop, slice_start(load, axis)).step > 0)
+      int64_t earlier_step = loop_step(earlier_loop, slice_start(access, axis));
+      if (earlier_step * loop_step(loop, slice_start(load, axis)) > 0)
         return true;
     }
   }
@@ -56,19 +56,15 @@ static bool retraces_earlier_loop(const Op *loop) {
   return false;
 }
 
-static bool only_streams(const Op *loop) {
-  WALK_OPS(op, loop_body(loop)) {
-    if (op->code == OP_FOR || op_is(op, ANY_DOT))
-      return false;
-  }
-  return true;
+static bool is_innermost_without_products(const Op *loop) {
+  return !block_has(loop_body(loop), OP_FOR) && !block_has(loop_body(loop), OP_DOT);
 }
 
 // ---- Whether the result stays the same
 
 // Positions wrap, so in a long enough loop one would come back to where it had been.
 static bool may_come_round(const Op *loop, const Value *position) {
-  return most_trips(loop) * abs(loop_slope(loop, position).step) > UINT32_MAX + 1.0;
+  return most_trips(loop) * abs(loop_step(loop, position)) > UINT32_MAX + 1.0;
 }
 
 // Whether along this axis each iteration has a stretch of its own, and all its accesses to the
@@ -116,7 +112,7 @@ void reverse_second_passes(Lowering *lowering) {
     return;
   bool has_changed = false;
   WALK_OPS(op, lowering->kernel->top) {
-    if (op->code != OP_FOR || !only_streams(op) || !retraces_earlier_loop(op))
+    if (op->code != OP_FOR || !is_innermost_without_products(op) || !retraces_earlier_loop(op))
       continue;
     if (!has_independent_iterations(op)) {
       decline(lowering, op, SUBJECT_REVERSE, REASON_ORDER_MATTERS);
