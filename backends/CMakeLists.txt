@@ -24,6 +24,7 @@ add_library(tilec_backends STATIC
   families/wgmma/descriptors.c
   families/wgmma/emit.c
   families/wgmma/family.c
+  families/wgmma/invariance.c
   families/wgmma/left.c
   families/wgmma/wait.c
   families/wmma/accumulator.c

@@ -1,7 +1,8 @@
 // Copies a left factor into registers of its own, in ways that keep ptxas from serialising the
-// products.
+// products or losing the factor.
 #include "backends/families/wgmma/left.h"
 
+#include "backends/families/wgmma/invariance.h"
 #include "backends/llvm/ops.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/words.h"
@@ -62,7 +63,19 @@ static int first_copy(const Product *product, int block, int k) {
   return (step * block_count(product) + block) * FRAGMENT_WORDS;
 }
 
-static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k) {
+// A zero that ptxas takes to change with each iteration of a loop that may lose the factor. Null
+// if there is no such loop.
+static Ref emit_changing_zero(Emitter *emitter, const Op *dot) {
+  const Op *loop = wgmma_loop_that_may_lose_left(dot);
+  if (!loop)
+    return NULL;
+  Ref index = scalar_of(emitter, loop_index(loop));
+  Ref zero = emit_hidden_zero(emitter, op_result(dot)->id);
+  return LLVMBuildMul(emitter->builder, zero, index, "");
+}
+
+// Unless `changing_zero` is null, each word passes through an `or` with it.
+static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k, Ref changing_zero) {
   Emitter *emitter = assembly->emitter;
   const Product *product = op_product(dot);
   Layout blocks = blocks_of(product);
@@ -72,6 +85,8 @@ static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k) {
   // If all rows are alike, ptxas merges the blocks' instructions, and must then serialise them.
   if (block > 0 && k == 0)
     words[0] = LLVMBuildOr(emitter->builder, words[0], emit_hidden_zero(emitter, block), "");
+  for (int i = 0; changing_zero && i < FRAGMENT_WORDS; i++)
+    words[i] = LLVMBuildOr(emitter->builder, words[i], changing_zero, "");
   for (int i = 0; i < FRAGMENT_WORDS; i++)
     assembly_add(assembly, NULL, PTX_MOVE, " left%d, %v;", first_copy(product, block, k) + i,
                  words[i]);
@@ -97,9 +112,10 @@ void wgmma_copy_left(Assembly *assembly, const Op *dot) {
   const Product *product = op_product(dot);
   int copy_count = first_copy(product, 0, product->k);
   assembly_append(assembly, "\n\t.reg .b32 left<%d>;", copy_count);
+  Ref changing_zero = emit_changing_zero(assembly->emitter, dot);
   for (int k = 0; k < product->k; k += product->instruction->k)
     for (int block = 0; block < block_count(product); block++)
-      copy_fragment(assembly, dot, block, k);
+      copy_fragment(assembly, dot, block, k, changing_zero);
 }
 
 void wgmma_append_left(Assembly *assembly, const Op *dot, Coordinate at, int k) {
