@@ -159,6 +159,7 @@ add_library(tilec_backends STATIC
   select/packed_dots.c
   select/packed_loads.c
   select/packed_stores.c
+  select/parts.c
   select/products.c
   select/query.c
   select/sparse.c

@@ -173,6 +173,7 @@ static void declare_parameter(Checker *checker, const ParameterSyntax *syntax, D
   Parameter parameter = {
       .name = name.text, .location = name.location, .direction = syntax->direction};
   bool is_sound = check_parameter_type(checker, syntax, &parameter.element);
+  parameter.declared_element = parameter.element;
   parameter.rank = is_sound ? syntax->shape.count : 0;
   for (int axis = 0; axis < syntax->shape.count; axis++) {
     const Expression *extent = syntax->shape.items[axis];

@@ -33,12 +33,6 @@ static Value *build_resized(Builder *at, Value *tile, int axis, int extent) {
   return build_stepped_part(at, tile, axis, 0, 1, extent);
 }
 
-// Whether the position along the axis has this bit, for each element of a tile of that type.
-static Value *build_has_bit(Builder *at, Type type, int axis, int bit) {
-  Value *own = build_with(at, OP_AND, build_numbers_along(at, type, axis), bit);
-  return build_broadcast(at, build_with(at, OP_NOT_EQUAL, own, 0), type);
-}
-
 // ---- Running sums
 
 // For each element, the sum of those before it: those before its pair, and the pair's first if it

@@ -2,6 +2,7 @@ add_library(tilec_ir STATIC
   axes.c
   bearing.c
   bit_sums.c
+  bitcasts.c
   bounds.c
   buffer.c
   build.c
@@ -14,6 +15,7 @@ add_library(tilec_ir STATIC
   evaluate.c
   facts.c
   fuse.c
+  gathers.c
   intervals.c
   ir.c
   layout.c

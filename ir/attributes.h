@@ -47,11 +47,17 @@ typedef struct Reduction {
   unsigned late_lanes;
 } Reduction;
 
+// How a product reads a tile in shared memory.
+typedef struct FactorView {
+  bool is_transposed; // With its axes swapped.
+  int rows, columns;  // Unless 0: of the part that it reads, before they are swapped,
+  uint32_t origin;    // which starts at this coordinate, and has none of its bits.
+} FactorView;
+
 // All is null or false until an instruction is selected.
 typedef struct DotAttributes {
   const struct Product *product;
-
-  bool transposes[2]; // It reads that operand from shared memory with its axes swapped.
+  FactorView views[2]; // Of the factors that are in shared memory.
 } DotAttributes;
 
 typedef enum LoopKind {
@@ -71,6 +77,9 @@ typedef struct BranchAttributes {
 
 typedef struct Take {
   unsigned indexed_axes; // A bit for each axis where the source has an index, and not a range.
+  // Set by lowering: it is an aligned part of a loaded tile, which products can read in place.
+  bool is_part;
+  uint32_t origin; // The coordinate at which that starts.
 } Take;
 
 // Each bit of an element's coordinate in the result is one bit of its source's, or none. `origin`
@@ -89,9 +98,9 @@ typedef struct ShareAttributes {
 
 typedef struct Fetch {
   const struct Product *product;
-  int operand;     // Of the product: DOT_LEFT or DOT_RIGHT.
-  int k;           // Where the step starts.
-  bool transposes; // It reads the buffer with its axes swapped.
+  int operand; // Of the product: DOT_LEFT or DOT_RIGHT.
+  int k;       // Where the step starts.
+  FactorView view;
 } Fetch;
 
 typedef struct AccumulatorMove {

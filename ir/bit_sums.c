@@ -2,6 +2,7 @@
 #include "ir/bit_sums.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { LARGEST_TERM = 1 << 24 }; // So that no sum of terms wraps.
 
@@ -60,6 +61,13 @@ bool bit_sum_is_below(const BitSum *sum, Type type, int end) {
     return false;
   SumRange range = bit_sum_range(sum, (TilePart){.type = type});
   return range.least >= 0 && range.most < end;
+}
+
+bool bit_sum_counts_along(const BitSum *sum, Type type, int axis) {
+  BitSum counting = {0};
+  for (int step = 1; step < type_extent(type, axis); step *= 2)
+    counting.weights[bits_log2(coordinate_on(axis, step))] = step;
+  return !memcmp(sum->weights, counting.weights, sizeof sum->weights);
 }
 
 bool bit_sum_is_binary(const BitSum *sum) {

@@ -38,6 +38,9 @@ SumRange bit_sum_range(const BitSum *sum, TilePart part);
 // Whether it lies from 0 up to `end` in all of a tile. False if it is null, or has an offset.
 bool bit_sum_is_below(const BitSum *sum, Type type, int end);
 
+// Whether it rises by 1 with each step along one axis of a tile, and by nothing along the other.
+bool bit_sum_counts_along(const BitSum *sum, Type type, int axis);
+
 // The sum within a part, in which the fixed bits have no weight.
 BitSum bit_sum_within(const BitSum *sum, TilePart part);
 

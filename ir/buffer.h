@@ -82,4 +82,9 @@ LinearMap buffer_vector(const LinearMap *offsets, const Layout *layout, int elem
 // The buffer's offsets, for a reader that sees it transposed.
 LinearMap buffer_view(const Buffer *buffer, bool is_transposed);
 
+// Where a view starts, as its reader sees the buffer.
+static inline Coordinate view_origin(FactorView view) {
+  return view.is_transposed ? coordinate_transpose(view.origin) : view.origin;
+}
+
 #endif

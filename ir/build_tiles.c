@@ -46,6 +46,11 @@ Value *build_column_numbers(Builder *at, Type type) {
   return build_broadcast(at, build_numbers_along(at, type, 1), type);
 }
 
+Value *build_has_bit(Builder *at, Type type, int axis, int bit) {
+  Value *own = build_with(at, OP_AND, build_numbers_along(at, type, axis), bit);
+  return build_broadcast(at, build_with(at, OP_NOT_EQUAL, own, 0), type);
+}
+
 Value *build_cleared(Builder *at, Type type) {
   return build_number(at, type, element_decode(type.element, 0));
 }

@@ -25,6 +25,9 @@ Value *build_column_numbers(Builder *at, Type type);
 // The i32 column that numbers a type's rows (axis 0), or the row that numbers its columns (1).
 Value *build_numbers_along(Builder *at, Type type, int axis);
 
+// Whether the position along the axis has this bit, for each element of a tile of that type.
+Value *build_has_bit(Builder *at, Type type, int axis, int bit);
+
 // What a read out of range gives: the number whose bits are all 0.
 Value *build_cleared(Builder *at, Type type);
 

@@ -109,8 +109,9 @@ typedef struct Parameter {
   Location location;
   Direction direction;
   Element element;
-  int rank;               // 0 for a scalar.
-  Value *shape[MAX_RANK]; // i32 values of the top block; constants where `-D` fixed them.
+  Element declared_element; // Lowering may read a tensor as another type of that width.
+  int rank;                 // 0 for a scalar.
+  Value *shape[MAX_RANK];   // i32 values of the top block; constants where `-D` fixed them.
 } Parameter;
 
 // A run-time size, read off the first axis where its name stands alone.
@@ -296,6 +297,11 @@ int value_result_index(const Value *value);
 
 // What `value` is a broadcast of, or else itself.
 Value *value_unbroadcast(const Value *value);
+
+// What `value` is a transposition of, or else itself.
+static inline Value *value_untransposed(Value *value) {
+  return value_is(value, OP_TRANSPOSE) ? op_operand(value->op, 0) : value;
+}
 
 // The constant that `value` is, or is a broadcast of; else null.
 const Op *value_constant(const Value *value);

@@ -10,6 +10,12 @@ void ir_simplify(Kernel *kernel);
 // Makes axes of their own out of the quotient and the remainder of a grid's index.
 void ir_split_axes(Kernel *kernel);
 
+// Turns an index tile that only counts up into a range.
+void ir_shorten_gathers(Kernel *kernel);
+
+// Gives a tensor the type that all its loads are bitcast to.
+void ir_absorb_bitcasts(Kernel *kernel);
+
 // Turns a `where` that zeroes the end of a loaded tile into the load's limit.
 void ir_absorb_masks(Kernel *kernel);
 

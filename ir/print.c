@@ -79,6 +79,13 @@ static void print_reduction(Text *out, const Reduction *reduction) {
 }
 
 // Where each bit of the result's row and column comes from, as in "{r1 r2 - c2} from c1".
+static void print_view(Text *out, FactorView view) {
+  if (view.rows)
+    text_format(out, "[%d +: %d, %d +: %d]", coordinate_row(view.origin), view.rows,
+                coordinate_column(view.origin), view.columns);
+  text_append(out, view.is_transposed ? "^T" : "");
+}
+
 static void print_pick(Text *out, const Op *op) {
   text_append(out, " {");
   for (int axis = 0; axis < 2; axis++) {
@@ -122,7 +129,6 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   case ATTRIBUTE_SCRATCH:
   case ATTRIBUTE_ACCUMULATOR_MOVE:
   case ATTRIBUTE_DOT:
-  case ATTRIBUTE_TAKE:
   case ATTRIBUTE_NUMBER: break; // A constant is printed where it is used.
   case ATTRIBUTE_PARAMETER:
     text_format(out, " %s", kernel->parameters.items[op->parameter].name);
@@ -141,11 +147,13 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
   case ATTRIBUTE_LOOP: print_loop(out, &op->loop); break;
   case ATTRIBUTE_BRANCH: print_flag(out, op->branch.is_likely, "likely"); break;
   case ATTRIBUTE_ROLES: print_start_of_roles(out, &op->roles); break;
+  case ATTRIBUTE_TAKE: print_flag(out, op->take.is_part, "in place"); break;
   case ATTRIBUTE_PICK: print_pick(out, op); break;
   case ATTRIBUTE_SHARE: print_flag(out, op->share.has_fence, "fenced"); break;
   case ATTRIBUTE_FETCH:
-    text_format(out, "%s as %s at k = %d", op->fetch.transposes ? "^T" : "",
-                op->fetch.operand == DOT_LEFT ? "left" : "right", op->fetch.k);
+    print_view(out, op->fetch.view);
+    text_format(out, " as %s at k = %d", op->fetch.operand == DOT_LEFT ? "left" : "right",
+                op->fetch.k);
     break;
   case ATTRIBUTE_DOT_WAIT:
     print_count(out, "leaving", op->dot_wait.pending);
@@ -163,10 +171,6 @@ static void print_attributes(Text *out, const Kernel *kernel, const Op *op) {
     print_flag(out, op->release.has_fence, "fenced");
     break;
   }
-}
-
-static bool is_transposed_operand(const Op *op, int index) {
-  return op_is(op, ANY_DOT) && index <= DOT_RIGHT && op->dot.transposes[index];
 }
 
 static const struct Product *product_named_by(const Op *op) {
@@ -201,7 +205,8 @@ static void print_op(const Printer *printer, const Op *op, int depth) {
   for (int i = first; i < op->operands.count; i++) {
     text_append(out, i > first ? ", " : " ");
     print_value(out, op_operand(op, i));
-    text_append(out, is_transposed_operand(op, i) ? "^T" : "");
+    if (op_is(op, ANY_DOT) && i < DOT_FACTOR_COUNT)
+      print_view(out, op->dot.views[i]);
   }
   print_attributes(out, kernel, op);
   if (product_named_by(op))

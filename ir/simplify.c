@@ -152,8 +152,8 @@ static bool can_merge(const Kernel *kernel, const Op *op) {
 // Of two ops of one kind. Ops whose attributes are not compared here are never merged.
 static bool same_attributes(const Op *a, const Op *b) {
   switch (op_attributes(a)) {
-  case ATTRIBUTE_NONE:
-  case ATTRIBUTE_TAKE: return true;
+  case ATTRIBUTE_NONE: return true;
+  case ATTRIBUTE_TAKE: return a->take.is_part == b->take.is_part;
   case ATTRIBUTE_NUMBER: return a->number == b->number && signbit(a->number) == signbit(b->number);
   case ATTRIBUTE_PARAMETER: return a->parameter == b->parameter;
   case ATTRIBUTE_DIMENSION: return a->dimension == b->dimension;

@@ -92,10 +92,22 @@ static const char *check_take(const Op *op) {
 // Of the left or the right operand, as the dot sees it.
 static Type factor_type(const Op *dot, int index) {
   Type type = op_operand(dot, index)->type;
-  return dot->dot.transposes[index] ? transposed(type) : type;
+  FactorView view = dot->dot.views[index];
+  if (view.rows)
+    type = (Type){type.element, view.rows, view.columns};
+  return view.is_transposed ? transposed(type) : type;
+}
+
+static bool fits_its_tile(FactorView view, Type tile) {
+  Coordinate bits = view.rows ? type_bits((Type){tile.element, view.rows, view.columns}) : 0;
+  return !(view.origin & bits) && coordinate_row(view.origin) + view.rows <= tile.rows &&
+         coordinate_column(view.origin) + view.columns <= tile.columns;
 }
 
 static const char *check_dot(const Op *dot) {
+  for (int i = 0; i < DOT_FACTOR_COUNT; i++)
+    if (!fits_its_tile(dot->dot.views[i], op_operand(dot, i)->type))
+      return "it reads no aligned part of a factor";
   Type left = factor_type(dot, DOT_LEFT), right = factor_type(dot, DOT_RIGHT);
   Type result = op_result(dot)->type;
   int depth = op_is(dot, SPARSE) ? 2 * left.columns : left.columns;

@@ -34,6 +34,11 @@ static inline Coordinate coordinate_transpose(Coordinate at) {
   return at << 16 | at >> 16;
 }
 
+// A row (axis 0) or a column (1).
+static inline Coordinate coordinate_on(int axis, int position) {
+  return axis ? COLUMN(position) : ROW(position);
+}
+
 // The bits of a tile's rows (axis 0) or columns (axis 1).
 static inline Coordinate coordinate_axis(int axis) {
   return axis ? ALL_COLUMNS : ALL_ROWS;

@@ -228,6 +228,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "tiles' extents of %d are padded to %d", subject->padding.extent,
                         subject->padding.padded);
   case SUBJECT_LANE_TABLE: return "a table stays in the lanes' registers, and is read by shuffles";
+  case SUBJECT_PART: return "a part of a loaded tile is read where it lies, in the tile's buffer";
   case SUBJECT_LOOK_UP: return "a tile's elements are looked up in shared memory";
   case SUBJECT_UNPACKING:
     return arena_format(arena, "dot of %s: its operands are widened to %s",

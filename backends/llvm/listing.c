@@ -25,7 +25,7 @@ static void describe_argument(Text *out, const Lowering *lowering, const EntryAr
       text_format(out, "stride of %s along axis %d, in elements", parameter->name, argument->axis);
     else
       text_format(out, "%s%s (%s)", parameter->rank ? "address of " : "", parameter->name,
-                  element_info[parameter->element].name);
+                  element_info[parameter->declared_element].name);
   }
 }
 

@@ -20,11 +20,12 @@ typedef struct FactorSource {
   SharedTile shared;
 } FactorSource;
 
-static SharedTile shared_factor(Emitter *emitter, const Product *product, DotOperand factor,
-                                const Value *tile, bool is_transposed) {
+SharedTile shared_factor(Emitter *emitter, const Product *product, DotOperand factor,
+                         const Value *tile, FactorView view) {
   const MatrixOperand *operand = &product->instruction->operands[factor];
   return (SharedTile){.address = scalar_of(emitter, tile),
-                      .offsets = buffer_view(tile->buffer, is_transposed),
+                      .offsets = buffer_view(tile->buffer, view.is_transposed),
+                      .origin = view_origin(view),
                       .gap = tile->buffer->gap,
                       .stored = tile->buffer->type.element,
                       .held = operand->element,
@@ -44,16 +45,16 @@ static FactorSource source_of(Emitter *emitter, const Op *dot, DotOperand factor
     return (FactorSource){.holder = holder_of(emitter, tile), .registers = registers};
   }
   const Layout *step = &product->factors[factor].step;
-  return (FactorSource){
-      .holder = {*step, emitter->thread},
-      .registers = ARENA_ARRAY(emitter->arena, Ref, layout_size(step)),
-      .shared = shared_factor(emitter, product, factor, tile, dot->dot.transposes[factor])};
+  return (FactorSource){.holder = {*step, emitter->thread},
+                        .registers = ARENA_ARRAY(emitter->arena, Ref, layout_size(step)),
+                        .shared =
+                            shared_factor(emitter, product, factor, tile, dot->dot.views[factor])};
 }
 
 void emit_fetch(Emitter *emitter, const Op *op) {
   const Fetch *fetch = &op->fetch;
   SharedTile tile =
-      shared_factor(emitter, fetch->product, fetch->operand, op_operand(op, 0), fetch->transposes);
+      shared_factor(emitter, fetch->product, fetch->operand, op_operand(op, 0), fetch->view);
   tile.held = op_result(op)->type.element;
   Holder holder = holder_of(emitter, op_result(op));
   shared_read(emitter, &tile, &holder, product_depth(fetch->product, fetch->operand, fetch->k),

@@ -2,6 +2,7 @@
 #ifndef BACKENDS_LLVM_PRODUCTS_H
 #define BACKENDS_LLVM_PRODUCTS_H
 
+#include "backends/llvm/shared.h"
 #include "backends/llvm/words.h"
 
 // What one thread gives to one instruction, in the order of the instruction's fragments.
@@ -29,5 +30,8 @@ void gather_fragment(const Layout *layout, const Ref *values, const LinearMap *f
                      Coordinate origin, Ref *list);
 void scatter_fragment(const Layout *layout, Ref *values, const LinearMap *fragment,
                       Coordinate origin, const Ref *list);
+
+SharedTile shared_factor(Emitter *emitter, const Product *product, DotOperand factor,
+                         const Value *tile, FactorView view);
 
 #endif

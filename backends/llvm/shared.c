@@ -19,7 +19,7 @@ Ref emit_closed_offset(Emitter *emitter, PanelGap gap, uint32_t bits, Ref offset
 }
 
 SharedTile shared_tile(const Buffer *buffer, Ref address, Element held) {
-  return (SharedTile){address, buffer->offsets, buffer->gap, buffer->type.element, held, NULL};
+  return (SharedTile){address, buffer->offsets, buffer->gap, buffer->type.element, held, NULL, 0};
 }
 
 // The offset is the thread's part XOR the register's. Where no thread has a bit, XOR is addition,
@@ -27,7 +27,8 @@ SharedTile shared_tile(const Buffer *buffer, Ref address, Element held) {
 SharedAddress shared_address(Emitter *emitter, const SharedTile *tile, const Holder *holder,
                              Coordinate at) {
   LinearMap threads = linear_compose(&tile->offsets, &holder->layout.threads);
-  uint32_t offset = linear_apply(&tile->offsets, at), mixed = offset & linear_reach(&threads);
+  uint32_t offset = linear_apply(&tile->offsets, tile->origin | at);
+  uint32_t mixed = offset & linear_reach(&threads);
   Ref own = emit_linear(emitter, &threads, holder->thread);
   if (mixed)
     own = LLVMBuildXor(emitter->builder, own, emit_int(emitter, mixed), "");

@@ -10,6 +10,7 @@ typedef struct SharedTile {
   PanelGap gap;
   Element stored, held;   // Elements are cast on the way.
   const LinearMap *order; // Register bits that should land side by side, or null.
+  Coordinate origin;      // Of the part that is meant.
 } SharedTile;
 
 typedef struct SharedAddress {

@@ -20,6 +20,11 @@ static void split_axes(Lowering *lowering) {
   ir_split_axes(lowering->kernel);
 }
 
+static void simplify_accesses(Lowering *lowering) {
+  ir_shorten_gathers(lowering->kernel);
+  ir_absorb_bitcasts(lowering->kernel);
+}
+
 static void absorb_masks(Lowering *lowering) {
   ir_absorb_masks(lowering->kernel);
 }
@@ -58,8 +63,10 @@ static const Pass passes[] = {
      .needs = HAS_NORMAL_LOOPS, .gives = HAS_NO_REPEATS},
     {"axes", split_axes,
      .needs = HAS_NO_REPEATS | HAS_GRID, .gives = HAS_SEPARATE_AXES},
+    {"accesses", simplify_accesses,
+     .needs = HAS_SEPARATE_AXES, .gives = HAS_PLAIN_ACCESSES},
     {"limits", absorb_masks,
-     .needs = HAS_SEPARATE_AXES, .gives = HAS_LIMITS},
+     .needs = HAS_PLAIN_ACCESSES, .gives = HAS_LIMITS},
     {"transposes", push_transposes,
      .needs = HAS_LIMITS, .gives = HAS_EARLY_TRANSPOSES},
     {"casts", shorten_casts,

@@ -165,6 +165,7 @@ static const PropertyInfo property_info[] = {
     {HAS_EARLY_TRANSPOSES, "transpositions are pushed back to the loads", NULL, NULL},
     {HAS_DIRECT_CASTS, "no cast makes a needless detour", NULL, NULL},
     {HAS_PLACED_INPUTS, "tiles from the inputs stand where they are needed", NULL, NULL},
+    {HAS_PLAIN_ACCESSES, "an index tile that a range can stand for is one", NULL, NULL},
     {HAS_LIMITS, "a mask that a limit can stand for is one", NULL, NULL},
     {HAS_LOOP_DIRECTIONS, "each loop walks the way that suits the caches", NULL, NULL},
     {HAS_BYTES, "packed types count in bytes", NULL, NULL},

@@ -53,6 +53,7 @@ enum {
   HAS_CURSORS = UINT64_C(1) << 38,
   HAS_LOOP_DIRECTIONS = UINT64_C(1) << 39,
   HAS_PICKS = UINT64_C(1) << 40,
+  HAS_PLAIN_ACCESSES = UINT64_C(1) << 41,
 };
 
 // The meaning of the set's first property, as in "each dot has its instruction".

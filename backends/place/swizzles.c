@@ -99,7 +99,7 @@ static void add_fetch(Survey *survey, const Op *op) {
   const Fetch *fetch = &op->fetch;
   const MatrixOperand *operand = &fetch->product->instruction->operands[fetch->operand];
   SharedMove move = {.layout = op_result(op)->layout, .order = &operand->fragment.registers};
-  add_move(survey, op_operand(op, 0)->buffer, fetch->transposes, move, 1);
+  add_move(survey, op_operand(op, 0)->buffer, fetch->view.is_transposed, move, 1);
 }
 
 static void add_factors(Survey *survey, const Op *dot) {
@@ -112,7 +112,8 @@ static void add_factors(Survey *survey, const Op *dot) {
     SharedMove move = {.layout = &read->step,
                        .order = &product->instruction->operands[factor].fragment.registers};
     if (is_free(tile->buffer))
-      add_move(survey, tile->buffer, dot->dot.transposes[factor], move, product->k / read->depth);
+      add_move(survey, tile->buffer, dot->dot.views[factor].is_transposed, move,
+               product->k / read->depth);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "backends/select/converted.h"
 
 #include "backends/common/relabel.h"
+#include "backends/select/parts.h"
 
 enum { MOST_TILES = 128, FUNCTION_COST = 8, E4M3_COST = 3, NARROW_READ_COST = 2 };
 
@@ -92,7 +93,8 @@ bool loads_run_ahead(const Lowering *lowering) {
 }
 
 Conversion find_conversion(const Lowering *lowering, const Op *dot, DotOperand factor) {
-  if (!is_in_loop(dot) || !serves_like_factors(dot, factor))
+  if (!is_in_loop(dot) || !serves_like_factors(dot, factor) ||
+      value_is_factor_part(value_untransposed(op_operand(dot, factor))))
     return (Conversion){0};
   Chain chain;
   chain.count = 0;

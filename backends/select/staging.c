@@ -1,8 +1,10 @@
 // Gives a buffer to each tile that a dot or a take reads from shared memory. A loaded tile goes
-// straight there, and a computed one is shared where it is computed. A transposition becomes a way
-// of reading the buffer. Of a converted factor (converted.h), only the raw tiles get buffers.
+// straight there, and a computed one is shared where it is computed. A transposition or a part
+// (parts.h) becomes a way of reading the buffer. Of a converted factor (converted.h), only the raw
+// tiles get buffers.
 #include "backends/common/product.h"
 #include "backends/select/converted.h"
+#include "backends/select/parts.h"
 #include "backends/select/select.h"
 #include "backends/select/turning.h"
 #include "ir/build_tiles.h"
@@ -82,8 +84,14 @@ static bool stage_raw_factor(Stager *stager, Op *dot, DotOperand factor) {
   Value *shared = put_in_buffer(stager, tile, tile->type.element, 0);
   buffer_arrange(shared->buffer, true);
   op_set_operand(dot, factor, shared);
-  dot->dot.transposes[factor] = is_transposed;
+  dot->dot.views[factor].is_transposed = is_transposed;
   return true;
+}
+
+// The same elements, in a buffer of the tile's transposition.
+static FactorView view_of_turned(FactorView view) {
+  return (FactorView){!view.is_transposed, view.columns, view.rows,
+                      coordinate_transpose(view.origin)};
 }
 
 static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
@@ -92,8 +100,13 @@ static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
     return;
   Value *tile = op_operand(dot, factor);
   bool is_transposed = value_is(tile, OP_TRANSPOSE);
-  if (is_transposed)
-    tile = op_operand(tile->op, 0);
+  tile = value_untransposed(tile);
+  FactorView view = {.is_transposed = is_transposed};
+  if (value_is_factor_part(tile)) {
+    view = (FactorView){is_transposed, tile->type.rows, tile->type.columns, tile->op->take.origin};
+    tile = take_source(tile->op);
+    REMARK(stager->lowering, REMARK_APPLIED, dot->location, {.kind = SUBJECT_PART});
+  }
   bool stays_in_registers =
       !product->factors[factor].is_shared && !value_is(tile, OP_LOAD) && !is_transposed;
   if (stays_in_registers || product->factors[factor].conversion_cost)
@@ -105,7 +118,11 @@ static void stage_factor(Stager *stager, Op *dot, DotOperand factor) {
                             : put_as_it_lies(stager, product, factor, tile);
   shared->buffer->feeds_async |= product->instruction->is_async;
   op_set_operand(dot, factor, shared);
-  dot->dot.transposes[factor] = must_turn ? !is_transposed : is_transposed;
+  dot->dot.views[factor] = must_turn ? view_of_turned(view) : view;
+  // A descriptor that reads across k starts on a whole panel.
+  bool reads_across_k = !must_turn && factor_major(factor, is_transposed) != K_MAJOR;
+  if (view.rows && reads_across_k && product->instruction->is_async)
+    buffer_narrow_panels(shared->buffer, strip_width(view.columns));
 }
 
 // ---- The tiles that are taken from
@@ -118,7 +135,7 @@ static bool fits_in_lanes(const Lowering *lowering, Type table) {
 static void stage_tables(Lowering *lowering) {
   ValueMap shared = {.arena = lowering->arena};
   WALK_OPS(op, lowering->kernel->top) {
-    if (op->code != OP_TAKE)
+    if (op->code != OP_TAKE || (op->take.is_part && is_only_a_factor(op_result(op))))
       continue;
     Value *table = take_source(op);
     bool stays_in_registers = fits_in_lanes(lowering, table->type);

@@ -4,9 +4,11 @@
 //
 //     t[transpose(iota(M)), 32 + iota(32)]     column bits 0 to 4 stay, and bit 5 is set
 //
-// A take that is no such pick may still be a few of them, each for a part of its result. All other
-// takes stay: a short table is then held by the lanes of each warp, and the pass `staging` puts any
-// other in shared memory.
+// A take that is no such pick may still be a few of them, each for a part of its result. A part of
+// a loaded tile that products read in place (parts.h) needs none. All other takes stay: a short
+// table is then held by the lanes of each warp, and the pass `staging` puts any other in shared
+// memory.
+#include "backends/select/parts.h"
 #include "backends/select/select.h"
 #include "ir/bit_sums.h"
 #include "ir/build_tiles.h"
@@ -24,10 +26,6 @@ typedef struct Splitter {
   int most_dropped; // Of the source's bits, by any pick so far.
 } Splitter;
 
-static Coordinate on_axis(int axis, int position) {
-  return axis ? COLUMN(position) : ROW(position);
-}
-
 // ---- One pick
 
 // `pick` from the bits that it keeps of its operand, packed together in a tile of their own.
@@ -41,7 +39,7 @@ static Value *build_kept_part(Builder *at, Value *source, Pick *pick) {
     if (bits & strips)
       extents[axis] *= strip_count(type_extent(source->type, axis));
     for (int position = 1; bits; position *= 2, bits &= bits - 1)
-      pick_set_source(&part, on_axis(axis, position), bits_lowest(bits));
+      pick_set_source(&part, coordinate_on(axis, position), bits_lowest(bits));
   }
   Pick spreading = {0};
   for (Coordinate bit = 1; bit; bit <<= 1)
@@ -85,10 +83,10 @@ static Coordinate add_axis(Pick *pick, const BitSum *position, int axis) {
   Coordinate bits = bit_sum_bits(position);
   if (!bit_sum_is_binary(position) || pick_source(pick, bits))
     return bits;
-  pick->origin |= on_axis(axis, position->constant);
+  pick->origin |= coordinate_on(axis, position->constant);
   for (; bits; bits &= bits - 1)
     pick_set_source(pick, bits_lowest(bits),
-                    on_axis(axis, abs(position->weights[bits_log2(bits)])));
+                    coordinate_on(axis, abs(position->weights[bits_log2(bits)])));
   return 0;
 }
 
@@ -106,11 +104,8 @@ static Value *build_halves(Splitter *splitter, TilePart part, Coordinate bit) {
   if (!high || high == low)
     return high;
   Builder *at = &splitter->at;
-  int axis = bit & ALL_COLUMNS ? 1 : 0;
-  Value *numbers = build_numbers_along(at, part.type, axis);
-  Value *own_bit =
-      build_with(at, OP_AND, numbers, axis ? coordinate_column(bit) : coordinate_row(bit));
-  Value *is_high = build_broadcast(at, build_with(at, OP_NOT_EQUAL, own_bit, 0), part.type);
+  Value *is_high = bit & ALL_COLUMNS ? build_has_bit(at, part.type, 1, coordinate_column(bit))
+                                     : build_has_bit(at, part.type, 0, coordinate_row(bit));
   return build_select(at, is_high, high, low);
 }
 
@@ -164,18 +159,30 @@ static Value *try_picks(Lowering *lowering, Op *take, const BitSum *const *sums)
 }
 
 // No take is replaced until all are tried, as `sums` knows only the old values.
+static void replace_takes(Lowering *lowering, const BitSum *const *sums) {
+  ValueMap simpler = {.arena = lowering->arena};
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_TAKE)
+      continue;
+    Value *part = build_factor_part(lowering->kernel, op, sums);
+    value_map_set(&simpler, op_result(op), part ? part : try_picks(lowering, op, sums));
+  }
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op->code != OP_TAKE || !value_map_has(&simpler, op_result(op)))
+      continue;
+    value_replace(op_result(op), value_map_get(&simpler, op_result(op)));
+  }
+}
+
 void simplify_takes(Lowering *lowering) {
+  Kernel *kernel = lowering->kernel;
   if (!lowering_has(lowering, OP_TAKE))
     return;
-  const BitSum *const *sums = find_bit_sums(lowering->kernel);
-  ValueMap picked = {.arena = lowering->arena};
-  WALK_OPS(op, lowering->kernel->top) {
-    if (op->code == OP_TAKE)
-      value_map_set(&picked, op_result(op), try_picks(lowering, op, sums));
+  const BitSum *const *sums = find_bit_sums(kernel);
+  while (split_joined_factors(kernel, sums)) {
+    ir_simplify(kernel);
+    sums = find_bit_sums(kernel);
   }
-  WALK_OPS(op, lowering->kernel->top) {
-    if (op->code == OP_TAKE && value_map_has(&picked, op_result(op)))
-      value_replace(op_result(op), value_map_get(&picked, op_result(op)));
-  }
-  ir_simplify(lowering->kernel);
+  replace_takes(lowering, sums);
+  ir_simplify(kernel);
 }

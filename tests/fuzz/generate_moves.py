@@ -5,7 +5,7 @@ These need tiles of further extents, which are named by expressions such as `(A*
 
 import math
 
-from generate_slices import FLOATS, INTEGERS, NO_ARITHMETIC, PACKED, Shape, Value
+from generate_slices import FLOATS, INTEGERS, NO_ARITHMETIC, PACKED, Index, Shape, Value
 from generate_values import Maker, ValueGenerator
 
 BITS = {"b1": 1, "i4": 4, "u4": 4, "e2m1": 4, "i8": 8, "u8": 8, "e4m3": 8, "e5m2": 8, "e8m0": 8}
@@ -37,6 +37,27 @@ class MoveGenerator(ValueGenerator):
             makers += [self.reinterpreted] * 2 * (element in [*INTEGERS, "i4", "u4", "b1"])
             makers += [self.scaled_product] * (element == "f32")
         return makers
+
+    def load(
+        self, element: str, shape: Shape, steps: tuple[Index | None, Index | None] = (None, None)
+    ) -> Value:
+        """Sometimes a part of a loaded tile, or two joined, which a product can read in place."""
+        is_fixed = "auto" not in " ".join(self.kernel.constants.values())
+        if not (shape and self.has_moves and is_fixed and self.chance(0.3)):
+            return super().load(element, shape, steps)
+        axis = self.random.randint(0, 1)
+        extent = self.sizes(shape)[axis]
+        if self.chance(0.6) or extent == 1:
+            whole = extent * 2 if self.chance(0.7) else extent + max(extent // 2, 1)
+            x = super().load(element, resized(shape, axis, self.named(whole)), steps)
+            starts = ["0", "0"]
+            starts[axis] = str(self.random.choice([0, whole - extent]))
+            ranges = [f"{start} +: {each}" for start, each in zip(starts, shape, strict=True)]
+            return self.taken(f"{x.name}[{', '.join(ranges)}]", shape, x)
+        seam = 1 << (extent - 1).bit_length() - 1
+        a = super().load(element, resized(shape, axis, self.named(seam)), steps)
+        b = super().load(element, resized(shape, axis, self.named(extent - seam)), steps)
+        return self.picked(f"concat({a.name}, {b.name}, {axis})", element, shape, a, b)
 
     def named(self, extent: int) -> str:
         self.extents[str(extent)] = extent
@@ -98,9 +119,10 @@ class MoveGenerator(ValueGenerator):
 
     def gathered_elements(self, element: str, shape: Shape, depth: int) -> Value:
         name = self.new_name("x")
-        extents = [self.dimension(self.extents[shape[axis]], bool(axis)) for axis in (0, 1)]
+        axes = (1, 0) if self.chance(0.3) else (0, 1)
+        extents = [self.dimension(self.extents[shape[axis]], axis == axes[1]) for axis in axes]
         self.kernel.parameters[name] = f"{name}: {element}[{', '.join(extents)}]"
-        positions = [self.positions(shape, axis, shape[axis], depth) for axis in (0, 1)]
+        positions = [self.positions(shape, axis, shape[axis], depth) for axis in axes]
         like = Value("", element, shape, 3, is_whole=False)
         return self.let(f"{name}[{', '.join(positions)}]", like)
 

@@ -209,7 +209,7 @@ class SliceGenerator:
         start, rest = rows.split(" +: ")
         extent = rest.split(" limit ")[0]
         own = f"transpose(iota({extent}))"
-        forms = [own, f"({extent} - 1 - {own})", f"({own} ^ 5)"]
+        forms = [own, own, f"({extent} - 1 - {own})", f"({own} ^ 5)"]
         if not is_written:
             self.kernel.parameters["rows"] = "rows: i32[200]"
             loaded = f"transpose(rows[{self.index().text} +: {extent}])"
@@ -280,12 +280,15 @@ class SliceGenerator:
             name = self.new_name("y" if direction else "x")
             tensor = Tensor(name, element, self.new_axes(shape, direction), direction)
         subscripts, extents = [], []
+        has_index_tiles = self.has_moves and element not in PACKED and self.chance(0.1)
         for axis in tensor.axes:
             if axis in ("row", "column"):
                 text, reach = self.range(shape[axis == "column"], steps[axis == "column"])
                 extents.append(self.dimension(reach, axis == "column"))
-                if axis == "row" and self.has_moves and self.chance(0.3):
+                if axis == "row" and (has_index_tiles or self.has_moves and self.chance(0.3)):
                     text = self.gathered(text, direction in ("out", "inout"))
+                elif has_index_tiles:
+                    text = f"i32({text.split(' +: ')[0]}) + iota({shape[1]})"
             elif axis == "plain":
                 index = self.index()
                 is_degenerate = self.chance(self.oddness / 2)

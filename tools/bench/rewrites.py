@@ -192,6 +192,23 @@ def masked_loads(kernel: Kernel) -> None:
     change_values(kernel, masked)
 
 
+def index_tiles(kernel: Kernel) -> None:
+    """Each tile is read at `start + iota(N)`, as other languages need."""
+
+    def counted(x: Expression, _: list[Statement]) -> Expression:
+        ranges = [part for part in x.parts if part.kind == "range"]
+        if not is_tile_load(x) or any(len(each.parts) > 2 for each in ranges):  # It has a limit.
+            return x
+        subscripts = [str(part) for part in x.parts]
+        for place, part in enumerate(x.parts):
+            if part.kind == "range":
+                form = "iota({})" if part is ranges[-1] else "transpose(iota({}))"
+                subscripts[place] = f"{part.parts[0]} + {form.format(part.parts[1])}"
+        return expression(f"{x.word}[{', '.join(subscripts)}]")
+
+    change_values(kernel, counted)
+
+
 # ---- Arithmetic
 
 
@@ -246,5 +263,5 @@ def functions(kernel: Kernel) -> None:
 
 
 ALL = [if_for_where, where_for_if, stepped, sums, transposed, exponentials, casts, operands]
-ALL += [masked_loads, lets_first, lets_last, axes, flat_grid, functions]
+ALL += [masked_loads, index_tiles, lets_first, lets_last, axes, flat_grid, functions]
 REWRITES = {rewrite.__name__: rewrite for rewrite in ALL}

@@ -29,7 +29,7 @@ MOST_CHANGE = 0.1
 SETS = [
     "if_for_where+masked_loads+sums+operands+lets_first+functions",
     "stepped+transposed+casts+lets_last+flat_grid",
-    "where_for_if+exponentials+axes",
+    "where_for_if+exponentials+axes+index_tiles",
 ]
 NAMES = ["linear gelu 4096x14336x4096", "swiglu 4096x14336x4096", "ragged 8x512"]
 NAMES += ["w4a16 4096x14336x4096", "fp8_block 4096x14336x4096", "attention d128 4x4k causal"]

@@ -69,7 +69,8 @@ static bool has_many_fixed_descriptors(const Op *dot, DotOperand factor) {
 
 // The top bit of the factor's address, which for all that ptxas knows changes with the slot.
 static Ref unforeseen_zero(Emitter *emitter, const Op *dot, DotOperand factor) {
-  LinearMap offsets = buffer_view(op_operand(dot, factor)->buffer, dot->dot.transposes[factor]);
+  LinearMap offsets =
+      buffer_view(op_operand(dot, factor)->buffer, dot->dot.views[factor].is_transposed);
   return LLVMBuildLShr(emitter->builder, warpgroup_address(emitter, dot, factor, &offsets),
                        emit_int(emitter, 31), "");
 }
@@ -77,7 +78,7 @@ static Ref unforeseen_zero(Emitter *emitter, const Op *dot, DotOperand factor) {
 FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand factor) {
   LLVMBuilderRef builder = emitter->builder;
   const Buffer *buffer = op_operand(dot, factor)->buffer;
-  LinearMap offsets = buffer_view(buffer, dot->dot.transposes[factor]);
+  LinearMap offsets = buffer_view(buffer, dot->dot.views[factor].is_transposed);
   Ref address = warpgroup_address(emitter, dot, factor, &offsets);
   Ref start = LLVMBuildLShr(builder, address, emit_int(emitter, UNIT_BITS), "");
   Ref low = emit_add(emitter, start, leading_field(buffer, wgmma_is_k_major(dot, factor)));
@@ -86,13 +87,13 @@ FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand fac
   // LLVM would merge a plain high word into each later sum, which ptxas then splits into halves.
   Ref first = emit_pure(emitter, emitter->i64, PTX_JOIN_WORDS, "{%v, %v};", low,
                         emit_int(emitter, high_word(buffer)));
-  return (FactorDescriptors){first, offsets, buffer->gap};
+  return (FactorDescriptors){first, offsets, buffer->gap, view_origin(dot->dot.views[factor])};
 }
 
 // One sum of 64 bits takes fewer machine instructions than setting each half.
 Ref wgmma_descriptor_at(Emitter *emitter, const FactorDescriptors *descriptors, Coordinate at) {
-  int units =
-      panel_gap_close(descriptors->gap, linear_apply(&descriptors->offsets, at)) >> UNIT_BITS;
+  uint32_t offset = linear_apply(&descriptors->offsets, descriptors->origin | at);
+  int units = panel_gap_close(descriptors->gap, offset) >> UNIT_BITS;
   return LLVMBuildAdd(emitter->builder, descriptors->first,
                       LLVMConstInt(emitter->i64, units, false), "");
 }

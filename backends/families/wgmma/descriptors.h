@@ -8,13 +8,14 @@ typedef struct FactorDescriptors {
   Ref first;         // Of this warpgroup's part of the factor.
   LinearMap offsets; // The bytes from there to any other coordinate.
   PanelGap gap;
+  Coordinate origin; // Of the factor, in its buffer.
 } FactorDescriptors;
 
 FactorDescriptors wgmma_describe(Emitter *emitter, const Op *dot, DotOperand factor);
 Ref wgmma_descriptor_at(Emitter *emitter, const FactorDescriptors *descriptors, Coordinate at);
 
 static inline bool wgmma_is_k_major(const Op *dot, DotOperand factor) {
-  return factor_major(factor, dot->dot.transposes[factor]) == K_MAJOR;
+  return factor_major(factor, dot->dot.views[factor].is_transposed) == K_MAJOR;
 }
 
 #endif

@@ -11,11 +11,8 @@
 // This warp's blocks of a factor at one step of k, by their place along the result's axis.
 static BlockWords *load_factor(Emitter *emitter, const Op *dot, DotOperand factor, int k) {
   const Product *product = op_product(dot);
-  const Value *value = op_operand(dot, factor);
-  bool is_transposed = dot->dot.transposes[factor];
-  SharedTile tile = {.address = scalar_of(emitter, value),
-                     .offsets = buffer_view(value->buffer, is_transposed),
-                     .gap = value->buffer->gap};
+  FactorView view = dot->dot.views[factor];
+  SharedTile tile = shared_factor(emitter, product, factor, op_operand(dot, factor), view);
   Holder holder = {product->factors[factor].step, emitter->thread};
   int count = (factor == DOT_LEFT ? product->m : product->n) / WMMA_SIDE;
   BlockWords *blocks = ARENA_ARRAY(emitter->arena, BlockWords, count);
@@ -26,7 +23,7 @@ static BlockWords *load_factor(Emitter *emitter, const Op *dot, DotOperand facto
       continue;
     SharedAddress address =
         wmma_block_address(emitter, &tile, holder, at | product_depth(product, factor, k));
-    blocks[i] = wmma_load_block(emitter, product, factor, is_transposed, address);
+    blocks[i] = wmma_load_block(emitter, product, factor, view.is_transposed, address);
   }
   return blocks;
 }

@@ -35,7 +35,7 @@ static Value *fetch_factor(Builder *at, const Op *dot, DotOperand factor, Type t
   Value *fragments = build(at, OP_FETCH, type, op_operand(dot, factor), NULL, NULL);
   fragments->layout = &product->factors[factor].step;
   fragments->op->fetch =
-      (Fetch){product, .operand = factor, .k = k, .transposes = dot->dot.transposes[factor]};
+      (Fetch){product, .operand = factor, .k = k, .view = dot->dot.views[factor]};
   return fragments;
 }
 
