@@ -55,6 +55,17 @@ class Indices(FolderTest):
             said = self.said(value, (0, 9, 2, 30))
             self.assertEqual(re.findall(r"at (-?\d+) on", str(said)), ["9", "9"], value)
 
+    def test_a_mask_hides_only_the_elements_that_took_it(self):
+        masked = "where(transpose(iota(4)) < 3, AT, -1)"
+        for index in masked, f"transpose(i32(transpose({masked})))", f"where(i < 2, {masked}, -1)":
+            self.assertEqual(self.said(f"x[{index}, 0 +: 8]", (0, 1, 2, -1)), [], index)
+            self.assertIn("at -1 on", self.said(f"x[{index}, 0 +: 8]", (0, -1, 2, 3))[0], index)
+
+    def test_a_wide_index_is_not_shown_as_its_clamp(self):
+        said = self.said("x[AT, 0 +: 8]", (0, 5 * 10**9, 2, -5 * 10**9))
+        self.assertIn("at 1073741824 or beyond on", said[0])
+        self.assertIn("at -1073741824 or beyond on", said[1])
+
     def test_only_the_reference_checks(self):
         self.said("t")
         self.assertRefused(f"{RUN} --target sm_80 --check-indices", 2, "needs --device ref")

@@ -3,9 +3,12 @@
 // through elementwise ops, each the only user of the last, and only those that are left count.
 #include "tools/lib/run/indices.h"
 
+#include "frontend/limits.h"
 #include "ir/observe.h"
 
-enum { MOST_WARNINGS_PER_PLACE = 3, MOST_STEPS_TO_MASK = 8 };
+#include <stdlib.h>
+
+enum { MOST_WARNINGS_PER_PLACE = 3 };
 
 // One element of a read that is out of range.
 typedef struct Miss {
@@ -31,24 +34,55 @@ typedef struct Watch {
   LIST(Place) places;
 } Watch;
 
-// ---- Finding
+// ---- Marking
 
-// Whether `position` is a constant that a `where` gives to these positions.
-static bool is_mask(const Value *positions, double position, int steps) {
-  const Op *op = positions->op;
-  if (!op || !steps)
-    return false;
-  if (op->code == OP_SELECT) {
-    for (int arm = 1; arm <= 2; arm++)
-      if (value_is_number(op_operand(op, arm), position) ||
-          is_mask(op_operand(op, arm), position, steps - 1))
-        return true;
-    return false;
-  }
-  bool passes_on = op->code == OP_BROADCAST || op->code == OP_TRANSPOSE || op->code == OP_CAST ||
-                   op->code == OP_TAKE || op->code == OP_MINIMUM || op->code == OP_MAXIMUM;
-  return passes_on && is_mask(op_operand(op, 0), position, steps - 1);
+// A value's shadow: 1 for each element that is a constant which a `where` chose, and else 0.
+static double *marks_of(const Watch *watch, const Value *value) {
+  return watch->values[value->id] + evaluate_size(value->type);
 }
+
+// The operand that gives this element of a `where` its value.
+static int arm_taken(const Watch *watch, const Op *select, int index) {
+  return watch->values[op_operand(select, 0)->id][index] != 0 ? 1 : 2;
+}
+
+static bool is_marked(const Watch *watch, const Op *op, int index) {
+  switch (op->code) {
+  case OP_SELECT: {
+    const Value *arm = op_operand(op, arm_taken(watch, op, index));
+    return value_constant(arm) || marks_of(watch, arm)[index] != 0;
+  }
+  case OP_TAKE: {
+    int taken = evaluate_taken_index(op, watch->values, index);
+    return taken >= 0 && marks_of(watch, take_source(op))[taken] != 0;
+  }
+  case OP_CAST:
+  case OP_MINIMUM:
+  case OP_MAXIMUM: {
+    const Value *source = op_operand(op, 0);
+    return marks_of(watch, source)[index] != 0 &&
+           watch->values[source->id][index] == watch->values[op_result(op)->id][index];
+  }
+  default: return false;
+  }
+}
+
+// Arrays are reused, so every value's marks are written. Loops and branches carry them along.
+static void mark(const Watch *watch, const Op *op) {
+  if (op->code == OP_FOR)
+    *marks_of(watch, loop_index(op)) = 0;
+  if (op_has_regions(op) || !op->results.count)
+    return;
+  double *marks = marks_of(watch, op_result(op));
+  if (op->code == OP_BROADCAST || op->code == OP_TRANSPOSE) {
+    evaluate_movement(op, watch->values, marks_of(watch, op_operand(op, 0)), marks);
+    return;
+  }
+  for (int i = 0, size = evaluate_size(op_result(op)->type); i < size; i++)
+    marks[i] = is_marked(watch, op, i);
+}
+
+// ---- Finding
 
 // Null along a range.
 static const Value *indices_of(const Op *read, int axis) {
@@ -71,11 +105,12 @@ static bool find_miss(const Watch *watch, const Op *read, int index, Miss *miss)
     const Value *indices = indices_of(read, axis);
     if (!indices)
       continue;
-    double position = watch->values[indices->id][index / (size / evaluate_size(indices->type))];
+    int own = index / (size / evaluate_size(indices->type));
+    double position = watch->values[indices->id][own];
     int64_t extent = extent_of(watch, read, axis);
     if (position >= 0 && position < (double)extent)
       continue;
-    if (position < 0 && is_mask(indices, position, MOST_STEPS_TO_MASK))
+    if (position < 0 && marks_of(watch, indices)[own] != 0)
       return false;
     *miss = (Miss){read, index, axis, (int64_t)position, extent};
     has_missed = true;
@@ -94,10 +129,7 @@ static void find_misses(const Watch *watch, const Op *read, Misses *misses) {
 // ---- Following
 
 static bool is_replaced(const Watch *watch, const Op *op, int operand, int index) {
-  if (op->code != OP_SELECT || operand == 0)
-    return false;
-  bool takes_first = watch->values[op_operand(op, 0)->id][index] != 0;
-  return takes_first != (operand == 1);
+  return op->code == OP_SELECT && operand != 0 && operand != arm_taken(watch, op, index);
 }
 
 static void inherit_misses(const Watch *watch, const Op *op, Misses *misses) {
@@ -141,14 +173,20 @@ static const char *point_text(const Watch *watch) {
   return text_string(&text);
 }
 
+// The checker has clamped an index of a wide type, so one at the bound may have been further out.
+static const char *position_text(const Watch *watch, int64_t position) {
+  return arena_format(watch->workload->arena, "%lld%s", (long long)position,
+                      llabs(position) == MAX_DIMENSION ? " or beyond" : "");
+}
+
 // A message that is there already is not shown again, and counts among the rest.
 static void report(Watch *watch, Miss miss) {
   Place *place = place_at(watch, miss.read->location);
   int before = watch->diagnostics->list.count;
   if (place->shown < MOST_WARNINGS_PER_PLACE)
     diagnose(watch->diagnostics, SEVERITY_WARNING, place->location,
-             "this reads %s at %lld on axis %d, whose extent is %lld, at the grid point (%s)",
-             source_text(watch, miss.read), (long long)miss.position, miss.axis,
+             "this reads %s at %s on axis %d, whose extent is %lld, at the grid point (%s)",
+             source_text(watch, miss.read), position_text(watch, miss.position), miss.axis,
              (long long)miss.extent, point_text(watch));
   if (watch->diagnostics->list.count > before)
     place->shown++;
@@ -163,10 +201,11 @@ static bool repeats(Miss last, Miss miss) {
 
 static void see(void *context, const Op *op, ValueArrays values) {
   Watch *watch = context;
+  watch->values = values;
+  mark(watch, op);
   bool is_read = (op->code == OP_LOAD || op->code == OP_TAKE) && !op->is_implicit;
   if (!is_read && !op_is(op, ELEMENTWISE))
     return;
-  watch->values = values;
   Misses *misses = &watch->waiting[op_result(op)->id];
   if (is_read)
     find_misses(watch, op, misses);
@@ -185,7 +224,7 @@ void evaluate_checking_indices(const Workload *workload, Diagnostics *diagnostic
                  .diagnostics = diagnostics,
                  .waiting = ARENA_ARRAY(workload->arena, Misses, workload->kernel->value_count)};
   evaluate_observed(workload->arena, workload->kernel, workload->arguments,
-                    &(Observer){see, &watch, false});
+                    &(Observer){see, &watch, .has_shadows = true});
   for (int i = 0; i < watch.places.count; i++) {
     const Place *place = &watch.places.items[i];
     if (place->others)
