@@ -8,6 +8,11 @@ static void fill_with_errors(Operand *results, int count, Location location) {
     results[i] = (Operand){.kind = OPERAND_ERROR, .location = location};
 }
 
+// "1 name", "2 names".
+static const char *counted(Checker *checker, int count, const char *noun) {
+  return arena_format(checker->arena, "%d %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 static void refuse_result_count(Checker *checker, const Expression *call, int count, int wanted) {
   if (!wanted && count == 1)
     refuse(checker, call->location, "the result of `%s` is not used; name it with `let`",
@@ -21,8 +26,8 @@ static void refuse_result_count(Checker *checker, const Expression *call, int co
     refuse(checker, call->location, "`%s` has %d results; name each, as in `let a, b = %s(...)`",
            call->text, count, call->text);
   else
-    refuse(checker, call->location, "`%s` has %d result%s, but %d are needed", call->text, count,
-           count == 1 ? "" : "s", wanted);
+    refuse(checker, call->location, "`%s` has %s, but %d are needed", call->text,
+           counted(checker, count, "result"), wanted);
 }
 
 static Operand check_cast(Checker *checker, const Expression *call, Operand type) {
@@ -39,8 +44,8 @@ static Operand check_cast(Checker *checker, const Expression *call, Operand type
 static bool may_inline(Checker *checker, const Expression *call, const Function *function) {
   int count = function->parameters.count;
   if (call->operands.count != count) {
-    refuse(checker, call->location, "`%s` takes %d argument%s, but is given %d", call->text, count,
-           count == 1 ? "" : "s", call->operands.count);
+    refuse(checker, call->location, "`%s` takes %s, but is given %d", call->text,
+           counted(checker, count, "argument"), call->operands.count);
     return false;
   }
   for (const Call *outer = checker->call; outer; outer = outer->caller)
@@ -126,11 +131,6 @@ static Operand check_other_call(Checker *checker, const Expression *call, bool i
                 describe(checker, callee), way_out);
 }
 
-// The result of an op that does more than give it may be dropped.
-static bool may_be_dropped(Operand result) {
-  return result.kind == OPERAND_VALUE && result.value->op && op_has_effect(result.value->op);
-}
-
 void check_call(Checker *checker, const Expression *call, Operand *results, int count) {
   fill_with_errors(results, count, call->start);
   const Global *global = global_find(checker, call->text);
@@ -150,7 +150,7 @@ void check_call(Checker *checker, const Expression *call, Operand *results, int 
   }
   Operand result = check_other_call(checker, call, is_hidden);
   int given = result.kind != OPERAND_NOTHING;
-  if (result.kind == OPERAND_ERROR || (!count && may_be_dropped(result)))
+  if (result.kind == OPERAND_ERROR)
     return;
   if (given != count)
     refuse_result_count(checker, call, given, count);
@@ -167,8 +167,8 @@ void check_values(Checker *checker, ExpressionList values, Operand *results, int
   const Expression *first = values.items[0];
   fill_with_errors(results, count, first->start);
   if (values.count > 1 || first->kind != EXPRESSION_CALL) {
-    refuse(checker, first->start, "there %s %d name%s, but %d value%s", count == 1 ? "is" : "are",
-           count, count == 1 ? "" : "s", values.count, values.count == 1 ? "" : "s");
+    refuse(checker, first->start, "there %s %s, but %s", count == 1 ? "is" : "are",
+           counted(checker, count, "name"), counted(checker, values.count, "value"));
   } else if (enter(checker, first->location)) {
     check_call(checker, first, results, count);
     for (int i = 0; i < count; i++)

@@ -1,6 +1,8 @@
 // `print` and `assert`. Each becomes ops whose messages are formats of printf; see ir/debug.h.
 #include "frontend/builtin.h"
 
+#include "support/source.h"
+
 #include <string.h>
 
 enum { MOST_FORMAT_ARGUMENTS = 32 }; // Of a GPU's printf.
@@ -130,9 +132,8 @@ static void check_assert(Checker *checker, const Expression *call) {
   Line line = {.format.arena = checker->kernel->arena};
   text_format(&line.format, "the assertion on line %d", call->location.line);
   if (call->location.import) { // With no folder, the PTX is the same wherever the files lie.
-    const char *name = call->location.import->name, *slash = strrchr(name, '/');
     add_words(&line, " of ");
-    add_words(&line, slash ? slash + 1 : name);
+    add_words(&line, path_base_name(call->location.import->name));
   }
   text_format(&line.format, " fails in %s at ", checker->kernel->name);
   add_grid_point(checker, &line);

@@ -40,7 +40,12 @@ static uint64_t scalar_multiply_high_unsigned(uint64_t a, uint64_t b) {
 // Read as unsigned, a negative factor is 2^64 too great.
 static int64_t scalar_multiply_high(int64_t a, int64_t b) {
   uint64_t x = (uint64_t)a, y = (uint64_t)b;
-  return (int64_t)(scalar_multiply_high_unsigned(x, y) - (a < 0 ? y : 0) - (b < 0 ? x : 0));
+  uint64_t high = scalar_multiply_high_unsigned(x, y);
+  if (a < 0)
+    high -= y;
+  if (b < 0)
+    high -= x;
+  return (int64_t)high;
 }
 
 int64_t scalar_apply_to_integers(ScalarOp op, int64_t a, int64_t b) {
@@ -166,8 +171,10 @@ double scalar_apply_to_reals(ScalarOp op, const double *operands) {
 // Where a u64 differs from an i64.
 static uint64_t scalar_apply_to_unsigned(ScalarOp op, uint64_t a, uint64_t b) {
   const uint64_t top = UINT64_C(1) << 63;
-  if (op == SCALAR_DIVIDE || op == SCALAR_CEIL_DIVIDE)
-    return b ? a / b + (op == SCALAR_CEIL_DIVIDE && a % b ? 1 : 0) : 0;
+  if (op == SCALAR_DIVIDE)
+    return b ? a / b : 0;
+  if (op == SCALAR_CEIL_DIVIDE)
+    return b ? a / b + (a % b != 0) : 0;
   if (op == SCALAR_MULTIPLY_HIGH)
     return scalar_multiply_high_unsigned(a, b);
   if (op == SCALAR_REMAINDER)

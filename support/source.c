@@ -43,6 +43,11 @@ const char *source_ascii_name(Arena *arena, const Source *source, bool is_import
   return text.length ? text_string(&text) : "?";
 }
 
+const char *path_base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
 const Source *source_find(const Source *table, const char *name) {
   for (; table->name; table++)
     if (!strcmp(table->name, name))

@@ -19,6 +19,9 @@ const char *source_mix_up(const Source *source);
 // become `?`; but `%E6` and the like in an import's name, which must tell it from the others.
 const char *source_ascii_name(Arena *arena, const Source *source, bool is_import);
 
+// What follows a path's last slash.
+const char *path_base_name(const char *path);
+
 // The row of that name in a table from tilec_embed; or null.
 const Source *source_find(const Source *table, const char *name);
 

@@ -77,8 +77,7 @@ const char *lines_describe(const Emitter *emitter) {
   if (!location.import)
     return location_line_text(emitter->arena, location);
   const char *path = source_ascii_name(emitter->arena, location.import, true);
-  const char *slash = strrchr(path, '/');
-  return arena_format(emitter->arena, "line %d of %s", location.line, slash ? slash + 1 : path);
+  return arena_format(emitter->arena, "line %d of %s", location.line, path_base_name(path));
 }
 
 static unsigned tag_kind(const Emitter *emitter) {

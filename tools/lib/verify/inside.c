@@ -1,6 +1,8 @@
 // The part of a tile that is inside is kept as one rectangle, which each op passes on.
 #include "tools/lib/verify/inside.h"
 
+#include "support/linear.h"
+
 static Inside whole(const Value *value) {
   if (!type_is_tile(value->type))
     return (Inside){false, {0, 1}, {0, 1}};
@@ -16,11 +18,11 @@ static bool is_empty(Inside inside) {
 }
 
 static Interval overlap(Interval a, Interval b) {
-  return (Interval){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+  return (Interval){larger(a.first, b.first), smaller(a.end, b.end)};
 }
 
 static Interval hull(Interval a, Interval b) {
-  return (Interval){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
+  return (Interval){smaller(a.first, b.first), larger(a.end, b.end)};
 }
 
 // A tile that lies wholly outside, as a term of a sum may, takes nothing from the other.
@@ -44,9 +46,10 @@ static Inside of_load(const Op *op, const Argument *arguments, ValueArrays value
     Inside own = {true,
                   {(int)window.rows.first, (int)window.rows.end},
                   {(int)window.columns.first, (int)window.columns.end}};
-    inside = is_empty(inside)
-                 ? own
-                 : (Inside){true, hull(inside.rows, own.rows), hull(inside.columns, own.columns)};
+    if (is_empty(inside))
+      inside = own;
+    else
+      inside = (Inside){true, hull(inside.rows, own.rows), hull(inside.columns, own.columns)};
   }
   return inside;
 }

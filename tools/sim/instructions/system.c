@@ -71,7 +71,11 @@ static const char *convert(Caller caller, Text *out, const char *start, uint64_t
     hazard_error(HAZARD_OPERAND, event_now(caller.warp, LANE_BIT(caller.lane)), NULL,
                  "vprintf has no conversion '%.*s'", (int)(type - start) + 1, start);
   bool is_integer = strchr("diouxX", *type), is_long = is_integer && *size == 'l';
-  const char *length = is_long ? "ll" : is_integer && *size == 'h' ? "h" : "";
+  const char *length = "";
+  if (is_long)
+    length = "ll";
+  else if (is_integer && *size == 'h')
+    length = "h";
   char format[64];
   snprintf(format, sizeof format, "%.*s%s%c", (int)(size - start < 32 ? size - start : 32), start,
            length, *type);
