@@ -1,4 +1,5 @@
 add_library(tilec_frontend STATIC
+  alike.c
   bitcast.c
   builtin.c
   call.c

@@ -131,6 +131,12 @@ bool is_builtin(const char *name);
 // Refuses the name of a name, a call or a slice, with a way out if one is sure.
 Operand refuse_unknown(Checker *checker, const Expression *use);
 
+// alike.c
+
+// Whether two values are computed alike, and so are equal unless they read a tensor that changes.
+// It gives up on large ones.
+bool values_are_alike(const Value *a, const Value *b);
+
 // clamps.c: `max(t, 1)` where `amax(t, 1)` is meant.
 
 // Sees each call of a built-in.

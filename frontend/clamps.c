@@ -39,25 +39,6 @@ void note_clamp(Checker *checker, const Expression *call, Operand result) {
   }
 }
 
-// Whether two values are computed alike, as `f32(t)` written twice is. It gives up on large ones.
-static bool are_alike(const Value *a, const Value *b, int *steps_left) {
-  if (a == b)
-    return true;
-  const Op *first = a->op, *second = b->op;
-  if (!first || !second || first->code != second->code || !type_same_shape(a->type, b->type) ||
-      first->operands.count != second->operands.count || --*steps_left < 0)
-    return false;
-  if (first->code == OP_CONSTANT)
-    return first->number == second->number;
-  if (first->code == OP_LOAD ? first->slice.parameter != second->slice.parameter
-                             : !op_is(first, ELEMENTWISE) && first->code != OP_BROADCAST)
-    return false;
-  for (int i = 0; i < first->operands.count; i++)
-    if (!are_alike(op_operand(first, i), op_operand(second, i), steps_left))
-      return false;
-  return true;
-}
-
 void warn_if_clamp(Checker *checker, Operand operand) {
   const Op *clamp = find_clamp(checker, operand);
   if (!clamp)
@@ -73,8 +54,6 @@ void warn_if_clamp(Checker *checker, Operand operand) {
 void warn_if_clamp_reduces(Checker *checker, Opcode code, Operand left, Operand right) {
   bool measures_against = code == OP_SUBTRACT || code == OP_DIVIDE || code == OP_EQUAL;
   const Op *clamp = measures_against ? find_clamp(checker, right) : NULL;
-  int steps_left = 64;
-  if (clamp && left.kind == OPERAND_VALUE &&
-      are_alike(left.value, op_operand(clamp, 0), &steps_left))
+  if (clamp && left.kind == OPERAND_VALUE && values_are_alike(left.value, op_operand(clamp, 0)))
     warn_if_clamp(checker, right);
 }

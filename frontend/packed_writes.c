@@ -28,8 +28,8 @@ static const char *find_fault(const Fact *facts, const Op *store, const Paramete
     return "start";
   if (extent % packing && !reaches_end(start, extent, length, packing))
     return "extent";
-  bool is_whole_row =
-      limit == length || (value_is(limit, OP_CONSTANT) && reaches_end(limit, 0, length, 0));
+  bool is_whole_row = values_are_alike(limit, length) ||
+                      (value_is(limit, OP_CONSTANT) && reaches_end(limit, 0, length, 0));
   return is_whole_row || is_on_byte(facts, limit, packing) ? NULL : "limit";
 }
 

@@ -79,6 +79,15 @@ UNIT_TEST(defines_keep_the_kind_of_the_default) {
   assert_refused(with_body("y[0] = x[0] * N"), "N=4", "they are f32 and i32");
 }
 
+UNIT_TEST(a_packed_store_may_end_with_its_row) {
+  const char *text = "kernel k<D = 2>(x: f32[L], out y: u4[L / 2]) grid (i < L) {\n"
+                     "y[i*8 +: 8 limit L / D] = u4(1) }";
+  check_text(text, "");
+  check_text(text, "L=7");
+  assert_refused(text, "D=3", "last limit is not known");
+  assert_refused(text, "D=4 L=7", "last limit is not known");
+}
+
 UNIT_TEST(definable_names_and_autos_are_listed) {
   check_text(with_body(""), "");
   const Program *program = frontend_parse(&arena, &diagnostics);
@@ -175,6 +184,7 @@ int main(void) {
       cmocka_unit_test(regions_carry_only_what_they_assign),
       cmocka_unit_test(require_is_checked_as_early_as_it_can_be),
       cmocka_unit_test(defines_keep_the_kind_of_the_default),
+      cmocka_unit_test(a_packed_store_may_end_with_its_row),
       cmocka_unit_test(definable_names_and_autos_are_listed),
       cmocka_unit_test(each_auto_has_its_step),
       cmocka_unit_test(files_are_read_as_people_save_them),
