@@ -143,8 +143,8 @@ bool values_are_alike(const Value *a, const Value *b);
 void note_clamp(Checker *checker, const Expression *call, Operand result);
 // Sees each operator, and warns of `t - max(t, 1)` and its like.
 void warn_if_clamp_reduces(Checker *checker, Opcode code, Operand left, Operand right);
-// For a value that has turned out to have the wrong shape.
-void warn_if_clamp(Checker *checker, Operand operand);
+// Sees each value of the wrong shape, and warns if one element for each of its rows is wanted.
+void warn_if_clamp_misfits(Checker *checker, Operand operand, Type wanted);
 
 // constant.c
 

@@ -23,6 +23,15 @@ static const Source *find_standard_file(Arena *arena, const char *path, const ch
   return source_find(frontend_standard_files, path);
 }
 
+static void refuse_path(Loader *loader, Name path, const char *fault) {
+  const Source *standard =
+      source_find(frontend_standard_files, arena_format(loader->arena, "std/%s", path.text));
+  if (standard)
+    fault = arena_format(loader->arena, "%s; for the standard file, write \"%s\"", fault,
+                         standard->name);
+  report(loader->reporter, path.location, "cannot import \"%s\": %s", path.text, fault);
+}
+
 // `std/` is always the compiler's, so that it means the same in every folder.
 static const Source *find_source(Loader *loader, const File *from, Name path) {
   static const char standard[] = "std/";
@@ -33,7 +42,7 @@ static const Source *find_source(Loader *loader, const File *from, Name path) {
   else if (*path.text)
     source = loader->importer.find(loader->importer.context, from->source, path.text, &fault);
   if (!source)
-    report(loader->reporter, path.location, "cannot import \"%s\": %s", path.text, fault);
+    refuse_path(loader, path, fault);
   return source;
 }
 

@@ -82,8 +82,6 @@ static void assign_operand(Checker *checker, Binding *var, Operand value) {
                 "a `var` keeps the type and shape that it starts with, so its new value");
   if (fitted.kind != OPERAND_ERROR)
     assign(var, fitted.value);
-  else if (value.kind == OPERAND_VALUE && !type_same_shape(value.type, var->operand.type))
-    warn_if_clamp(checker, value);
   if (checker->auto_name)
     var->auto_name = checker->auto_name;
 }

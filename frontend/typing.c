@@ -201,9 +201,11 @@ static Operand refuse_shape(Checker *checker, Operand operand, Type type, const 
     advice = "use a tile there, or read one element, as in `t[0, 0]`";
   else if (broadcasts_to(swapped, type))
     advice = "its `transpose` would fit";
-  return refuse_with_advice(checker, operand.location, advice,
-                            "%s must broadcast to %s, but this is %s", role,
-                            ir_type_name(checker->arena, type), describe(checker, operand));
+  Operand error = refuse_with_advice(
+      checker, operand.location, advice, "%s must broadcast to %s, but this is %s", role,
+      ir_type_name(checker->arena, type), describe(checker, operand));
+  warn_if_clamp_misfits(checker, operand, type);
+  return error;
 }
 
 Operand need_type(Checker *checker, Operand operand, Type type, const char *role) {

@@ -72,6 +72,7 @@ STATEMENTS = {
 }
 DEFINITIONS = {
     "import triton.language as tl": '`import "common.tile"`',
+    'import "random.tile"': 'write "std/random.tile"',
     "from common import silu": '`import "file.tile"`',
     "@triton.jit\ndef f(x):": "no decorators",
     "def f(x):": "`fn name(x) { ... }`",
@@ -142,11 +143,20 @@ class Habits(unittest.TestCase):
             ("let m = max(f16(t), 1); let a = exp(f16(t) - m)", "amax"),
             ("let a = x[i +: 8, 0 +: 8] / max(x[i +: 8, 0 +: 8], 1)", "amax"),
             ("let peak = max(sum(t, 1), max(t, 1)); let a = t - peak", "amax"),
+            ("let a = exp(t*2 - max(t, 1)*2)", "amax"),
+            ("let a = exp(2 * t / 3 - 2 * max(t, 1) / 3)", "amax"),
+            ("let a = max(t, 1) == t", "amax"),
         ]:
             with self.subTest(body):
                 self.assertOnly(messages(body, status=0), f"write `{name}(t, 1)`")
-        _, warning = messages("var top = zeros(f32[16, 1]); top = max(top, max(t, 1))")
-        self.assertIn("write `amax(t, 1)`", warning)
+        for body in [
+            "var top = zeros(f32[16, 1]); top = max(top, max(t, 1))",
+            "y[0, 0 +: 16] = max(t, 1)",
+            "y[0, 0 +: 16] = transpose(max(t, 1))",
+        ]:
+            _, warning = messages(body)
+            self.assertIn("write `amax(t, 1)`", warning)
+        self.assertOnly(messages("y[0 +: 4, 0 +: 4] = max(t, 1)"), "must broadcast")
 
     def test_a_relu_or_a_clamp_is_silent(self):
         for value in [
@@ -159,6 +169,9 @@ class Habits(unittest.TestCase):
             "t - max(x[16 +: 16, 0 +: 16], 1)",
             "sum(t, 1) / max(sum(t, 1), 1)",
             "i - max(i, 1)",
+            "max(t, 1) - t",
+            "t*2 - max(t, 1)*3",
+            "t*2 - max(t, 0)*2",
         ]:
             self.assertEqual(messages(f"let a = {value}", status=0), [], value)
 
