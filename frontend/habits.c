@@ -1,6 +1,8 @@
 // Tables of other languages' words. A row's words are separated by spaces.
 #include "frontend/habits.h"
 
+#include "frontend/checker.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -10,7 +12,7 @@ typedef struct Habit {
 } Habit;
 
 static const char power[] = "multiply, as in `x * x`, or for x > 0 write `exp2(y * log2(x))`";
-static const char grid_index[] =
+static const char block_index[] =
     "the grid names each block's indices, as `i` in `grid (i < cdiv(N, BLOCK))`";
 static const char no_threads[] =
     "a kernel works on whole tiles, and threads, barriers and shared memory are the compiler's";
@@ -56,12 +58,12 @@ static const Habit habits[] = {
     {HABIT_NAME, "None NULL nullptr", "leave an optional part out under an `if` on a constant"},
     {HABIT_NAME, "nan NaN NAN", "write `0.0 / 0.0`"},
     {HABIT_NAME, "pi PI M_PI", "define it: `let PI = 3.14159265358979`"},
-    {HABIT_NAME, "pid blockIdx program_id", grid_index},
+    {HABIT_NAME, "pid blockIdx program_id", block_index},
     {HABIT_NAME, "threadIdx blockDim tid warpSize", no_threads},
     {HABIT_NAME, "gridDim", "the grid's extents are the expressions in `grid (...)`"},
     {HABIT_NAME, "constexpr", "constants go in a kernel's heading: `kernel k<BLOCK = 128>`"},
 
-    {HABIT_CALL, "program_id bid get_group_id", grid_index},
+    {HABIT_CALL, "program_id bid get_group_id", block_index},
     {HABIT_CALL, "num_programs num_blocks",
      "the grid's extents are the expressions in `grid (...)`"},
     {HABIT_CALL, "load",
@@ -92,6 +94,17 @@ static const Habit habits[] = {
     {HABIT_CALL, "expand_dims unsqueeze squeeze broadcast broadcast_to",
      "a tile always has two axes, and extents of 1 broadcast by themselves; `transpose` makes a "
      "row a column"},
+    {HABIT_CALL, "split chunk",
+     "read each part of a named tile: `t[0 +: M, 0 +: N]`, or for the even columns "
+     "`t[transpose(iota(M)), 2 * iota(N)]`"},
+    {HABIT_CALL, "join interleave",
+     "`concat(a, b, 1)` sets two tiles side by side, and to interleave their columns, write "
+     "`reshape(concat(reshape(a, M*N, 1), reshape(b, M*N, 1), 1), M, 2*N)`"},
+    {HABIT_CALL, "flip", "`t[transpose(iota(M)), N - 1 - iota(N)]` reverses each row"},
+    {HABIT_CALL, "atomic_cas atomic_xchg atomic_sub atomic_and atomic_or atomic_xor",
+     "the atomics are `atomic_add`, `atomic_max` and `atomic_min`"},
+    {HABIT_CALL, "static_print",
+     "`print(\"label\", x)` shows a constant too, when the kernel runs"},
     {HABIT_CALL, "fma fmaf", "write `a * b + c`, which fuses"},
     {HABIT_CALL, "isnan", "write `x != x`"},
     {HABIT_CALL, "isinf isfinite", "compare `abs(x)` with `inf`"},
@@ -99,7 +112,7 @@ static const Habit habits[] = {
     {HABIT_CALL, "mod fmod remainder", "`%` is the remainder of integers"},
     {HABIT_CALL, "div fdiv divide floordiv floor_divide",
      "divide with `/`, which truncates integers"},
-    {HABIT_CALL, "isqrt", "write `i32(sqrt(f32(x)))`"},
+    {HABIT_CALL, "isqrt", "for an i32, `i32(sqrt(f32(x)))` may be off by one, so check its square"},
     {HABIT_CALL, "tan", "write `sin(x) / cos(x)`"},
     {HABIT_CALL, "log10", "write `log(x) / log(10.0)`"},
     {HABIT_CALL, "expm1", "write `exp(x) - 1.0`, which is less exact near 0"},
@@ -119,6 +132,11 @@ static const Habit habits[] = {
     {HABIT_MEMBER, "max", "write `amax(t, axis)`"},
     {HABIT_MEMBER, "min", "write `amin(t, axis)`"},
     {HABIT_MEMBER, "sum", "write `sum(t, axis)`"},
+
+    {HABIT_TUPLE, "zeros empty", "a shape goes with its type, as in `zeros(f32[M, N])`"},
+    {HABIT_TUPLE, "full ones", "a shape goes with its type, as in `full(f32[M, N], 1.0)`"},
+    {HABIT_TUPLE, "reshape view", "write `reshape(t, M, N)`"},
+    {HABIT_TUPLE, "concat cat concatenate hstack vstack", "write `concat(a, b, axis)`"},
 };
 
 static const char *const synonyms[][2] = {
@@ -199,6 +217,15 @@ const char *habit_synonym(const char *word) {
   return NULL;
 }
 
+const char *habit_standard_import(Arena *arena, const char *name) {
+  const char *function = arena_format(arena, "\nfn %s(", name);
+  const char *constant = arena_format(arena, "\nlet %s ", name);
+  for (const Source *file = frontend_standard_files; file->name; file++)
+    if (strstr(file->text, function) || strstr(file->text, constant))
+      return arena_format(arena, "add `import \"%s\"`", file->name);
+  return NULL;
+}
+
 // For `tl.load`, `np.float32` and the like.
 static const char *advise_on_module(Arena *arena, const char *member) {
   if (is_among(member, "max min")) // Theirs reduce.
@@ -208,7 +235,14 @@ static const char *advise_on_module(Arena *arena, const char *member) {
   if (advice)
     return advice;
   const char *synonym = habit_synonym(member);
-  return synonym ? arena_format(arena, "write `%s`", synonym) : "built-ins have no prefix";
+  if (synonym)
+    return arena_format(arena, "write `%s`", synonym);
+  if (is_builtin(member) || constant_named(member, (Location){0}).kind != OPERAND_ERROR)
+    return "built-ins have no prefix";
+  const char *import = habit_standard_import(arena, member);
+  if (import)
+    return arena_format(arena, "%s, and write `%s`", import, member);
+  return arena_format(arena, "there are no modules, and no built-in is named `%s`", member);
 }
 
 const char *habit_of_member(Arena *arena, const char *owner, const char *member) {

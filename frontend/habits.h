@@ -14,6 +14,7 @@ typedef enum HabitKind {
   HABIT_NAME,      // As an unknown name: `None`.
   HABIT_CALL,      // As an unknown function: `program_id`.
   HABIT_MEMBER,    // After a value and a dot: `shape`.
+  HABIT_TUPLE,     // As a function that is given a tuple or a list: `zeros`.
 } HabitKind;
 
 // The way out, or null if the word is no known habit.
@@ -21,6 +22,9 @@ const char *habit_advice(HabitKind kind, const char *word);
 
 // The built-in or the type that others know by this name; or null.
 const char *habit_synonym(const char *word);
+
+// The import that brings in this name; or null if no standard file defines it.
+const char *habit_standard_import(Arena *arena, const char *name);
 
 // The whole message for `owner.member`.
 const char *habit_of_member(Arena *arena, const char *owner, const char *member);

@@ -136,6 +136,8 @@ static void parse_definition(Parser *parser, FileSyntax *file) {
   } else if (parser_accept(parser, "import")) {
     LIST_PUSH(arena, &file->imports,
               parse_string(parser, "a file in quotes, as in `import \"common.tile\"`"));
+    if (parser_sees(parser, "as"))
+      parser_fail(parser, "an import has no name; use its functions and constants with no prefix");
   } else if (parser_sees(parser, "let")) {
     LIST_PUSH(arena, &file->constants, parse_statement(parser));
   } else if (parser_sees(parser, "var") || token_is(parser->token + 1, "=")) {

@@ -104,16 +104,23 @@ void parser_refuse_member(Parser *parser) {
                 habit_of_member(parser->arena, parser->token[-1].text, parser->token[1].text));
 }
 
+static void parse_arguments(Parser *parser, Expression *call) {
+  const char *outer = parser->callee;
+  parser->callee = call->text;
+  while (parser_next_item(parser, call->operands.count, ")")) {
+    LIST_PUSH(parser->arena, &call->operands, parse_expression(parser));
+    if (parser_sees(parser, "="))
+      parser_fail(parser, "arguments have no names; give them in order");
+  }
+  parser->callee = outer;
+}
+
 // A name, a call or a slice.
 static Expression *parse_named(Parser *parser) {
   Expression *expression = expression_of_name(parser, parse_name(parser, "an expression"));
   if (runs_on(parser) && parser_accept(parser, "(")) {
     expression->kind = EXPRESSION_CALL;
-    while (parser_next_item(parser, expression->operands.count, ")")) {
-      LIST_PUSH(parser->arena, &expression->operands, parse_expression(parser));
-      if (parser_sees(parser, "="))
-        parser_fail(parser, "arguments have no names; give them in order");
-    }
+    parse_arguments(parser, expression);
   } else if (runs_on(parser) && parser_accept(parser, "[")) {
     expression->kind = EXPRESSION_SLICE;
     while (parser_next_item(parser, expression->subscripts.count, "]"))
@@ -126,8 +133,11 @@ static Expression *parse_named(Parser *parser) {
 }
 
 static void refuse_tuple(Parser *parser) {
-  parser_fail(parser, "there are no tuples or lists; a shape goes with its type, as in "
-                      "`zeros(f32[M, N])`, and several values need no brackets: `return a, b`");
+  const char *advice = "several values need no brackets: `return a, b`";
+  if (parser->callee)
+    advice = habit_advice(HABIT_TUPLE, parser->callee);
+  parser_fail(parser, "there are no tuples or lists; %s",
+              advice ? advice : "each argument is one value");
 }
 
 static Expression *parse_parenthesised(Parser *parser) {

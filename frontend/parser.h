@@ -13,6 +13,7 @@ typedef struct Parser {
   const Token *token;
   int open_brackets; // Within them, a line's end means nothing.
   int nesting;
+  const char *callee; // Of the innermost call whose arguments are being parsed; or null.
   bool is_lost;
   bool is_in_function;
 } Parser;

@@ -247,6 +247,8 @@ static const char *objection(Opcode code, Element element) {
                                               : "takes f16, bf16 or f32; cast with `f32(...)`";
   if (rounds_to_whole(code))
     return is_float ? NULL : "takes floats; for a quotient of integers, use `/` or `cdiv`";
+  if (code == OP_REMAINDER && is_float)
+    return "takes integers; for floats, `x - y * floor(x / y)` is Python's, but for rounding";
   switch (code) {
   case OP_EQUAL:
   case OP_NOT_EQUAL:

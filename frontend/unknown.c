@@ -7,16 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-// The standard file that defines it, or null.
-static const Source *find_standard_home(Arena *arena, const char *name) {
-  const char *function = arena_format(arena, "\nfn %s(", name);
-  const char *constant = arena_format(arena, "\nlet %s ", name);
-  for (const Source *file = frontend_standard_files; file->name; file++)
-    if (strstr(file->text, function) || strstr(file->text, constant))
-      return file;
-  return NULL;
-}
-
 static bool is_kernel(const Program *program, const char *name) {
   for (int i = 0; i < program->files.count; i++) {
     const FileSyntax *file = &program->files.items[i]->syntax;
@@ -94,9 +84,9 @@ static const char *guess(Checker *checker, const char *name, bool is_called) {
 // Null if there is none.
 static const char *find_way_out(Checker *checker, const char *name, bool is_called) {
   Arena *arena = checker->arena;
-  const Source *home = find_standard_home(arena, name);
-  if (home)
-    return arena_format(arena, "add `import \"%s\"`", home->name);
+  const char *import = habit_standard_import(arena, name);
+  if (import)
+    return import;
   const Global *unseen = program_find(checker->program, name);
   if (unseen)
     return arena_format(arena, "it is defined in %s, which this file does not import",
@@ -134,8 +124,6 @@ Operand refuse_unknown(Checker *checker, const Expression *use) {
   if (!strcmp(name, "auto"))
     return refuse(checker, use->location,
                   "`auto` can only be the default of a kernel's constant: `kernel k<N = auto>`");
-  if (!strcmp(name, "atomic_add"))
-    return refuse(checker, use->location, "`atomic_add` is a statement, and has no result");
   if (checker->is_in_shape && !checker->call && use->kind == EXPRESSION_NAME)
     return refuse_unread_dimension(checker, (Name){name, use->location});
   const char *way_out = find_way_out(checker, name, use->kind == EXPRESSION_CALL);
