@@ -71,6 +71,10 @@ static bool passes_results_on(const Checker *checker, const Global *global) {
   return callee && callee->function;
 }
 
+static void note_caller(Diagnostics *diagnostics, const Expression *call) {
+  diagnose(diagnostics, SEVERITY_NOTE, call->location, "in `%s`, as called from here", call->text);
+}
+
 static void inline_function(Checker *checker, const Expression *call, const Global *global,
                             Operand *results, int count) {
   const Function *function = global->function;
@@ -88,7 +92,7 @@ static void inline_function(Checker *checker, const Expression *call, const Glob
 
   const Binding *outer = checker->newest;
   const File *outer_file = checker->file;
-  int errors_before = checker->reporter.error_count;
+  int errors_before = checker->reporter.error_count, held_before = checker->held.error_count;
   Call frame = {function, checker->call, checker->call ? checker->call->depth + 1 : 1};
   checker->call = &frame;
   checker->file = global->file;
@@ -101,8 +105,9 @@ static void inline_function(Checker *checker, const Expression *call, const Glob
   checker->file = outer_file;
   checker->call = frame.caller;
   if (checker->reporter.error_count > errors_before && !checker->reporter.has_stopped)
-    diagnose(checker->reporter.diagnostics, SEVERITY_NOTE, call->location,
-             "in `%s`, as called from here", call->text);
+    note_caller(checker->reporter.diagnostics, call);
+  if (checker->held.error_count > held_before)
+    note_caller(&checker->held, call);
 }
 
 // A call of anything but a function of a file.

@@ -12,6 +12,7 @@ Checker checker_start(Arena *arena, const Program *program, Kernel *kernel, Repo
                    .file = program->main,
                    .kernel = kernel,
                    .builder = builder_at_end(kernel, ARENA_NEW(arena, Block)),
+                   .held = {.arena = arena},
                    .hoisted = {.arena = arena},
                    .clamps = {.arena = arena}};
 }

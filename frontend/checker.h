@@ -75,6 +75,7 @@ typedef struct Checker {
   LIST(Operand) arguments; // Of the calls that are being checked, innermost last.
   const Call *call;
   const char *auto_name; // An `auto` constant that the current top-level statement has read.
+  Diagnostics held;      // See debug.c.
   int depth, steps;
   bool drops_debugging; // By `-D NDEBUG=1`.
   bool is_in_shape;     // Of a parameter.
@@ -217,6 +218,8 @@ bool check_atomic(Checker *checker, const Expression *call, Operand *old);
 // Checks a call of `print` or `assert`; false if it is neither.
 bool check_debug_call(Checker *checker, const Expression *call);
 const char *debug_name_at(int index); // Null past the last.
+// Reports what `print` and `assert` said while constants were computed, unless NDEBUG is set.
+void report_held(Checker *checker, const Diagnostics *held);
 
 // statement.c
 

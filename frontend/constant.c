@@ -81,6 +81,8 @@ const char *constant_text(Checker *checker, Operand constant) {
     return arena_format(arena, "%" PRIu64, (uint64_t)constant.integer);
   if (!operand_is_float(constant))
     return arena_format(arena, "%" PRId64, constant.integer);
+  if (isnan(constant.real)) // Its sign means nothing.
+    return "nan";
   const char *text = arena_format(arena, "%.15g", constant.real);
   if (strtod(text, NULL) != constant.real)
     text = arena_format(arena, "%.17g", constant.real);

@@ -1,4 +1,7 @@
 // `print` and `assert`. Each becomes ops whose messages are formats of printf; see ir/debug.h.
+//
+// In a function that is called for a constant, they act at compile time instead. A file's constants
+// are computed before any `-D NDEBUG` is known, so what they say is held back until it is.
 #include "frontend/builtin.h"
 
 #include "support/source.h"
@@ -30,10 +33,18 @@ static void add_value(Checker *checker, Line *line, Operand operand) {
             value_of(checker, apply_cast(checker, operand, element, operand.location)));
 }
 
+// A number that has no type yet is spelt out, which shows all of it and needs no f64 in the target.
+static void add_scalar(Checker *checker, Line *line, Operand operand) {
+  if (operand.adapts)
+    add_words(line, constant_text(checker, operand));
+  else
+    add_value(checker, line, operand);
+}
+
 static void add_grid_point(Checker *checker, Line *line) {
   text_append(&line->format, "(");
   // A function in a parameter's shape is checked before there is a grid, and is then refused.
-  bool has_grid = checker->grid && op_has_regions(checker->grid);
+  bool has_grid = op_has_regions(checker->grid);
   ValueList indices = has_grid ? grid_body(checker->grid)->arguments : (ValueList){0};
   for (int i = 0; i < indices.count; i++) {
     text_format(&line->format, "%s%s=%%d", i ? ", " : "", indices.items[i]->name);
@@ -72,7 +83,7 @@ static void print_scalars(Checker *checker, const Expression *call, const Operan
   for (int i = 0; i < count; i++)
     if (!type_is_tile(operands[i].type)) {
       text_append(&line.format, scalars++ ? " " : ": ");
-      add_value(checker, &line, operands[i]);
+      add_scalar(checker, &line, operands[i]);
     }
   if (scalars || !count)
     build_line(checker, OP_PRINT, &line, call->location);
@@ -92,12 +103,51 @@ static void print_tiles(Checker *checker, const Expression *call, const Operand 
   }
 }
 
-// A number that has no type yet is shown whole.
-static Operand keep_precision(Checker *checker, Operand operand) {
-  if (operand.kind != OPERAND_CONSTANT || !operand.adapts || operand.type.element == ELEMENT_U64)
-    return operand;
-  Element element = operand_is_float(operand) ? ELEMENT_F32 : ELEMENT_I64;
-  return apply_cast(checker, operand, element, operand.location);
+static bool is_computing_constant(const Checker *checker) {
+  return !checker->grid;
+}
+
+// Warns if not. Within a loop or a branch, nothing is known to run.
+static bool can_act_now(Checker *checker, const Expression *call, const Operand *operands,
+                        int count) {
+  bool is_known = !checker->builder.block->owner;
+  for (int i = 0; i < count; i++)
+    is_known &= operands[i].kind == OPERAND_CONSTANT;
+  if (!is_known)
+    diagnose(&checker->held, SEVERITY_WARNING, call->location,
+             "this `%s` does nothing: its function is called for a constant, but it depends on "
+             "what is known only at run time",
+             call->text);
+  return is_known;
+}
+
+static void print_now(Checker *checker, const Expression *call, const Operand *operands,
+                      int count) {
+  if (!can_act_now(checker, call, operands, count))
+    return;
+  Text line = {.arena = checker->arena};
+  text_append(&line, call->operands.items[0]->text);
+  for (int i = 0; i < count; i++)
+    text_format(&line, "%s %s", i ? "" : ":", constant_text(checker, operands[i]));
+  diagnose(&checker->held, SEVERITY_NOTE, call->location, "%s", text_string(&line));
+}
+
+static void assert_now(Checker *checker, const Expression *call, Operand condition) {
+  if (can_act_now(checker, call, &condition, 1) && !condition.integer)
+    diagnose(&checker->held, SEVERITY_ERROR, call->location,
+             "this assertion fails while a constant is computed");
+}
+
+void report_held(Checker *checker, const Diagnostics *held) {
+  if (checker->drops_debugging)
+    return;
+  for (int i = 0; i < held->list.count && !checker->reporter.has_stopped; i++) {
+    Diagnostic said = held->list.items[i];
+    if (said.severity == SEVERITY_ERROR)
+      refuse(checker, said.location, "%s", said.message);
+    else
+      diagnose(checker->reporter.diagnostics, said.severity, said.location, "%s", said.message);
+  }
 }
 
 static void check_print(Checker *checker, const Expression *call) {
@@ -110,11 +160,15 @@ static void check_print(Checker *checker, const Expression *call) {
   bool is_sound = true;
   for (int i = 0; i < count; i++) {
     Operand operand = check_expression(checker, call->operands.items[i + 1]);
-    operands[i] = need_data(checker, keep_precision(checker, operand), "what is printed");
+    operands[i] = need_data(checker, operand, "what is printed");
     is_sound &= operands[i].kind != OPERAND_ERROR;
   }
   if (!is_sound)
     return;
+  if (is_computing_constant(checker)) {
+    print_now(checker, call, operands, count);
+    return;
+  }
   print_scalars(checker, call, operands, count);
   print_tiles(checker, call, operands, count);
 }
@@ -129,6 +183,10 @@ static void check_assert(Checker *checker, const Expression *call) {
                                      "the condition of `assert`");
   if (condition.kind == OPERAND_ERROR)
     return;
+  if (is_computing_constant(checker)) {
+    assert_now(checker, call, condition);
+    return;
+  }
   Line line = {.format.arena = checker->kernel->arena};
   text_format(&line.format, "the assertion on line %d", call->location.line);
   if (call->location.import) { // With no folder, the PTX is the same wherever the files lie.

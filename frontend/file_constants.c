@@ -32,5 +32,6 @@ void evaluate_file_constants(Arena *arena, Reporter *reporter, Program *program)
     for (int j = 0; j < lets.count; j++)
       evaluate_let(&checker, lets.items[j]);
   }
+  program->held = checker.held;
   *reporter = checker.reporter;
 }

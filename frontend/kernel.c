@@ -80,6 +80,7 @@ static Operand settle_constant(Checker *checker, Definition constant, const char
       return given;
     return refuse_define(checker, constant.name, define, "a positive integer");
   }
+  Diagnostics held_before = checker->held;
   Operand standard = check_expression(checker, constant.value);
   if (standard.kind == OPERAND_VALUE || standard.kind == OPERAND_TILE_TYPE)
     return refuse(checker, standard.location,
@@ -87,6 +88,7 @@ static Operand settle_constant(Checker *checker, Definition constant, const char
                   describe(checker, standard));
   if (!define)
     return standard;
+  checker->held = held_before; // The default's value is not used.
   checker->auto_name = NULL;
   return override(checker, constant.name, define, standard);
 }
@@ -239,6 +241,8 @@ Kernel *frontend_check(Arena *arena, const Program *program, int index, Defines 
   Checker checker = checker_start(arena, program, kernel, (Reporter){.diagnostics = diagnostics});
   check_constants(&checker, syntax, defines, autos);
   checker.drops_debugging = drops_debugging(&checker, defines);
+  report_held(&checker, &program->held);
+  report_held(&checker, &checker.held);
 
   checker.builder = builder_at_end(kernel, kernel->top);
   for (int i = 0; i < syntax->parameters.count; i++)

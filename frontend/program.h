@@ -26,6 +26,7 @@ struct Program {
   LIST(File *) files;   // Each after those that it imports, so the source is last.
   SourceList imports;   // The sources of all but that.
   LIST(Global) globals; // Sorted by name.
+  Diagnostics held;     // From computing the files' constants; see debug.c.
 };
 
 // The definition of that name in any file; or null.

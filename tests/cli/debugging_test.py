@@ -145,6 +145,35 @@ class Debugging(FolderTest):
                 with self.subTest(element=element, device=device):
                     self.assertCountEqual(run(f"{device} {flags}").stdout.splitlines(), wanted)
 
+    def test_a_number_with_no_type_is_printed_whole(self):
+        numbers = "1e300, 16777217.0, 0.1, -inf, 0.0 / 0.0, 5000000000, 0xFFFFFFFFFFFFFFFF"
+        Path("k.tile").write_text(f'kernel k(n: i32) grid (i < 1) {{ print("c", {numbers}, n) }}')
+        wanted = "(i=0) c: 1e+300 16777217.0 0.1 -inf nan 5000000000 18446744073709551615 7\n"
+        for device in REFERENCE, DEVICES[0]:
+            self.assertEqual(run(f"{device} n=7").stdout, wanted)
+
+    def test_they_act_at_compile_time_for_a_constant(self):
+        def said(before, default, flags="", status=0):
+            Path("k.tile").write_text(
+                'fn positive(n) {\n  print("n", n, n > 0)\n  assert(n > 0)\n  return n\n}\n'
+                f"{before}\nkernel k<Q = {default}>(out y: i32[1]) grid (i < 1) {{ y[0] = Q }}"
+            )
+            errors = tilec(f"compile k.tile --target sm_80 {flags}", status).stderr
+            return re.findall(r"^k\.tile:(\d+):\d+: (.*)", errors, re.MULTILINE)
+
+        failure = [
+            ("2", "note: n: -4 false"),
+            ("3", "error: this assertion fails while a constant is computed"),
+        ]
+        caller = "note: in `positive`, as called from here"
+        self.assertEqual(said("", "positive(4)"), [("2", "note: n: 4 true")])
+        self.assertEqual(said("", "positive(-4)", status=1), [*failure, ("7", caller)])
+        self.assertEqual(said("let P = positive(-4)", "P", status=1), [*failure, ("6", caller)])
+        self.assertEqual(said("let P = positive(-4)", "positive(P)", "-D NDEBUG=1"), [])
+        self.assertEqual(said("", "positive(-4)", "-D Q=1"), [])
+        [(_, warning)] = said("fn f() { for k in 0 .. 0 { assert(false) }; return 1 }", "f()")
+        self.assertIn("warning: this `assert` does nothing", warning)
+
     def test_no_schedule_changes_what_is_printed(self):
         random = np.random.default_rng(0)
         np.save("x.npy", random.integers(1, 3, (100, 160)).astype("f2"))
