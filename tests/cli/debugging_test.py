@@ -249,7 +249,9 @@ class Debugging(FolderTest):
     def test_verify_runs_them_in_silence(self):
         Path("k.tile").write_text(BOUNDED.replace("  y[", '  print("tile", t)\n  y['))
         command = "verify k.tile --target sm_80 --quick"
-        self.assertNotIn("tile[", tilec(f"{command} x=0..99 most=1000000").stdout)
+        passed = tilec(f"{command} x=0..99 most=1000000")
+        self.assertNotIn("tile[", passed.stdout)
+        self.assertNotIn("never false", passed.stderr)
         failed = tilec(f"{command} x=0..200 most=1000000", 1)
         self.assertIn("k.tile:3:3: error: the assertion on line 3 fails in k at", failed.stderr)
         tilec(f"{command} x=0..200 -D NDEBUG=1")

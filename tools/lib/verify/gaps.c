@@ -1,6 +1,7 @@
 // Each warning names the given values that may be why, and none repeats what another implies.
 #include "tools/lib/verify/gaps.h"
 
+#include "tools/lib/verify/choices.h"
 #include "tools/lib/verify/steer.h"
 
 // The names of what the caller has settled or narrowed, of the things that a goal depends on.
@@ -44,10 +45,30 @@ static bool is_reached_in_other_call(const Progress *progress, const Goal *goal)
   return false;
 }
 
+// It gives up on a value that has very many uses.
+static bool feeds_only_assertions(const Op *op, int *steps_left) {
+  if (op->code == OP_ASSERT)
+    return true;
+  if (op->results.count != 1 || !op_result(op)->uses || op_has_effect(op) || op_has_regions(op) ||
+      --*steps_left < 0)
+    return false;
+  for (const Use *use = op_result(op)->uses; use; use = use->next)
+    if (!feeds_only_assertions(use->user, steps_left))
+      return false;
+  return true;
+}
+
+// The cases are still steered to break an assertion, but its condition is meant to go one way.
+static bool is_in_assertion(const Op *op) {
+  int steps_left = 64;
+  return op_is_choice(op) && feeds_only_assertions(op, &steps_left);
+}
+
 static bool is_missed(const Progress *progress, int index) {
   const Goal *goal = &progress->coverage.goals.items[index];
   return goal->is_required && !progress->reached[index] && !progress->is_excused[index] &&
-         !(goal->is_on_data && is_reached_in_other_call(progress, goal));
+         !(goal->is_on_data && is_reached_in_other_call(progress, goal)) &&
+         !is_in_assertion(goal->op);
 }
 
 // Whether an `if` or a `where` on the op's line gets a warning itself.
