@@ -169,12 +169,15 @@ class Depfile(FolderTest):
     def test_misuse_and_errors_write_nothing(self):
         write({"k.tile": "let V = 1\n" + FILL, "bad.tile": FILL})
         write({"a\nb/v.tile": "let V = 1", "odd.tile": importing("v.tile") + FILL})
+        write({"a;b/v.tile": "let V = 1", "a|b/v.tile": "let V = 1"})
         for words, status, message in [
             ("k.tile --depfile k.d", 2, "name one with -o"),
             ("k.tile -o k.c --depfile k.h", 2, "would replace an output"),
             ("k.tile -o k.c --depfile k.tile", 2, "would replace the source"),
             ("k.tile -o k.c --depfile no/k.d", 1, "cannot write no/k.d"),
             ("odd.tile -I 'a\nb' -o k.c --depfile k.d", 2, "a line break"),
+            ("odd.tile -I 'a;b' -o k.c --depfile k.d", 2, "split it at the `;`"),
+            ("odd.tile -I 'a|b' -o k.c --depfile k.d", 2, "split it at the `|`"),
             ("bad.tile -o k.c --depfile k.d", 1, "unknown name `V`"),
         ]:
             self.assertRefused(f"compile --target 80 {words}", status, message)

@@ -16,6 +16,12 @@ static const char *escape(const char *path) {
     cli_error("--depfile cannot name a file with a line break in its path");
     return NULL;
   }
+  const char *separator = strpbrk(path, ";|"); // Ninja has no escape for these.
+  if (separator) {
+    cli_error("--depfile cannot name %s: a build system would split it at the `%c`; rename it",
+              path, *separator);
+    return NULL;
+  }
   char *escaped = cli_allocate(2 * strlen(path) + 1, 1), *end = escaped;
   for (const char *at = path; *at; at++) {
     // Backslashes stand for themselves, except before a blank.
