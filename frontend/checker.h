@@ -75,6 +75,7 @@ typedef struct Checker {
   LIST(Operand) arguments; // Of the calls that are being checked, innermost last.
   const Call *call;
   const char *auto_name; // An `auto` constant that the current top-level statement has read.
+  Diagnostics held;      // See debug.c.
   int depth, steps;
   bool drops_debugging; // By `-D NDEBUG=1`.
   bool is_in_shape;     // Of a parameter.
@@ -131,14 +132,20 @@ bool is_builtin(const char *name);
 // Refuses the name of a name, a call or a slice, with a way out if one is sure.
 Operand refuse_unknown(Checker *checker, const Expression *use);
 
+// alike.c
+
+// Whether two values are computed alike, and so are equal unless they read a tensor that changes.
+// It gives up on large ones.
+bool values_are_alike(const Value *a, const Value *b);
+
 // clamps.c: `max(t, 1)` where `amax(t, 1)` is meant.
 
 // Sees each call of a built-in.
 void note_clamp(Checker *checker, const Expression *call, Operand result);
 // Sees each operator, and warns of `t - max(t, 1)` and its like.
 void warn_if_clamp_reduces(Checker *checker, Opcode code, Operand left, Operand right);
-// For a value that has turned out to have the wrong shape.
-void warn_if_clamp(Checker *checker, Operand operand);
+// Sees each value of the wrong shape, and warns if one element for each of its rows is wanted.
+void warn_if_clamp_misfits(Checker *checker, Operand operand, Type wanted);
 
 // constant.c
 
@@ -211,6 +218,8 @@ bool check_atomic(Checker *checker, const Expression *call, Operand *old);
 // Checks a call of `print` or `assert`; false if it is neither.
 bool check_debug_call(Checker *checker, const Expression *call);
 const char *debug_name_at(int index); // Null past the last.
+// Reports what `print` and `assert` said while constants were computed, unless NDEBUG is set.
+void report_held(Checker *checker, const Diagnostics *held);
 
 // statement.c
 

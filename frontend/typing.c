@@ -201,9 +201,11 @@ static Operand refuse_shape(Checker *checker, Operand operand, Type type, const 
     advice = "use a tile there, or read one element, as in `t[0, 0]`";
   else if (broadcasts_to(swapped, type))
     advice = "its `transpose` would fit";
-  return refuse_with_advice(checker, operand.location, advice,
-                            "%s must broadcast to %s, but this is %s", role,
-                            ir_type_name(checker->arena, type), describe(checker, operand));
+  Operand error = refuse_with_advice(
+      checker, operand.location, advice, "%s must broadcast to %s, but this is %s", role,
+      ir_type_name(checker->arena, type), describe(checker, operand));
+  warn_if_clamp_misfits(checker, operand, type);
+  return error;
 }
 
 Operand need_type(Checker *checker, Operand operand, Type type, const char *role) {
@@ -245,6 +247,8 @@ static const char *objection(Opcode code, Element element) {
                                               : "takes f16, bf16 or f32; cast with `f32(...)`";
   if (rounds_to_whole(code))
     return is_float ? NULL : "takes floats; for a quotient of integers, use `/` or `cdiv`";
+  if (code == OP_REMAINDER && is_float)
+    return "takes integers; for floats, `x - y * floor(x / y)` is Python's, but for rounding";
   switch (code) {
   case OP_EQUAL:
   case OP_NOT_EQUAL:

@@ -24,6 +24,24 @@ VALUES = {
     "arange(0, 16)": "`iota(N)`",
     "zeros((16, 16), f32)": "`zeros(f32[M, N])`",
     "zeros([16, 16], dtype=f32)": "`zeros(f32[M, N])`",
+    "full((16, 16), 1.0)": "`full(f32[M, N], 1.0)`",
+    "reshape(t, (8, 32))": "; write `reshape(t, M, N)`",
+    "concat((exp(t), t), 0)": "; write `concat(a, b, axis)`",
+    "sum(t, (0, 1))": "; each argument is one value",
+    "atomic_add": "is a function; call it",
+    "atomic_max": "is a function; call it",
+    "atomic_and(y[0, 0], 1)": "the atomics are",
+    "tl.atomic_cas(y, 0, 1)": "the atomics are",
+    "isqrt(i)": "may be off by one",
+    "t % 2.0": "`x - y * floor(x / y)`",
+    "tl.split(t)": "`t[transpose(iota(M)), 2 * iota(N)]`",
+    "tl.join(t, t)": "`concat(a, b, 1)`",
+    "tl.flip(t)": "N - 1 - iota(N)]`",
+    "tl.static_print(BM)": '`print("label", x)`',
+    "tl.sigmoid(t)": 'add `import "std/activations.tile"`, and write `sigmoid`',
+    "np.cumprod(t)": "no built-in is named `cumprod`",
+    "np.e": "no built-in is named `e`",
+    "np.inf": "no prefix",
     "zeros_like(t)": "`zeros(f32[M, N])`",
     "pow(t, 2)": "`x * x`",
     "t ** 2": "`x * x`",
@@ -72,6 +90,8 @@ STATEMENTS = {
 }
 DEFINITIONS = {
     "import triton.language as tl": '`import "common.tile"`',
+    'import "random.tile"': 'write "std/random.tile"',
+    'import "std/random.tile" as r': "an import has no name",
     "from common import silu": '`import "file.tile"`',
     "@triton.jit\ndef f(x):": "no decorators",
     "def f(x):": "`fn name(x) { ... }`",
@@ -142,11 +162,20 @@ class Habits(unittest.TestCase):
             ("let m = max(f16(t), 1); let a = exp(f16(t) - m)", "amax"),
             ("let a = x[i +: 8, 0 +: 8] / max(x[i +: 8, 0 +: 8], 1)", "amax"),
             ("let peak = max(sum(t, 1), max(t, 1)); let a = t - peak", "amax"),
+            ("let a = exp(t*2 - max(t, 1)*2)", "amax"),
+            ("let a = exp(2 * t / 3 - 2 * max(t, 1) / 3)", "amax"),
+            ("let a = max(t, 1) == t", "amax"),
         ]:
             with self.subTest(body):
                 self.assertOnly(messages(body, status=0), f"write `{name}(t, 1)`")
-        _, warning = messages("var top = zeros(f32[16, 1]); top = max(top, max(t, 1))")
-        self.assertIn("write `amax(t, 1)`", warning)
+        for body in [
+            "var top = zeros(f32[16, 1]); top = max(top, max(t, 1))",
+            "y[0, 0 +: 16] = max(t, 1)",
+            "y[0, 0 +: 16] = transpose(max(t, 1))",
+        ]:
+            _, warning = messages(body)
+            self.assertIn("write `amax(t, 1)`", warning)
+        self.assertOnly(messages("y[0 +: 4, 0 +: 4] = max(t, 1)"), "must broadcast")
 
     def test_a_relu_or_a_clamp_is_silent(self):
         for value in [
@@ -159,6 +188,9 @@ class Habits(unittest.TestCase):
             "t - max(x[16 +: 16, 0 +: 16], 1)",
             "sum(t, 1) / max(sum(t, 1), 1)",
             "i - max(i, 1)",
+            "max(t, 1) - t",
+            "t*2 - max(t, 1)*3",
+            "t*2 - max(t, 0)*2",
         ]:
             self.assertEqual(messages(f"let a = {value}", status=0), [], value)
 
