@@ -243,13 +243,12 @@ static const Builtin builtins[] = {
 };
 
 const char *builtin_name_at(int index) {
-  static const Opcode atomics[] = {OP_ADD, OP_MAXIMUM, OP_MINIMUM};
   if (index < COUNT_OF(builtins))
     return builtins[index].name;
   index -= COUNT_OF(builtins);
-  if (index < COUNT_OF(atomics))
-    return atomic_name(atomics[index]);
-  return debug_name_at(index - COUNT_OF(atomics));
+  if (index < COUNT_OF(atomic_combines))
+    return atomic_name(atomic_combines[index]);
+  return debug_name_at(index - COUNT_OF(atomic_combines));
 }
 
 // The ops that lead to a built-in's result, apart from a dot or a reduction that the source names.

@@ -20,6 +20,7 @@ static const Operand silent_error = {.kind = OPERAND_ERROR};
 Element accumulator_element(Element element);
 // `meaning` says what 0 and 1 would do.
 bool need_axis(Checker *checker, Operand operand, const char *meaning, int *axis);
+extern const char line_axis_meaning[]; // For a built-in that works along each row or column.
 // A tile whose elements `call->code` can combine. Bools become i32.
 Operand need_reducible(Checker *checker, const Invocation *call, Operand tile, int axis);
 Operand check_dot(Checker *checker, const Invocation *call);

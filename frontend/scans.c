@@ -16,8 +16,7 @@ static Lines check_lines(Checker *checker, const Invocation *call) {
   const char *role = arena_format(checker->arena, "the first argument of `%s`", call->name.text);
   Operand tile = need_tile(checker, call->arguments[0], role);
   int axis;
-  if (!need_axis(checker, call->arguments[1], "0 runs down its columns, and 1 along its rows",
-                 &axis) ||
+  if (!need_axis(checker, call->arguments[1], line_axis_meaning, &axis) ||
       tile.kind == OPERAND_ERROR)
     return (Lines){0};
   if (call->code != OP_ADD && !element_info[tile.type.element].has_arithmetic)

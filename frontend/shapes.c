@@ -4,7 +4,7 @@
 
 #include "support/linear.h"
 
-static const char *const axis_meaning = "0 runs down its columns, and 1 along its rows";
+const char line_axis_meaning[] = "0 runs down its columns, and 1 along its rows";
 
 Value *build_take_along(Builder *at, Value *tile, int axis, Value *positions) {
   Value *lines = build_numbers_along(at, tile->type, 1 - axis);
@@ -76,8 +76,8 @@ Operand check_concat(Checker *checker, const Invocation *call) {
   Operand a = need_tile(checker, call->arguments[0], "an operand of `concat`");
   Operand b = need_tile(checker, call->arguments[1], "an operand of `concat`");
   int axis;
-  if (!need_axis(checker, call->arguments[2], axis_meaning, &axis) || a.kind == OPERAND_ERROR ||
-      b.kind == OPERAND_ERROR)
+  if (!need_axis(checker, call->arguments[2], line_axis_meaning, &axis) ||
+      a.kind == OPERAND_ERROR || b.kind == OPERAND_ERROR)
     return silent_error;
   if (a.type.element != b.type.element)
     return refuse(checker, location,
@@ -106,7 +106,7 @@ Operand check_repeat(Checker *checker, const Invocation *call) {
   int64_t count;
   int axis;
   bool is_sound = need_integer_constant(checker, call->arguments[1], "a count of repeats", &count);
-  is_sound &= need_axis(checker, call->arguments[2], axis_meaning, &axis);
+  is_sound &= need_axis(checker, call->arguments[2], line_axis_meaning, &axis);
   if (!is_sound || tile.kind == OPERAND_ERROR)
     return silent_error;
   if (count < 1 || count > MAX_TILE_EXTENT)

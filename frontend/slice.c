@@ -306,10 +306,9 @@ static void check_atomic_by(Checker *checker, const Expression *call, Opcode com
 }
 
 bool check_atomic(Checker *checker, const Expression *call, Operand *old) {
-  static const Opcode combines[] = {OP_ADD, OP_MAXIMUM, OP_MINIMUM};
-  for (int i = 0; i < COUNT_OF(combines); i++)
-    if (!strcmp(call->text, atomic_name(combines[i]))) {
-      check_atomic_by(checker, call, combines[i], old);
+  for (int i = 0; i < COUNT_OF(atomic_combines); i++)
+    if (!strcmp(call->text, atomic_name(atomic_combines[i]))) {
+      check_atomic_by(checker, call, atomic_combines[i], old);
       return true;
     }
   return false;

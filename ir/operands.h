@@ -77,6 +77,8 @@ static inline Value *old_values(const Op *op) {
   return op->code == OP_ATOMIC && op->results.count ? op_result(op) : NULL;
 }
 
+static const Opcode atomic_combines[] = {OP_ADD, OP_MAXIMUM, OP_MINIMUM};
+
 // As the language has it.
 static inline const char *atomic_name(Opcode combine) {
   if (combine == OP_ADD)

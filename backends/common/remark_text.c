@@ -272,7 +272,31 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "store to `%s`: by TMA, from %d of each warp's %d boxes at a time",
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);
 
-  default: return schedule_text(arena, subject, why);
+  case SUBJECT_CONVERTER:
+  case SUBJECT_MULTICAST:
+  case SUBJECT_PERSISTENT:
+  case SUBJECT_GRID_BANDS:
+  case SUBJECT_GRID_AXES:
+  case SUBJECT_GRID_BACKWARD:
+  case SUBJECT_TOTALS:
+  case SUBJECT_EXCHANGE:
+  case SUBJECT_ATOMIC_LOOP:
+  case SUBJECT_SHUFFLE:
+  case SUBJECT_OVERLAP:
+  case SUBJECT_EARLY_START:
+  case SUBJECT_PREFETCH:
+  case SUBJECT_PING_PONG:
+  case SUBJECT_FRAGMENTS:
+  case SUBJECT_IN_FLIGHT:
+  case SUBJECT_NARROW:
+  case SUBJECT_MASK:
+  case SUBJECT_RECIPROCAL:
+  case SUBJECT_RAMP:
+  case SUBJECT_UNROLL:
+  case SUBJECT_REVERSE:
+  case SUBJECT_PEEL:
+  case SUBJECT_RESCALE:
+  case SUBJECT_FOLD: return schedule_text(arena, subject, why);
   }
   return NULL;
 }

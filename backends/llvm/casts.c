@@ -22,10 +22,6 @@ static int bias_of(Element element) {
   return (1 << (element_info[element].exponent_bits - 1)) - 1;
 }
 
-static Ref on_bits(Emitter *emitter, Opcode code, Ref bits, int64_t number) {
-  return emit_binary(emitter, code, ELEMENT_I32, bits, emit_int(emitter, number));
-}
-
 static Ref on_float(Emitter *emitter, Opcode code, Ref value, double number) {
   return emit_binary(emitter, code, ELEMENT_F32, value, LLVMConstReal(emitter->f32, number));
 }
@@ -51,8 +47,8 @@ static Ref widen_byte(Emitter *emitter, Ref value, Element from) {
   if (unused)
     value = LLVMBuildShl(builder, value, emit_number(emitter, ELEMENT_U8, unused), "");
   Ref bits = LLVMBuildSExt(builder, value, emitter->i32, "");
-  Ref half = on_bits(emitter, OP_AND, on_bits(emitter, OP_SHIFT_LEFT, bits, shift - unused),
-                     0x8000 | size_mask << shift);
+  Ref half = emit_with(emitter, OP_AND, emit_with(emitter, OP_SHIFT_LEFT, bits, shift - unused),
+                       0x8000 | size_mask << shift);
   Ref wide =
       emit_cast(emitter, LLVMBuildTrunc(builder, half, emitter->i16, ""), ELEMENT_F16, ELEMENT_F32);
   if (from == ELEMENT_E5M2)
@@ -71,10 +67,10 @@ static Ref widen_fp8_pair(Emitter *emitter, const Ref *pair, Element from) {
   Ref high = word_pack(emitter, from, (Ref[]){zero, pair[0], zero, pair[1]}, 4);
   if (from == ELEMENT_E5M2)
     return high;
-  Ref size = on_bits(emitter, OP_AND, on_bits(emitter, OP_SHIFT_RIGHT, high, 1), 0x3F80 * BOTH);
-  Ref carry = on_bits(emitter, OP_AND, emit_add(emitter, size, 0x80 * BOTH), 0x4000 * BOTH);
+  Ref size = emit_with(emitter, OP_AND, emit_with(emitter, OP_SHIFT_RIGHT, high, 1), 0x3F80 * BOTH);
+  Ref carry = emit_with(emitter, OP_AND, emit_add(emitter, size, 0x80 * BOTH), 0x4000 * BOTH);
   Ref bits = LLVMBuildOr(emitter->builder, LLVMBuildOr(emitter->builder, size, carry, ""),
-                         on_bits(emitter, OP_AND, high, INT64_C(0x8000) * BOTH), "");
+                         emit_with(emitter, OP_AND, high, INT64_C(0x8000) * BOTH), "");
   uint64_t scale = element_encode(ELEMENT_F16, 1 << (F16_BIAS - bias_of(from)));
   Ref scales = emit_pure(emitter, emitter->i32, PTX_MOVE, "%d;", (int)scale * BOTH);
   return emit_pure(emitter, emitter->i32, PTX_MULTIPLY_PAIR, "%v, %v;", bits, scales);
@@ -93,7 +89,8 @@ static Ref e4m3_to_bf16_pair(Emitter *emitter, const Ref *pair) {
     places |= ((4 * i + fields[i].position / 8) * AND_ITS_SIGN | SIGN_OF_BYTE) << 8 * i;
   }
   Ref halves = word_permute(emitter, fields[0].word, fields[1].word, places);
-  Ref bits = on_bits(emitter, OP_AND, on_bits(emitter, OP_SHIFT_LEFT, halves, SHIFT), 0x87F087F0);
+  Ref bits =
+      emit_with(emitter, OP_AND, emit_with(emitter, OP_SHIFT_LEFT, halves, SHIFT), 0x87F087F0);
   double scale = ldexp(1, F32_BIAS - bias_of(ELEMENT_E4M3));
   double overflow = ldexp(1, F32_BIAS + 1) / BETWEEN_LARGEST_AND_NAN;
   Ref numbers = emit_pair_binary(emitter, OP_MULTIPLY, ELEMENT_BF16, bits,
@@ -112,10 +109,10 @@ static Ref widen_float(Emitter *emitter, Ref value, Element from) {
     value = LLVMBuildBitCast(builder, value, LLVMHalfTypeInContext(emitter->context), "");
     return LLVMBuildFPExt(builder, value, emitter->f32, "");
   case ELEMENT_BF16:
-    value = on_bits(emitter, OP_SHIFT_LEFT, LLVMBuildZExt(builder, value, emitter->i32, ""), 16);
+    value = emit_with(emitter, OP_SHIFT_LEFT, LLVMBuildZExt(builder, value, emitter->i32, ""), 16);
     return LLVMBuildBitCast(builder, value, emitter->f32, "");
   case ELEMENT_TF32:
-    value = on_bits(emitter, OP_AND, value, -TF32_UNIT);
+    value = emit_with(emitter, OP_AND, value, -TF32_UNIT);
     return LLVMBuildBitCast(builder, value, emitter->f32, "");
   case ELEMENT_E8M0: return emit_scale_to_f32(emitter, value);
   default: return widen_byte(emitter, value, from);
@@ -127,9 +124,9 @@ static Ref widen_float(Emitter *emitter, Ref value, Element from) {
 static Ref round_bits(Emitter *emitter, Ref value, Element to) {
   int dropped = F32_FRACTION - element_info[to].fraction_bits;
   Ref bits = bits_of(emitter, value);
-  Ref odd = on_bits(emitter, OP_AND, on_bits(emitter, OP_SHIFT_RIGHT, bits, dropped), 1);
+  Ref odd = emit_with(emitter, OP_AND, emit_with(emitter, OP_SHIFT_RIGHT, bits, dropped), 1);
   bits = LLVMBuildAdd(emitter->builder, emit_add(emitter, bits, (1 << (dropped - 1)) - 1), odd, "");
-  return on_bits(emitter, OP_SHIFT_RIGHT, bits, dropped);
+  return emit_with(emitter, OP_SHIFT_RIGHT, bits, dropped);
 }
 
 // A subnormal is rounded by adding a number whose last place is the subnormals' unit.
@@ -143,9 +140,9 @@ static Ref round_to_byte(Emitter *emitter, Ref value, Element to) {
   Ref normal =
       emit_add(emitter, round_bits(emitter, size, to), -((F32_BIAS - bias_of(to)) << fraction));
   Ref subnormal =
-      on_bits(emitter, OP_AND, bits_of(emitter, on_float(emitter, OP_ADD, size, anchor)), 0x7F);
-  Ref sign = on_bits(emitter, OP_SHIFT_RIGHT, bits_of(emitter, value), 31 - sign_position(to));
-  sign = on_bits(emitter, OP_AND, sign, 1 << sign_position(to));
+      emit_with(emitter, OP_AND, bits_of(emitter, on_float(emitter, OP_ADD, size, anchor)), 0x7F);
+  Ref sign = emit_with(emitter, OP_SHIFT_RIGHT, bits_of(emitter, value), 31 - sign_position(to));
+  sign = emit_with(emitter, OP_AND, sign, 1 << sign_position(to));
   Ref is_small = on_float(emitter, OP_LESS, size, least_normal);
   return LLVMBuildOr(builder, sign, LLVMBuildSelect(builder, is_small, subnormal, normal, ""), "");
 }
@@ -180,7 +177,7 @@ static Ref round_by_arithmetic(Emitter *emitter, Ref value, Element to) {
   if (to != ELEMENT_TF32)
     return round_bits(emitter, value, to);
   Ref raised = emit_add(emitter, bits_of(emitter, value), TF32_UNIT / 2);
-  return on_bits(emitter, OP_AND, raised, -TF32_UNIT);
+  return emit_with(emitter, OP_AND, raised, -TF32_UNIT);
 }
 
 static Ref narrow_float(Emitter *emitter, Ref value, Element to) {
@@ -247,8 +244,8 @@ static Ref large_integer_to_float(Emitter *emitter, Ref value, Element from, Ele
 // An i32 that f32 cannot hold avoids two roundings too: its low bits fold into one sticky bit.
 static Ref fold_low_bits(Emitter *emitter, Ref value) {
   LLVMBuilderRef builder = emitter->builder;
-  Ref sticky = emit_add(emitter, on_bits(emitter, OP_AND, value, 0xFF), 0xFF);
-  Ref folded = on_bits(emitter, OP_AND, LLVMBuildOr(builder, value, sticky, ""), ~0xFF);
+  Ref sticky = emit_add(emitter, emit_with(emitter, OP_AND, value, 0xFF), 0xFF);
+  Ref folded = emit_with(emitter, OP_AND, LLVMBuildOr(builder, value, sticky, ""), ~0xFF);
   Ref is_exact = LLVMBuildICmp(builder, LLVMIntULT, emit_add(emitter, value, 1 << 24),
                                emit_int(emitter, 1 << 25), "");
   return LLVMBuildSelect(builder, is_exact, value, folded, "");
@@ -287,8 +284,8 @@ static Ref float_to_integer(Emitter *emitter, Ref value, Element to) {
                             whole, "");
   if (to == integer)
     return whole;
-  whole = on_bits(emitter, OP_MAXIMUM, whole, (int64_t)element_round(to, -INFINITY));
-  whole = on_bits(emitter, OP_MINIMUM, whole, (int64_t)element_round(to, INFINITY));
+  whole = emit_with(emitter, OP_MAXIMUM, whole, (int64_t)element_round(to, -INFINITY));
+  whole = emit_with(emitter, OP_MINIMUM, whole, (int64_t)element_round(to, INFINITY));
   return cast_integer(emitter, whole, ELEMENT_I32, to);
 }
 

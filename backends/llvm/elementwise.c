@@ -155,3 +155,7 @@ void emit_elementwise(Emitter *emitter, const Op *op) {
   if (!op_is(op, COMPARISON))
     emit_casts(emitter, values, count, working, element);
 }
+
+Ref emit_with(Emitter *emitter, Opcode code, Ref word, int64_t number) {
+  return emit_binary(emitter, code, ELEMENT_I32, word, emit_int(emitter, number));
+}

@@ -91,6 +91,7 @@ void emit_casts(Emitter *emitter, Ref *values, int count, Element from, Element 
 
 // elementwise.c, integers.c, functions.c: arithmetic on one element.
 Ref emit_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b);
+Ref emit_with(Emitter *emitter, Opcode code, Ref word, int64_t number); // A binary op on an i32.
 Ref emit_integer_binary(Emitter *emitter, Opcode code, Element element, Ref a, Ref b);
 Ref emit_approximation(Emitter *emitter, InstructionCode code, Ref x); // One instruction, of f32.
 Ref emit_exp(Emitter *emitter, Ref x);

@@ -10,21 +10,17 @@
 
 enum { F32_FRACTION = 23, F32_TOP_OF_FRACTION = 1 << 22, BF16_FRACTION = 7, GREATEST_BYTE = 254 };
 
-static Ref on_bits(Emitter *emitter, Opcode code, Ref bits, int64_t number) {
-  return emit_binary(emitter, code, ELEMENT_I32, bits, emit_int(emitter, number));
-}
-
 // A maximum mends the one end. At the other, an infinity times 0 is a NaN.
 Ref emit_scale_to_f32(Emitter *emitter, Ref byte) {
   LLVMBuilderRef builder = emitter->builder;
   Ref field = LLVMBuildZExt(builder, byte, emitter->i32, "");
-  Ref bits = on_bits(emitter, OP_MAXIMUM, on_bits(emitter, OP_SHIFT_LEFT, field, F32_FRACTION),
-                     F32_TOP_OF_FRACTION);
+  Ref bits = emit_with(emitter, OP_MAXIMUM, emit_with(emitter, OP_SHIFT_LEFT, field, F32_FRACTION),
+                       F32_TOP_OF_FRACTION);
   Ref value = LLVMBuildBitCast(builder, bits, emitter->f32, "");
   if (can_use(emitter, PTX_FUSED_MULTIPLY_ADD))
     return emit_multiply_add(emitter, value, emit_number(emitter, ELEMENT_F32, 0), value);
   // The older instruction would flush 2^-127 to zero.
-  return LLVMBuildSelect(builder, on_bits(emitter, OP_GREATER, field, GREATEST_BYTE),
+  return LLVMBuildSelect(builder, emit_with(emitter, OP_GREATER, field, GREATEST_BYTE),
                          emit_number(emitter, ELEMENT_F32, NAN), value, "");
 }
 
@@ -32,7 +28,7 @@ Ref emit_scales_to_bf16(Emitter *emitter, const Ref pair[2]) {
   Ref zero = LLVMConstNull(emitter->i8);
   Ref fields = word_join_bytes(emitter, (Ref[]){pair[0], zero, pair[1], zero}, 4);
   Ref values = emit_pair_binary(emitter, OP_MAXIMUM, ELEMENT_BF16,
-                                on_bits(emitter, OP_SHIFT_LEFT, fields, BF16_FRACTION),
+                                emit_with(emitter, OP_SHIFT_LEFT, fields, BF16_FRACTION),
                                 emit_number_pair(emitter, ELEMENT_BF16, 0x1p-127, 0x1p-127));
   return emit_pure(emitter, emitter->i32, PTX_MULTIPLY_ADD_BF16_PAIR, "%v, %v, %v;", values,
                    emit_int(emitter, 0), values);
@@ -44,7 +40,7 @@ Ref emit_scale_of_f32(Emitter *emitter, Ref value) {
   Ref bits = LLVMBuildBitCast(builder, value, emitter->i32, "");
   Ref field = LLVMBuildLShr(builder, emit_add(emitter, bits, (1 << F32_FRACTION) - 1),
                             emit_int(emitter, F32_FRACTION), "");
-  return LLVMBuildSelect(builder, on_bits(emitter, OP_GREATER, bits, F32_TOP_OF_FRACTION),
-                         on_bits(emitter, OP_MINIMUM, field, GREATEST_BYTE), emit_int(emitter, 0),
+  return LLVMBuildSelect(builder, emit_with(emitter, OP_GREATER, bits, F32_TOP_OF_FRACTION),
+                         emit_with(emitter, OP_MINIMUM, field, GREATEST_BYTE), emit_int(emitter, 0),
                          "");
 }

@@ -2,9 +2,9 @@
 // no padding (ir/layout.h), so most stay as they are. One grows only
 //   - to a multiple of a product's instruction;
 //   - until its strips are few, and wide enough to give each lane of a warp some elements;
-//   - or to a power of two: if it counts sparse elements, if a product of packed integers has it,
-//     or if a take ties it to one that grows otherwise.
+//   - or to a power of two, if a take or a sparse tile ties it to one that grows otherwise.
 // Tiles of one extent may meet anywhere, so they all grow alike.
+#include "backends/select/packed.h"
 #include "backends/select/query.h"
 #include "backends/select/select.h"
 #include "ir/pad.h"
@@ -69,14 +69,13 @@ static void note_dot(Survey *survey, const Op *dot) {
   query.n = bits_ceiling(exact.n);
   query.k = bits_ceiling(exact.k);
   const MatrixInstruction *row = matrix_select(&query);
+  if (!row && element_is_packed(query.left.element)) { // The pass `packed` will widen its factors.
+    query.left.element = query.right.element = unpacked_element(query.left.element);
+    row = matrix_select(&query);
+  }
   note_product_side(survey, exact.m, row ? row->m : query.m);
   note_product_side(survey, exact.n, row ? row->n : query.n);
   note_product_side(survey, exact.k, row ? row->k : query.k);
-  if (element_is_packed(exact.left.element) && !element_info[exact.left.element].is_float) {
-    need_power_of_two(survey, exact.m);
-    need_power_of_two(survey, exact.n);
-    need_power_of_two(survey, exact.k);
-  }
 }
 
 static void note_op(Survey *survey, const Op *op) {
@@ -85,11 +84,6 @@ static void note_op(Survey *survey, const Op *op) {
       note_tile(survey, op, op->results.items[i]->type);
   if (op->code == OP_DOT)
     note_dot(survey, op);
-  if (op->code == OP_EXPAND) {
-    need_power_of_two(survey, op_result(op)->type.columns);
-    need_power_of_two(survey, expansion_values(op)->type.columns);
-    need_power_of_two(survey, expansion_indices(op)->type.columns);
-  }
 }
 
 static bool has_good_strips(int extent, const Needs *needs) {
@@ -117,14 +111,36 @@ static bool keep_strips_alike(Survey *survey, int from, int to) {
   return true;
 }
 
-static void note_takes(Survey *survey) {
+static bool tie_take(Survey *survey, const Op *take) {
+  bool has_changed = false;
+  for (int axis = 0; type_is_tile(op_result(take)->type) && axis < 2; axis++)
+    has_changed |= keep_strips_alike(survey, type_extent(take_source(take)->type, axis),
+                                     type_extent(op_result(take)->type, axis));
+  return has_changed;
+}
+
+// A sparse tile's columns, its values and its indices must stay in proportion.
+static bool tie_expansion(Survey *survey, const Op *expand) {
+  int dense = op_result(expand)->type.columns, values = expansion_values(expand)->type.columns;
+  int words = expansion_indices(expand)->type.columns;
+  int padded = padded_extent(needs_of(survey, dense));
+  if (padded_extent(needs_of(survey, values)) * (dense / values) == padded &&
+      padded_extent(needs_of(survey, words)) * SPARSE_WORD_COLUMNS == padded)
+    return false;
+  need_power_of_two(survey, dense);
+  need_power_of_two(survey, values);
+  need_power_of_two(survey, words);
+  return true;
+}
+
+static void tie_extents(Survey *survey) {
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     WALK_OPS(op, survey->lowering->kernel->top) {
-      for (int axis = 0; op->code == OP_TAKE && type_is_tile(op_result(op)->type) && axis < 2;
-           axis++)
-        has_changed |= keep_strips_alike(survey, type_extent(take_source(op)->type, axis),
-                                         type_extent(op_result(op)->type, axis));
+      if (op->code == OP_TAKE)
+        has_changed |= tie_take(survey, op);
+      if (op->code == OP_EXPAND)
+        has_changed |= tie_expansion(survey, op);
     }
   }
 }
@@ -145,7 +161,7 @@ void pad_extents(Lowering *lowering) {
   WALK_OPS(op, lowering->kernel->top) {
     note_op(&survey, op);
   }
-  note_takes(&survey);
+  tie_extents(&survey);
   Paddings paddings = {0};
   for (int i = 0; i < survey.needs.count; i++) {
     Padding padding = {survey.needs.items[i].extent, padded_extent(&survey.needs.items[i])};

@@ -33,6 +33,9 @@ bool loads_whole_bytes(const Unpacker *unpacker, const Op *load);
 // A load of the bytes that the slice starts in, or of those `ahead` of them.
 Value *build_byte_load(const Unpacker *unpacker, Op *load, int ahead);
 
+// `value`, which has an i32 for each element of an access, with zeros from `end` on along its rows.
+Value *build_zeros_from(Builder *at, const Op *access, Value *end, Value *value);
+
 // The load's tile, with a byte for each element.
 Value *build_unpacked_load(const Unpacker *unpacker, Op *load);
 

@@ -10,10 +10,11 @@ enum { WORD_BYTES = 4 };
 static Layout column_packing_layout(const Lowering *lowering, Type type) {
   Coordinate within_thread =
       ROW(WORD_BYTES * element_packing(type.element) - 1) | COLUMN(WORD_BYTES - 1);
-  int thread_bits = bits_log2(role_threads(lowering_main_role(lowering)));
+  int warps = lowering_main_role(lowering)->warps;
+  int thread_bits = LANE_BITS + bits_log2(strip_width(warps));
   LinearMap threads = {0};
   for (int bit = 0; bit < thread_bits; bit++) {
-    Coordinate undivided = type_bits(type) & ~linear_reach(&threads);
+    Coordinate undivided = type_bits(type) & ~type_strip_bits(type) & ~linear_reach(&threads);
     Coordinate on_either_axis = undivided & ~within_thread;
     Coordinate on_this_axis = on_either_axis & coordinate_axis(bit % 2);
     if (on_this_axis)
@@ -25,6 +26,7 @@ static Layout column_packing_layout(const Lowering *lowering, Type type) {
     else
       linear_append(&threads, bits_highest(undivided));
   }
+  threads_add_strips(&threads, warps, type);
   return layout_of(threads, type);
 }
 

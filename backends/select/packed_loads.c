@@ -15,8 +15,8 @@ Value *build_low_element(Builder *at, Value *value, Element element) {
 }
 
 // The one along which elements are packed.
-static int last_axis(const Op *load) {
-  return load->slice.rank - 1;
+static int last_axis(const Op *access) {
+  return access->slice.rank - 1;
 }
 
 static bool is_on_byte(const Unpacker *unpacker, const Value *position, Element element) {
@@ -84,17 +84,12 @@ static Positions shift_by_start(const Unpacker *unpacker, Builder *at, Op *load,
   return (Positions){byte, build_with(at, OP_AND, place, packing - 1)};
 }
 
-// Elements beyond the limit, or beyond the tensor's end, can be in a byte that is in range.
-static Value *zero_beyond_end(const Unpacker *unpacker, Builder *at, const Op *load, Value *column,
-                              Value *value) {
-  int last = last_axis(load);
-  Value *end = build_binary(at, OP_MINIMUM, slice_limit(load, last),
-                            unpacker->lengths[load->slice.parameter]);
-  Value *start = build_broadcast(at, slice_start(load, last), value->type);
-  Value *position = build_binary(at, OP_ADD, column, start);
-  Value *zero = build_number(at, value->type, 0);
-  Value *is_in_range = build_binary(at, OP_LESS, position, build_broadcast(at, end, value->type));
-  return build_select(at, is_in_range, value, zero);
+Value *build_zeros_from(Builder *at, const Op *access, Value *end, Value *value) {
+  Value *position = build_broadcast(at, slice_start(access, last_axis(access)), value->type);
+  if (access->slice.extents[last_axis(access)])
+    position = build_binary(at, OP_ADD, build_column_numbers(at, value->type), position);
+  Value *is_before = build_binary(at, OP_LESS, position, build_broadcast(at, end, value->type));
+  return build_select(at, is_before, value, build_number(at, value->type, 0));
 }
 
 static Value *unpack_whole_bytes(const Unpacker *unpacker, Builder *at, Op *load) {
@@ -123,7 +118,10 @@ Value *build_unpacked_load(const Unpacker *unpacker, Op *load) {
   Value *first_bit = build_with(&at, OP_MULTIPLY, positions.place, element_info[element].bits);
   Value *shifted = build_binary(&at, OP_SHIFT_RIGHT, positions.byte, first_bit);
   Value *value = build_low_element(&at, shifted, element);
-  value = zero_beyond_end(unpacker, &at, load, column, value);
+  // Elements beyond the limit, or beyond the tensor's end, can be in a byte that is in range.
+  Value *length = unpacker->lengths[load->slice.parameter];
+  Value *end = build_binary(&at, OP_MINIMUM, slice_limit(load, last), length);
+  value = build_zeros_from(&at, load, end, value);
   if (element_info[element].is_float) // A cast to a packed type, or from one, only keeps the byte.
     value = build_cast(&at, value, element);
   return build_cast(&at, value, unpacked_element(element));

@@ -6,11 +6,7 @@
 static Value *zero_beyond_row(const Unpacker *unpacker, Builder *at, const Op *store, Value *bits) {
   if (unpacker->lowering->choices.is_aligned) // It asks that rows end on a byte.
     return bits;
-  Value *start = build_broadcast(at, slice_start(store, store->slice.rank - 1), bits->type);
-  Value *position = build_binary(at, OP_ADD, build_column_numbers(at, bits->type), start);
-  Value *length = build_broadcast(at, unpacker->lengths[store->slice.parameter], bits->type);
-  return build_select(at, build_binary(at, OP_LESS, position, length), bits,
-                      build_number(at, bits->type, 0));
+  return build_zeros_from(at, store, unpacker->lengths[store->slice.parameter], bits);
 }
 
 static Value *build_byte_limit(const Unpacker *unpacker, Builder *at, const Op *store) {

@@ -165,6 +165,7 @@ class Scans(Engine):
         q, k, v = self.halves(2, 150, 128), self.halves(2, 150, 128), self.halves(2, 150, 64)
         decay = abs(self.halves(2, 150, scale=0.02))
         decay[1, 70] = 200  # Its own exponential would overflow.
+        decay[0, 70] = np.inf
         state, o = self.halves(2, 128, 64), np.empty_like(v)
         inputs = {"q": q, "k": k, "v": v, "decay": decay, "state": state.copy()}
         for h, s in np.ndindex(decay.shape):
@@ -254,6 +255,9 @@ class Sampling(Engine):
         inputs = {"logits": logits, "temperature": temperature, "top_p": top_p}
         flags = f"--kernel sample_top_p {STREAM}"
         self.check("sampling", flags, inputs, {"tokens": np.array(tokens)})
+
+        inputs = {"logits": logits[:, :500], "temperature": np.zeros(3), "top_p": np.ones(3)}
+        self.check("sampling", flags, inputs, {"tokens": logits[:, :500].argmax(1)})
 
     def test_top_p_draws_each_token_as_often_as_it_should(self):
         count, shares = 2000, np.array([0.05, 0.3, 0.08, 0.12, 0.04, 0.25, 0.16])

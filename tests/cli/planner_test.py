@@ -50,6 +50,16 @@ class Sizes(unittest.TestCase):
         self.assertLessEqual(plan(f"{RAGGED} --target sm_80 -D A=128 -D E=8")["BM"], 32)
 
 
+class Padding(unittest.TestCase):
+    def test_packed_and_sparse_products_take_multiples_of_their_instructions(self):
+        tiles = "-D BM=192 -D BN=96 -D BK=192 --assume-aligned --explain"
+        for target in ("sm_80", "sm_90a"):
+            for kernel in ("matmul -D T=i4", "sparse_matmul"):
+                remarks = tilec(f"compile {kernel} {tiles} --target {target}").stderr
+                self.assertRegex(remarks, "chose w?g?mma")
+                self.assertNotIn("padded", remarks)
+
+
 class Masks(unittest.TestCase):
     def test_a_causal_mask_takes_fewer_rows_in_a_near_tie(self):
         words = "attention -D D=64 --target sm_80"
