@@ -1,5 +1,5 @@
-// How large a program may be. docs/language.md states these; each is far above real use, and keeps
-// the time, the memory and the stack that any text can take within bounds.
+// How large a program may be. docs/language-rules.md states these; each is far above real use, and
+// keeps the time, the memory and the stack that any text can take within bounds.
 #ifndef FRONTEND_LIMITS_H
 #define FRONTEND_LIMITS_H
 

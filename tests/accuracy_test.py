@@ -1,4 +1,4 @@
-"""The error bounds of docs/language.md, against NumPy in f64.
+"""The error bounds of docs/language-rules.md, against NumPy in f64.
 
 TILEC_DEVICE=gpu checks them on a GPU, and prints the worst errors seen.
 """

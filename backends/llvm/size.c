@@ -2,7 +2,7 @@
 // built. Blocks stand in the order in which they are filled, so one cursor meets them all.
 #include "backends/llvm/size.h"
 
-// docs/language.md states these.
+// docs/language-rules.md states these.
 enum { MOST_IN_ENTRY = 1 << 18, MOST_IN_MODULE = 1 << 20 };
 
 void size_begin_entry(Emitter *emitter) {

@@ -10,7 +10,7 @@
 
 enum { MOST_HELPERS = 15 };
 
-// What all modules may hold at a time, apart from LLVM's memory. docs/language.md states it.
+// What all modules may hold at a time, apart from LLVM's memory. docs/language-rules.md states it.
 enum { MOST_MEBIBYTES = 1024 };
 
 // A plain target may leave out the best instructions of its own GPU.

@@ -1,5 +1,6 @@
 // An op's margin is how far its operands' margins can move its result, plus its own rounding. The
-// bounds are those of docs/language.md and docs/types.md, with room for the reference's rounding.
+// bounds are those of docs/language-rules.md and docs/types.md, with room for the reference's
+// rounding.
 #include "tools/lib/verify/margin.h"
 
 #include <float.h>
