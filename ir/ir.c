@@ -86,6 +86,23 @@ bool value_is_number(const Value *value, double number) {
   return constant && constant->number == number;
 }
 
+// `visits` bounds the search, since values that are used twice could make it exponential.
+static bool follows_from_iota(const Value *value, int *visits) {
+  if (value_is(value, OP_CONSTANT) || value_is(value, OP_IOTA))
+    return true;
+  if (!value_has_trait(value, PURE) || !value->op->operands.count || --*visits < 0)
+    return false;
+  for (int i = 0; i < value->op->operands.count; i++)
+    if (!follows_from_iota(op_operand(value->op, i), visits))
+      return false;
+  return true;
+}
+
+bool value_follows_from_iota(const Value *value) {
+  enum { MOST_VISITS = 64 };
+  return follows_from_iota(value, &(int){MOST_VISITS});
+}
+
 bool block_contains(const Block *outer, const Block *inner) {
   while (inner != outer && inner->owner)
     inner = inner->owner->block;

@@ -309,6 +309,9 @@ const Op *value_constant(const Value *value);
 // Whether `value` is the constant `number`, or a broadcast of it.
 bool value_is_number(const Value *value, double number);
 
+// Whether it is seen to be computed from `iota` and constants alone.
+bool value_follows_from_iota(const Value *value);
+
 // Whether `inner` is `outer` or lies within it.
 bool block_contains(const Block *outer, const Block *inner);
 

@@ -78,7 +78,6 @@ static void print_reduction(Text *out, const Reduction *reduction) {
     text_format(out, ", late lanes %#x", reduction->late_lanes);
 }
 
-// Where each bit of the result's row and column comes from, as in "{r1 r2 - c2} from c1".
 static void print_view(Text *out, FactorView view) {
   if (view.rows)
     text_format(out, "[%d +: %d, %d +: %d]", coordinate_row(view.origin), view.rows,
@@ -86,6 +85,7 @@ static void print_view(Text *out, FactorView view) {
   text_append(out, view.is_transposed ? "^T" : "");
 }
 
+// Where each bit of the result's row and column comes from, as in "{r1 r2 - c2} from c1".
 static void print_pick(Text *out, const Op *op) {
   text_append(out, " {");
   for (int axis = 0; axis < 2; axis++) {

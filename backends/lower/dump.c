@@ -21,6 +21,7 @@ static void print_choices(Text *out, const Choices *choices) {
               copy_method_names[choices->copy]);
   print_flag(out, choices->is_aligned, "aligned");
   print_flag(out, choices->widens, "widen early");
+  print_flag(out, choices->copies_parts, "copy parts");
   print_flag(out, choices->prefetches, "prefetch");
   print_flag(out, choices->overlap >= OVERLAP_WITHIN_ITERATIONS, "overlap");
   print_flag(out, choices->overlap == OVERLAP_ACROSS_ITERATIONS, "late products");

@@ -40,6 +40,19 @@ static void stop_widening(Choices *choices) {
   choices->widens = false;
 }
 
+static bool reads_part(const Lowering *lowering, const Op *op) {
+  (void)lowering;
+  return op_is(op, ANY_DOT) && (op->dot.views[DOT_LEFT].rows || op->dot.views[DOT_RIGHT].rows);
+}
+
+static bool reads_parts_in_place(const Lowering *lowering) {
+  return has_op(lowering, reads_part);
+}
+
+static void copy_parts(Choices *choices) {
+  choices->copies_parts = true;
+}
+
 static bool is_load_ahead(const Lowering *lowering, const Op *op) {
   (void)lowering;
   return op->code == OP_LOAD && op->slice.is_guarded;
@@ -132,6 +145,7 @@ const Concession concessions[] = {
     {has_sides, take_fewer_sides, SHORT_OF_MEMORY, PAYS_SELDOM},
     {has_sides, take_fewer_sides, SHORT_OF_MEMORY, PAYS_SELDOM},
     {widens, stop_widening, SHORT_OF_MEMORY, PAYS_SELDOM},
+    {reads_parts_in_place, copy_parts, SHORT_OF_MEMORY, PAYS_NEVER},
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
     {prefetches, stop_prefetching, SHORT_OF_REGISTERS, PAYS_NEVER},
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},

@@ -91,23 +91,10 @@ static void add_scattered_reads(Counter *counter, const Value *tile, int run, in
   counter->demand.latency = counter->chip->latency.shared;
 }
 
-// `visits` bounds the search, since values that are used twice could make it exponential.
-static bool follows_from_iota(const Value *value, int *visits) {
-  if (value_is(value, OP_CONSTANT) || value_is(value, OP_IOTA))
-    return true;
-  if (!value_has_trait(value, PURE) || !value->op->operands.count || --*visits < 0)
-    return false;
-  for (int i = 0; i < value->op->operands.count; i++)
-    if (!follows_from_iota(op_operand(value->op, i), visits))
-      return false;
-  return true;
-}
-
 // Such positions become constants, or are worked out once for a thread.
 static bool is_fixed_position(const Value *value) {
-  enum { MOST_VISITS = 64 };
   return type_is_tile(value->type) && !element_info[value->type.element].is_float &&
-         follows_from_iota(value, &(int){MOST_VISITS});
+         value_follows_from_iota(value);
 }
 
 // Fixed columns mostly lie side by side, but not on a word. Lanes that each hold several words of a

@@ -2,7 +2,7 @@
 
 #include "ir/build_tiles.h"
 
-enum { LEAST_DEPTH = 16, LEAST_DEPTH_BYTES = 32 }; // What every matrix instruction can take.
+enum { LEAST_DEPTH = 16, LEAST_DEPTH_BYTES = 32 }; // What every dense instruction can take.
 
 static int least_depth(Element element) {
   return larger(LEAST_DEPTH, LEAST_DEPTH_BYTES / element_info[element].bytes);
@@ -17,9 +17,14 @@ static Value *build_part(Builder *at, Value *tile, Type type, Coordinate origin)
 
 // ---- Parts of loaded tiles
 
+// A sparse one reads twice as deep, which may be across a buffer's panels.
+static bool is_dense_dot(const Op *op) {
+  return op->code == OP_DOT && !value_is(dot_left(op), OP_EXPAND);
+}
+
 bool is_only_a_factor(const Value *tile) {
   FOR_EACH_USE (use, tile) {
-    bool is_factor = op_is(use->user, ANY_DOT) && use->operand < DOT_FACTOR_COUNT;
+    bool is_factor = is_dense_dot(use->user) && use->operand < DOT_FACTOR_COUNT;
     if (!is_factor && !(use->user->code == OP_TRANSPOSE && is_only_a_factor(op_result(use->user))))
       return false;
   }
@@ -63,7 +68,6 @@ Value *build_factor_part(Kernel *kernel, Op *take, const BitSum *const *sums) {
 typedef struct Splitter {
   Builder at;
   const BitSum *const *sums;
-  int known_values; // Those that have an entry in `sums`.
 } Splitter;
 
 typedef struct Pieces {
@@ -90,7 +94,7 @@ static bool places_source(const Splitter *splitter, const Value *tile, int axis,
 
 // Undoes what the checker makes of `concat`: where(position < seam, take(first), take(second)).
 static Pieces find_pieces(const Splitter *splitter, const Value *tile, int axis) {
-  if (tile->id >= splitter->known_values || !value_is(tile, OP_SELECT))
+  if (!value_is(tile, OP_SELECT))
     return (Pieces){0};
   const Value *is_first = value_unbroadcast(op_operand(tile->op, 0));
   if (!value_is(is_first, OP_LESS))
@@ -122,26 +126,38 @@ static Pieces find_factor_pieces(const Splitter *splitter, Value *tile, DotOpera
   return find_pieces(splitter, value_untransposed(tile), depth_axis(factor) ^ is_transposed);
 }
 
-// Where a factor is best split; 0 if nowhere.
-static int find_seam(const Splitter *splitter, Value *tile, DotOperand factor) {
+// Where a factor is joined along k; 0 if it is not.
+static int seam_of(const Splitter *splitter, Value *tile, DotOperand factor) {
+  const Value *first = find_factor_pieces(splitter, tile, factor).first;
+  return first ? type_extent(first->type, depth_axis(factor) ^ value_is(tile, OP_TRANSPOSE)) : 0;
+}
+
+static bool is_loaded(Value *tile) {
+  return value_is(value_untransposed(tile), OP_LOAD);
+}
+
+// It pays if two loaded tiles would be joined for each product, and the other factor falls into
+// aligned parts for nothing.
+static bool pays_to_split(const Splitter *splitter, const Op *dot, DotOperand factor) {
+  Value *tile = op_operand(dot, factor), *other = op_operand(dot, other_factor(factor));
   Pieces pieces = find_factor_pieces(splitter, tile, factor);
-  if (!pieces.first || !(value_is(value_untransposed(pieces.first), OP_LOAD) ||
-                         value_is(value_untransposed(pieces.second), OP_LOAD)))
-    return 0;
-  int axis = depth_axis(factor) ^ value_is(tile, OP_TRANSPOSE);
-  int seam = type_extent(pieces.first->type, axis), rest = type_extent(pieces.second->type, axis);
+  if (!pieces.first || !is_loaded(pieces.first) || !is_loaded(pieces.second) ||
+      value_block(tile) != dot->block)
+    return false;
+  int seam = seam_of(splitter, tile, factor), rest = dot_left(dot)->type.columns - seam;
   int least = least_depth(tile->type.element);
-  // The other factor's parts must be aligned.
-  return seam % least == 0 && rest % least == 0 && seam % bits_ceiling(rest) == 0 ? seam : 0;
+  if (seam % least || rest % least || seam % bits_ceiling(rest))
+    return false;
+  return is_loaded(other) || value_block(other) != dot->block ||
+         seam_of(splitter, other, other_factor(factor)) == seam;
 }
 
 static Pieces split_factor(Splitter *splitter, Value *tile, DotOperand factor, int seam) {
   Builder *at = &splitter->at;
   int axis = depth_axis(factor);
-  bool is_transposed = value_is(tile, OP_TRANSPOSE);
-  Pieces pieces = find_factor_pieces(splitter, tile, factor);
-  if (pieces.first && type_extent(pieces.first->type, axis ^ is_transposed) == seam) {
-    if (!is_transposed)
+  if (seam_of(splitter, tile, factor) == seam) {
+    Pieces pieces = find_factor_pieces(splitter, tile, factor);
+    if (!value_is(tile, OP_TRANSPOSE))
       return pieces;
     Value *first = build_transpose(at, pieces.first);
     return (Pieces){first, build_transpose(at, pieces.second)};
@@ -151,31 +167,28 @@ static Pieces split_factor(Splitter *splitter, Value *tile, DotOperand factor, i
   return (Pieces){first, build_part(at, tile, rest, coordinate_on(axis, seam))};
 }
 
-// A dot that accumulates in f16 would round once more.
-static bool split_dot(Splitter *splitter, Op *dot) {
-  int seam = find_seam(splitter, dot_right(dot), DOT_RIGHT);
-  if (!seam)
-    seam = find_seam(splitter, dot_left(dot), DOT_LEFT);
+static void split_dot(Splitter *splitter, Op *dot, int seam) {
   Type type = op_result(dot)->type;
-  if (!seam || type.element == ELEMENT_F16 || value_is(dot_left(dot), OP_EXPAND))
-    return false;
   Pieces left = split_factor(splitter, dot_left(dot), DOT_LEFT, seam);
   Pieces right = split_factor(splitter, dot_right(dot), DOT_RIGHT, seam);
   Value *sum = build(&splitter->at, OP_DOT, type, left.first, right.first, dot_accumulator(dot));
   op_set_operand(dot, DOT_LEFT, left.second);
   op_set_operand(dot, DOT_RIGHT, right.second);
   op_set_operand(dot, DOT_ACCUMULATOR, sum);
-  return true;
 }
 
 bool split_joined_factors(Kernel *kernel, const BitSum *const *sums) {
-  Splitter splitter = {.sums = sums, .known_values = kernel->value_count};
+  Splitter splitter = {.sums = sums};
   bool has_split = false;
   WALK_OPS(op, kernel->top) {
-    if (op->code != OP_DOT)
+    if (!is_dense_dot(op) || op_result(op)->type.element == ELEMENT_F16) // It would round twice.
+      continue;
+    DotOperand joined = pays_to_split(&splitter, op, DOT_RIGHT) ? DOT_RIGHT : DOT_LEFT;
+    if (!pays_to_split(&splitter, op, joined))
       continue;
     splitter.at = builder_before(kernel, op);
-    has_split |= split_dot(&splitter, op);
+    split_dot(&splitter, op, seam_of(&splitter, op_operand(op, joined), joined));
+    has_split = true;
   }
   return has_split;
 }

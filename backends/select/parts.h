@@ -7,7 +7,7 @@
 
 #include "ir/bit_sums.h"
 
-// Whether all its users are dots that multiply by it, or by its transposition.
+// Whether all its users are dense dots that multiply by it, or by its transposition.
 bool is_only_a_factor(const Value *tile);
 
 // If a take is such a part, and only products use it: an equal tile whose take says so. Else null.
@@ -18,7 +18,7 @@ static inline bool value_is_factor_part(const Value *tile) {
 }
 
 // Splits each dot with a factor that `concat` joins along k into a dot for each piece, if that
-// lets a loaded piece go straight to shared memory. Returns whether there was any.
+// lets two loaded pieces go straight to shared memory. Returns whether there was any.
 bool split_joined_factors(Kernel *kernel, const BitSum *const *sums);
 
 #endif

@@ -164,7 +164,8 @@ static void replace_takes(Lowering *lowering, const BitSum *const *sums) {
   WALK_OPS(op, lowering->kernel->top) {
     if (op->code != OP_TAKE)
       continue;
-    Value *part = build_factor_part(lowering->kernel, op, sums);
+    Value *part =
+        lowering->choices.copies_parts ? NULL : build_factor_part(lowering->kernel, op, sums);
     value_map_set(&simpler, op_result(op), part ? part : try_picks(lowering, op, sums));
   }
   WALK_OPS(op, lowering->kernel->top) {
@@ -179,7 +180,7 @@ void simplify_takes(Lowering *lowering) {
   if (!lowering_has(lowering, OP_TAKE))
     return;
   const BitSum *const *sums = find_bit_sums(kernel);
-  while (split_joined_factors(kernel, sums)) {
+  if (!lowering->choices.copies_parts && split_joined_factors(kernel, sums)) {
     ir_simplify(kernel);
     sums = find_bit_sums(kernel);
   }

@@ -15,8 +15,11 @@ kernel chain<FORM = 0>(a: f16[M, 32], b: f16[L, 32], c: f16[L, 32], out y: f32[M
 grid (i < cdiv(M, 64)) {
   let q = a[i*64 +: 64, 0 +: 32] * 3
   var sum = zeros(f32[64, 32])
+  var carried = q
   for k in 0 .. cdiv(L, 32) {
-    let left = where(FORM == 0, q, concat(q[0 +: 64, 0 +: 16], f16(sum[0 +: 64, 0 +: 16]), 1))
+    let mixed = concat(q[0 +: 64, 0 +: 16], f16(sum[0 +: 64, 0 +: 16]), 1)
+    let left = where(FORM == 0, q, where(FORM == 1, mixed, carried))
+    carried = mixed
     let s = dot(left, transpose(b[k*32 +: 32, 0 +: 32]))
     sum = dot(f16(s), c[k*32 +: 32, 0 +: 32], sum)
   }
@@ -56,7 +59,7 @@ class LostFactor(FolderTest):
 
     @unittest.skipUnless(PTXAS and NVDISASM, NO_PTXAS)
     def test_the_factor_is_made_anew_in_each_iteration(self):
-        for form in (0, 1):
+        for form in range(3):
             with self.subTest(form=form):
                 loop = loop_of_products(self.compile(f"-D FORM={form} --without overlap"))
                 self.assertEqual(len(LEFT_FACTOR.findall("\n".join(loop))), 4)
@@ -76,11 +79,14 @@ class LostFactor(FolderTest):
         Path("chain.tile").write_text(SOURCE)
         verify(f"chain.tile {FLAGS} --without overlap")
 
-    def test_products_that_run_together_need_no_copies(self):
-        ptx = self.compile("")
-        copies = "|".join(re.findall(r"mov\.b32 left\d+, (%r\d+);", ptx))
-        self.assertTrue(copies)
-        self.assertNotRegex(ptx, rf"or\.b32\s+({copies}),")
+    def test_no_copies_where_products_run_together_or_the_factor_changes(self):
+        built_in = [
+            f"compile {name} --target sm_90a" for name in ("attention", "attention_backward")
+        ]
+        for ptx in [self.compile(""), *(tilec(words).stdout for words in built_in)]:
+            copies = "|".join(re.findall(r"mov\.b32 left\d+, (%r\d+);", ptx))
+            self.assertTrue(copies)
+            self.assertNotRegex(ptx, rf"or\.b32\s+({copies}),")
 
 
 main()

@@ -97,7 +97,8 @@ static void copy_fragment(Assembly *assembly, const Op *dot, int block, int k, R
 static bool needs_no_copy(const Op *dot) {
   const Value *left = dot_left(dot);
   if (left->op || left->block != dot->block || block_count(op_product(dot)) > 1 ||
-      !value_is(yielded_for(left), OP_CAST) || !block_has(dot->block, OP_RESCALE))
+      !value_is(yielded_for(left), OP_CAST) || !block_has(dot->block, OP_RESCALE) ||
+      wgmma_loop_that_may_lose_left(dot))
     return false;
   FOR_EACH_USE (use, left) {
     if (use->user->code != OP_DOT_WAIT && (use->user != dot || use->operand != DOT_LEFT))
