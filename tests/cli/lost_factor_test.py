@@ -81,7 +81,8 @@ class LostFactor(FolderTest):
 
     def test_no_copies_where_products_run_together_or_the_factor_changes(self):
         built_in = [
-            f"compile {name} --target sm_90a" for name in ("attention", "attention_backward")
+            f"compile {name} --target sm_90a --assume-aligned"
+            for name in ("attention", "attention_backward")
         ]
         for ptx in [self.compile(""), *(tilec(words).stdout for words in built_in)]:
             copies = "|".join(re.findall(r"mov\.b32 left\d+, (%r\d+);", ptx))

@@ -261,6 +261,13 @@ class Blocks(Near):
             barrier.sync 1, 64; ret; other: barrier.sync 1, 64;"""
         self.assertIn("Bound by the launch", predict(halves, block=64)[1])
 
+    def test_lanes_that_retry_an_atomic_arrive_once_at_each_barrier(self):
+        increment = """mov.u32 r0, 0; setp.ge.u32 q, thread, 32; @q bra done;
+            retry: add.u32 r1, r0, 1; atom.global.cas.b32 r1, [base], r0, r1;
+            setp.ne.u32 p, r1, r0; mov.u32 r0, r1; @p bra retry;
+            done: bar.sync 1, 64; bar.sync 1, 64;"""
+        self.assertGreater(cycles_of(increment, block=64), 31 * L2)
+
     def test_a_prediction_changes_no_memory(self):
         body = "next: atom.global.add.u32 r1, [base], 1; setp.lt.u32 q, r1, 9; @q bra next;"
         with simulated(**TIME_ONLY) as gpu:

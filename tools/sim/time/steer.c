@@ -89,10 +89,18 @@ static void go_on(Runner *runner, LaneMask lanes) {
   }
 }
 
-// A warp arrives at a barrier once, with the first of its strands to come to one.
-static LaneMask arriving_lanes(Runner *runner, LaneMask lanes, LaneMask live) {
-  bool has_arrived = runner->early & lanes;
-  runner->early = (has_arrived ? runner->early : live) & ~lanes;
+static bool is_barrier(const Step *step) {
+  return step->meaning == ACTION_BARRIER || step->meaning == ACTION_BARRIER_ARRIVE ||
+         step->meaning == ACTION_CLUSTER_ARRIVE || step->meaning == ACTION_CLUSTER_WAIT;
+}
+
+// A warp arrives at a barrier once, with the first of its strands to come to one. That goes for an
+// aligned barrier too, as lanes that retry an atomic may have given way to the others.
+static LaneMask arriving_lanes(Runner *runner, LaneMask lanes) {
+  bool has_arrived = runner->barriers_reached[first_lane(lanes)] < runner->arrivals;
+  runner->arrivals += !has_arrived;
+  FOR_EACH_LANE (lane, lanes)
+    runner->barriers_reached[lane]++;
   return has_arrived ? 0 : lanes;
 }
 
@@ -124,8 +132,8 @@ void steer_segment(Runner *runner, Slice slice, unsigned finds) {
   for (int i = 0; i < steps->count; i++) {
     const Step *step = steps->items[i];
     LaneMask lanes = active_lanes(runner, step, strand.lanes);
-    if (step->steering.convergence == CONVERGE_LIVE && lanes)
-      lanes = arriving_lanes(runner, lanes, live);
+    if (is_barrier(step) && lanes)
+      lanes = arriving_lanes(runner, lanes);
     if (step->fact >= 0 && step->observed_in <= slice)
       find_fact(runner, step, lanes, finds);
     if (step->computed_in <= slice && lanes)

@@ -2,6 +2,7 @@
 #include "tools/sim/time/team.h"
 
 #include <stdio.h>
+#include <string.h>
 
 Steering *steering_make(Arena *arena, const Listing *listing, const char **failure) {
   const unsigned *block = listing->launch->block, *size = listing->launch->cluster;
@@ -116,5 +117,6 @@ void runner_start(Runner *runner) {
   runner->is_live = true;
   runner->cluster_waits = 0;
   runner->polls = 0;
-  runner->early = 0;
+  runner->arrivals = 0;
+  memset(runner->barriers_reached, 0, sizeof runner->barriers_reached);
 }

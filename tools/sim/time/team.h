@@ -87,8 +87,9 @@ typedef struct Runner {
   uint8_t *local;
   Strand strands[WARP_SIZE];
   int strand_count;
-  int polls;      // Its strong loads since a strand last gave way.
-  LaneMask early; // Lanes whose next barrier another strand has already arrived at for them.
+  int polls; // Its strong loads since a strand last gave way.
+  // The barriers that the warp has arrived at, and those that each lane has come to.
+  unsigned arrivals, barriers_reached[WARP_SIZE];
   Fact *facts;
   LIST(Item) items;
 } Runner;
