@@ -80,11 +80,10 @@ class LostFactor(FolderTest):
         verify(f"chain.tile {FLAGS} --without overlap")
 
     def test_no_copies_where_products_run_together_or_the_factor_changes(self):
-        built_in = [
-            f"compile {name} --target sm_90a --assume-aligned"
-            for name in ("attention", "attention_backward")
-        ]
-        for ptx in [self.compile(""), *(tilec(words).stdout for words in built_in)]:
+        names = ("attention", "attention_backward")
+        built_in = [tilec(f"compile {name} --target sm_90a").stdout for name in names]
+        for module in [self.compile(""), *built_in]:
+            ptx = module.split(".visible .entry")[1]  # Each entry numbers its registers anew.
             copies = "|".join(re.findall(r"mov\.b32 left\d+, (%r\d+);", ptx))
             self.assertTrue(copies)
             self.assertNotRegex(ptx, rf"or\.b32\s+({copies}),")
