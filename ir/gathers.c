@@ -33,7 +33,8 @@ static void find_first(void *context, Value *tile) {
   if (value_is(tile, OP_IOTA))
     first = build_constant(&rewriter->at, ELEMENT_I32, 0);
   else if (op_is(tile->op, ELEMENTWISE))
-    first = build(&rewriter->at, tile->op->code, first->type, operands[0], operands[1], NULL);
+    first = build(&rewriter->at, tile->op->code, type_scalar(ELEMENT_I32), operands[0], operands[1],
+                  NULL);
   value_map_set(&rewriter->firsts, tile, first);
 }
 
