@@ -39,9 +39,9 @@ static void remark_on_resources(Lowering *lowering) {
 
 // Null after errors.
 static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOptions *options,
-                           bool is_aligned, Diagnostics *diagnostics) {
+                           Aligned aligned, Diagnostics *diagnostics) {
   const Kernel *kernel = planned->launch.kernel;
-  Choices choices = search_choices(arena, kernel, options, is_aligned);
+  Choices choices = search_choices(arena, kernel, options, aligned);
   Lowering *lowering =
       lowering_new(kernel_copy(arena, kernel), options, choices, &planned->remarks);
   lowering->pass = planner;
@@ -51,15 +51,16 @@ static Lowering *add_entry(Arena *arena, PlannedKernel *planned, const BackendOp
     diagnose(diagnostics, SEVERITY_ERROR, kernel->location, "internal error: %s", fault);
     return NULL;
   }
-  lowering->entry.name =
-      is_aligned ? kernel->name : arena_format(arena, "%s_general", kernel->name);
+  static const char *const endings[] = {
+      [ALIGNED_NONE] = "_general", [ALIGNED_STREAMS] = "_any_result", [ALIGNED_ALL] = ""};
+  lowering->entry.name = arena_format(arena, "%s%s", kernel->name, endings[aligned]);
   remark_on_resources(lowering);
   LIST_PUSH(arena, &planned->lowerings, lowering);
   LIST_PUSH(arena, &planned->launch.entries, &lowering->entry);
   if (!check_limits(lowering, kernel, diagnostics))
     return NULL;
   // The general entry never has them, so only the aligned one has given them up.
-  if (is_aligned && !choices.has_finishing_schedules)
+  if (aligned != ALIGNED_NONE && !choices.has_finishing_schedules)
     REMARK(lowering, REMARK_DECLINED, kernel->location, {.kind = SUBJECT_FINISHING},
            {.kind = REASON_CROWDS_PLAN});
   return lowering;
@@ -103,13 +104,13 @@ PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const Back
   planned->launch.kernel = kernel;
   remark_on_autos(arena, planned);
   remark_on_debugging(arena, planned);
-  const Lowering *fastest = add_entry(arena, planned, options, true, diagnostics);
+  const Lowering *fastest = add_entry(arena, planned, options, ALIGNED_ALL, diagnostics);
   if (!fastest)
     return NULL;
   bool is_assumed = options->assume_aligned && !fastest->entry.asks_more_than_assumed;
   if (!fastest->entry.conditions.count || is_assumed)
     return planned;
-  return add_entry(arena, planned, options, false, diagnostics) ? planned : NULL;
+  return add_entry(arena, planned, options, ALIGNED_NONE, diagnostics) ? planned : NULL;
 }
 
 // Whether PTX names one of the entry's parameters so.

@@ -20,13 +20,20 @@ typedef enum Overlap {
   OVERLAP_ACROSS_ITERATIONS, // Some also run an iteration late.
 } Overlap;
 
+// Which tensors an entry may ask to be aligned. It takes the others wherever they lie.
+typedef enum Aligned {
+  ALIGNED_NONE,
+  ALIGNED_STREAMS, // Those that a loop reads, and so not a product's bias or result.
+  ALIGNED_ALL,
+} Aligned;
+
 // What the planner decides. The passes derive all else from these.
 typedef struct Choices {
   int warps;       // Of the main role. Other roles come on top.
   int stages;      // The number of slots in a loop's ring.
   CopyMethod copy; // The best method that a load may take.
   SideLoads sides;
-  bool is_aligned;    // The entry may ask for aligned tensors.
+  Aligned aligned;
   bool widens;        // Operands take their instruction's type before, not after, shared memory.
   bool prefetches;    // Loads into registers run an iteration ahead.
   bool has_converter; // A role of its own may convert the factors of asynchronous products.

@@ -19,7 +19,8 @@ static void print_flag(Text *out, bool is_set, const char *words) {
 static void print_choices(Text *out, const Choices *choices) {
   text_format(out, "# choices: warps %d, stages %d, copy %s", choices->warps, choices->stages,
               copy_method_names[choices->copy]);
-  print_flag(out, choices->is_aligned, "aligned");
+  print_flag(out, choices->aligned == ALIGNED_ALL, "aligned");
+  print_flag(out, choices->aligned == ALIGNED_STREAMS, "aligned streams");
   print_flag(out, choices->widens, "widen early");
   print_flag(out, choices->copies_parts, "copy parts");
   print_flag(out, choices->prefetches, "prefetch");

@@ -52,8 +52,8 @@ static void list_conditions(Lowering *lowering) {
       if (op_is(op, ACCESS) && op->slice.parameter == i)
         note_access(lowering, op, &condition);
     }
-    bool needs_whole_bytes =
-        lowering->choices.is_aligned && element_is_packed(kernel->parameters.items[i].element);
+    bool needs_whole_bytes = lowering->choices.aligned != ALIGNED_NONE &&
+                             element_is_packed(kernel->parameters.items[i].element);
     if (condition.alignment > bytes || needs_whole_bytes)
       LIST_PUSH(lowering->arena, &lowering->entry.conditions, condition);
   }

@@ -255,8 +255,9 @@ static int safe_registers(const Lowering *lowering, int limit) {
 // Left to itself, ptxas may take so many registers that an SM holds fewer blocks than were planned.
 // It is held to those only where the count can tell that it will not spill for it.
 static bool can_promise_blocks(const Lowering *lowering) {
-  return lowering->estimate.closeness != CLOSENESS_ROUGH && lowering->choices.is_aligned &&
-         !lowering_is_specialised(lowering) && !lowering_has(lowering, OP_DOT_START);
+  return lowering->estimate.closeness != CLOSENESS_ROUGH &&
+         lowering->choices.aligned != ALIGNED_NONE && !lowering_is_specialised(lowering) &&
+         !lowering_has(lowering, OP_DOT_START);
 }
 
 // ---- Blocks on an SM

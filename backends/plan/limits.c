@@ -64,7 +64,7 @@ static bool check_registers(const Lowering *lowering, Diagnostics *diagnostics) 
     return true;
   bool is_hopeless =
       estimate->registers > MOST_SPILL_FACTOR * lowering->platform.target->registers_per_thread;
-  if (!is_hopeless && !lowering->choices.is_aligned)
+  if (!is_hopeless && lowering->choices.aligned == ALIGNED_NONE)
     return true;
   int excess = 2 * (int)bits_highest(estimate->registers / estimate->register_limit);
   diagnose_with_advice(diagnostics, is_hopeless ? SEVERITY_ERROR : SEVERITY_WARNING,

@@ -6,7 +6,7 @@
 
 // The best choices for one entry. If nothing fits, the nearest miss.
 Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                       bool is_aligned);
+                       Aligned aligned);
 
 // The cost of the best choices for the aligned entry, by a quicker search. If that is not below
 // `bound`, it may give any cost that is not.

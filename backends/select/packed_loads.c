@@ -31,7 +31,7 @@ bool loads_whole_bytes(const Unpacker *unpacker, const Op *load) {
   Element element = op_result(load)->type.element;
   int last = last_axis(load);
   // An aligned entry asks that the tensor's own rows end on a byte.
-  if (!unpacker->lowering->choices.is_aligned)
+  if (unpacker->lowering->choices.aligned == ALIGNED_NONE)
     return false;
   if (has_own_limit(unpacker, load) && !is_on_byte(unpacker, slice_limit(load, last), element))
     return false;

@@ -175,7 +175,7 @@ static void unroll(Kernel *kernel, Op *loop, int copies) {
 }
 
 void unroll_thin_loops(Lowering *lowering) {
-  bool copies_ahead = loads_run_ahead(lowering) && lowering->choices.is_aligned &&
+  bool copies_ahead = loads_run_ahead(lowering) && lowering->choices.aligned != ALIGNED_NONE &&
                       platform_has(lowering->platform, PTX_COPY_ASYNC);
   if (!copies_ahead || !lowering_uses(lowering, SCHEDULE_UNROLL))
     return;

@@ -59,11 +59,13 @@ void choose_widths(Lowering *lowering) {
       continue;
     // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
     bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
-    op->slice.width = lowering->choices.is_aligned && !is_minor ? width_of(lowering, op) : 1;
+    op->slice.width =
+        lowering->choices.aligned != ALIGNED_NONE && !is_minor ? width_of(lowering, op) : 1;
     if (op->code == OP_ATOMIC && !may_add_by_tma(lowering, op, has_dot))
       op->slice.width = smaller(op->slice.width, widest_atomic(lowering, op));
   }
-  if (!lowering->choices.is_aligned || !platform_has(lowering->platform, PTX_COPY_ASYNC))
+  if (lowering->choices.aligned == ALIGNED_NONE ||
+      !platform_has(lowering->platform, PTX_COPY_ASYNC))
     return;
   WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_FOR && has_thin_conversion(loop_body(op)))

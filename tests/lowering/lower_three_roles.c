@@ -114,7 +114,7 @@ int main(int count, char **words) {
   Choices choices = {.warps = CONSUMER_WARPS,
                      .stages = LOADED_SLOTS,
                      .copy = strcmp(words[2], "tma") == 0 ? COPY_TMA : COPY_ASYNC,
-                     .is_aligned = true,
+                     .aligned = ALIGNED_ALL,
                      .has_finishing_schedules = true};
   Diagnostics diagnostics = {.arena = &arena};
   const Kernel *checked = read_kernel(&diagnostics);

@@ -42,7 +42,7 @@ static Lowering *start_lowering(int sample) {
   Choices choices = {.warps = 8,
                      .stages = 3,
                      .copy = COPY_TMA,
-                     .is_aligned = true,
+                     .aligned = ALIGNED_ALL,
                      .widens = true,
                      .overlap = OVERLAP_ACROSS_ITERATIONS,
                      .has_finishing_schedules = true};

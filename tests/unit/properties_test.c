@@ -13,7 +13,7 @@ static const char source[] =
 static Lowering *lower_through(const char *pass) {
   BackendOptions *options = ARENA_NEW(&arena, BackendOptions);
   *options = (BackendOptions){.target = target_find("sm_90a"), .verifies_passes = true};
-  Choices choices = {.warps = 4, .stages = 2, .copy = COPY_TMA, .is_aligned = true};
+  Choices choices = {.warps = 4, .stages = 2, .copy = COPY_TMA, .aligned = ALIGNED_ALL};
   Lowering *lowering = lowering_new(check_text(source, ""), options, choices, NULL);
   assert_null(run_and_verify(lowering, passes_through(pass)));
   return lowering;
