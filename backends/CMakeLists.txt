@@ -2,6 +2,7 @@ include(llvm/find.cmake)
 
 add_library(tilec_backends STATIC
   backend.c
+  planning.c
   common/atomics.c
   common/lowering.c
   common/options.c
@@ -47,6 +48,7 @@ add_library(tilec_backends STATIC
   llvm/bulk_add.c
   llvm/casts.c
   llvm/chains.c
+  llvm/cluster_sum.c
   llvm/control.c
   llvm/cuts.c
   llvm/debug.c
@@ -113,9 +115,13 @@ add_library(tilec_backends STATIC
   plan/demand.c
   plan/limits.c
   plan/overrides.c
+  plan/plans.c
+  plan/proposals.c
+  plan/samples.c
   plan/search.c
   plan/stretches.c
   plan/traffic.c
+  plan/views.c
   schedule/adds.c
   schedule/async.c
   schedule/checks.c
@@ -147,6 +153,7 @@ add_library(tilec_backends STATIC
   schedule/rings.c
   schedule/roles.c
   schedule/sides.c
+  schedule/split.c
   schedule/steering.c
   schedule/stores.c
   schedule/waits.c

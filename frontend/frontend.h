@@ -51,6 +51,10 @@ ParameterSpelling frontend_parameter_spelling(const Program *program, int kernel
 // The names that `-D` can set in a kernel: its constants and dimensions.
 const char **frontend_definable_names(Arena *arena, const Program *program, int kernel, int *count);
 
+// The names of its dimensions alone, and those of its parameters.
+NameList frontend_dimension_names(Arena *arena, const Program *program, int kernel);
+NameList frontend_parameter_names(Arena *arena, const Program *program, int kernel);
+
 // How many of a kernel's constants are `auto` under these defines.
 int frontend_auto_count(const Program *program, int kernel, Defines defines);
 

@@ -290,3 +290,20 @@ const char **frontend_definable_names(Arena *arena, const Program *program, int 
   *count = names.count;
   return names.items;
 }
+
+NameList frontend_dimension_names(Arena *arena, const Program *program, int kernel) {
+  int count = 0;
+  const char **definable = frontend_definable_names(arena, program, kernel, &count);
+  NameList names = {0};
+  for (int i = program_kernel(program, kernel)->constants.count; i < count; i++)
+    LIST_PUSH(arena, &names, definable[i]);
+  return names;
+}
+
+NameList frontend_parameter_names(Arena *arena, const Program *program, int kernel) {
+  const KernelSyntax *syntax = program_kernel(program, kernel);
+  NameList names = {0};
+  for (int i = 0; i < syntax->parameters.count; i++)
+    LIST_PUSH(arena, &names, syntax->parameters.items[i].name.text);
+  return names;
+}

@@ -29,13 +29,16 @@ add_library(tilec_ir STATIC
   print_declarations.c
   ranges.c
   reloads.c
+  retiling.c
   ring_counts.c
   scales.c
   simplify.c
   slope.c
+  steps.c
   transposes.c
   verify.c
   verify_op.c
   verify_rings.c
+  views.c
 )
 target_link_libraries(tilec_ir PUBLIC tilec_support)

@@ -21,9 +21,16 @@ enum {
 // An axis of even extent has two middle points.
 typedef enum Middle { MIDDLE_UPPER, MIDDLE_LOWER } Middle;
 
+// What all the analyses of one kernel start from.
+typedef struct Premises {
+  const Kernel *kernel;
+  const Bearing *bearings;
+  Expectation expected;
+} Premises;
+
 typedef struct Analysis {
   Fact *facts;
-  const Bearing *bearings;
+  const Premises *premises;
   double length; // Of a range that only a launch knows.
   Middle middle; // The grid point that stands for all.
   bool has_changed;
@@ -99,11 +106,20 @@ static double typical_unknown(const Analysis *analysis, Bearing bearing) {
   return bearing & BEARING_DIVIDES ? TYPICAL_DIVISOR : TYPICAL_SCALAR;
 }
 
+static double typical_dimension(Expectation expected, int dimension, Bearing bearing) {
+  if (expected.sizes && expected.sizes[dimension])
+    return expected.sizes[dimension];
+  return bearing == BEARING_DIVIDES ? TYPICAL_DIVISOR : TYPICAL_SIZE;
+}
+
 static double typical_of(const Analysis *analysis, const Op *op) {
-  Bearing bearing = analysis->bearings[op_result(op)->id];
+  Expectation expected = analysis->premises->expected;
+  Bearing bearing = analysis->premises->bearings[op_result(op)->id];
   switch (op->code) {
   case OP_CONSTANT: return op->number;
-  case OP_DIMENSION: return bearing == BEARING_DIVIDES ? TYPICAL_DIVISOR : TYPICAL_SIZE;
+  case OP_DIMENSION: return typical_dimension(expected, op->dimension, bearing);
+  case OP_CLUSTER_RANK: return 0;
+  case OP_CLUSTER_SIZE: return expected.split;
   case ELEMENTWISE_OPS: return typical_result(analysis->facts, op);
   default: return element_round(op_result(op)->type.element, typical_unknown(analysis, bearing));
   }
@@ -176,9 +192,10 @@ static void analyse_op(Analysis *analysis, const Op *op) {
   }
 }
 
-static Fact *analyse(const Kernel *kernel, const Bearing *bearings, double length, Middle middle) {
+static Fact *analyse(const Premises *premises, double length, Middle middle) {
+  const Kernel *kernel = premises->kernel;
   Analysis analysis = {.facts = ARENA_ARRAY(kernel->arena, Fact, kernel->value_count),
-                       .bearings = bearings,
+                       .premises = premises,
                        .length = length,
                        .middle = middle};
   for (int i = 0; i < kernel->value_count; i++)
@@ -236,11 +253,13 @@ static double longest_range(const Kernel *kernel, const Fact *facts, const Fact 
   return longest;
 }
 
-static double typical_length(const Kernel *kernel, const Bearing *bearings) {
+static double typical_length(const Premises *premises) {
+  const Kernel *kernel = premises->kernel;
+  const Bearing *bearings = premises->bearings;
   if (!loads_length(kernel, bearings))
     return TYPICAL_LENGTH;
-  const Fact *facts = analyse(kernel, bearings, TYPICAL_LENGTH + 1, MIDDLE_UPPER);
-  const Fact *probed = analyse(kernel, bearings, PROBED_LENGTH, MIDDLE_UPPER);
+  const Fact *facts = analyse(premises, TYPICAL_LENGTH + 1, MIDDLE_UPPER);
+  const Fact *probed = analyse(premises, PROBED_LENGTH, MIDDLE_UPPER);
   double longest = longest_range(kernel, facts, probed);
   if (longest > PROBED_LENGTH)
     return TYPICAL_LENGTH;
@@ -259,13 +278,13 @@ static bool has_uneven_loop(const Kernel *kernel, const Fact *facts) {
 
 // A loop whose length differs from point to point gets the mean of two guesses, as either alone is
 // half a tile off: one of each middle point, and one whose range just starts or just fills a tile.
-Fact *ir_analyse(const Kernel *kernel) {
-  const Bearing *bearings = ir_find_bearings(kernel);
-  double length = typical_length(kernel, bearings);
-  Fact *facts = analyse(kernel, bearings, length + 1, MIDDLE_UPPER);
+Fact *ir_analyse_expecting(const Kernel *kernel, Expectation expected) {
+  Premises premises = {kernel, ir_find_bearings(kernel), expected};
+  double length = typical_length(&premises);
+  Fact *facts = analyse(&premises, length + 1, MIDDLE_UPPER);
   if (!has_uneven_loop(kernel, facts))
     return facts;
-  const Fact *lower = analyse(kernel, bearings, length, MIDDLE_LOWER);
+  const Fact *lower = analyse(&premises, length, MIDDLE_LOWER);
   for (int i = 0; i < kernel->value_count; i++)
     facts[i].typical = (facts[i].typical + lower[i].typical) / 2;
   return facts;

@@ -110,9 +110,17 @@ typedef struct Parameter {
   Direction direction;
   Element element;
   Element declared_element; // Lowering may read a tensor as another type of that width.
+  // The last two axes are the other way round in memory. Lowering then swaps them in `shape` too.
+  bool is_transposed;
   int rank;                 // 0 for a scalar.
   Value *shape[MAX_RANK];   // i32 values of the top block; constants where `-D` fixed them.
 } Parameter;
+
+// The axis of a checked kernel's tensor that is at this place in memory. The last is contiguous.
+static inline int parameter_stored_axis(const Parameter *tensor, int place) {
+  int last = tensor->rank - 1;
+  return tensor->is_transposed && place >= last - 1 ? 2 * last - 1 - place : place;
+}
 
 // A run-time size, read off the first axis where its name stands alone.
 typedef struct Dimension {
@@ -284,6 +292,13 @@ static inline bool access_gathers(const Op *access) {
 
 static inline bool access_gathers_rows(const Op *access) {
   return access_gathers(access) && slice_axis(&access->slice, 1) >= 0;
+}
+
+static inline bool kernel_has_views(const Kernel *kernel) {
+  for (int i = 0; i < kernel->parameters.count; i++)
+    if (kernel->parameters.items[i].is_transposed)
+      return true;
+  return false;
 }
 
 // Whether it is a load from a tensor that the kernel only reads.

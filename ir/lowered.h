@@ -155,6 +155,12 @@ const char *ir_verify_rings(const Kernel *kernel, bool has_releases);
 // same in any order, so in ordinary registers it also serves for opaque ones.
 bool value_fits_storage(const Value *tile, Storage storage);
 
+// From how many other blocks a `cluster_sum` reads at once, in the registers that it can spare.
+static inline int cluster_sum_peers_at_once(const Op *sum) {
+  enum { SPARE_WORDS = 64, MOST_PEERS = 7 };
+  return smaller(larger(SPARE_WORDS / sum->scratch->type.columns, 1), MOST_PEERS);
+}
+
 // The lane bits across which a `reduce` that has its layouts shuffles.
 unsigned reduction_lanes(const Op *op);
 

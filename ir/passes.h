@@ -3,6 +3,10 @@
 #define IR_PASSES_H
 
 #include "ir/build.h"
+#include "ir/expectation.h"
+
+// Names the axes of each transposed view in their order in memory.
+void ir_turn_views(Kernel *kernel);
 
 // Folds constants and merges repeated work.
 void ir_simplify(Kernel *kernel);
@@ -47,6 +51,10 @@ typedef struct Fact {
 } Fact;
 
 // Facts by value id, for a kernel that still has its grid.
-Fact *ir_analyse(const Kernel *kernel);
+Fact *ir_analyse_expecting(const Kernel *kernel, Expectation expected);
+
+static inline Fact *ir_analyse(const Kernel *kernel) {
+  return ir_analyse_expecting(kernel, (Expectation){0});
+}
 
 #endif

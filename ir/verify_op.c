@@ -222,6 +222,13 @@ static const char *check_message(const Op *op) {
                  "its condition is no bool");
 }
 
+static const char *check_cluster_sum(const Op *op) {
+  bool matches = op->operands.count == op->results.count;
+  for (int i = 0; matches && i < op->operands.count; i++)
+    matches = type_equal(op_operand(op, i)->type, op->results.items[i]->type);
+  return require(matches, "its results do not match its operands");
+}
+
 static const char *check_in_top_block(const Op *op) {
   return require(!op->block->owner, "it is not in the top block");
 }
@@ -229,6 +236,8 @@ static const char *check_in_top_block(const Op *op) {
 const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   switch (op->code) {
   case OP_CONSTANT:
+  case OP_CLUSTER_RANK:
+  case OP_CLUSTER_SIZE:
   case OP_BLOCK_INDEX: return require(!type_is_tile(op_result(op)->type), "it gives a tile");
   case OP_PARAMETER:
   case OP_DIMENSION:
@@ -253,6 +262,7 @@ const char *ir_verify_op(const Kernel *kernel, const Op *op) {
   case OP_SPARSE_DOT:
   case OP_DOT_START:
   case OP_SPARSE_DOT_START: return check_dot(op);
+  case OP_CLUSTER_SUM: return check_cluster_sum(op);
   case OP_DOT_WAIT: return check_dot_wait(op);
   case OP_LOAD: return check_load(kernel, op);
   case OP_COPY: return check_slice(kernel, op);

@@ -42,19 +42,26 @@ typedef struct Choices {
   // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
   // candidates without them.
   bool has_finishing_schedules;
+  Expectation expected; // Of the launch. If it has a split, the point's loop is split if it can be.
 } Choices;
 
 // A set of grid axes has a bit for each of the first so many.
 enum { AXES_IN_A_SET = 32 };
 
-// The launch that the planner has in mind. What `-D` has not fixed is large.
+// The launch that the planner has in mind. What is neither fixed nor expected is large.
 typedef struct TypicalLaunch {
   int rank;
   double *extents, points;  // Of its grid.
-  bool is_grid_fixed;       // Those are constants.
+  int split; // The blocks that share each point.
+  bool is_grid_fixed;       // Its extents are constants, or are expected to be just those.
   uint32_t open_tiled_axes; // Those whose extents are computed from open dimensions.
   uint32_t *read_axes;      // By parameter: the grid axes that its reads depend on.
 } TypicalLaunch;
+
+// Unless they are persistent.
+static inline double typical_blocks(const TypicalLaunch *launch) {
+  return launch->points * launch->split;
+}
 
 enum { BAND_ROWS = 16 };
 

@@ -2,4 +2,4 @@
 
 const char *const schedule_names[SCHEDULE_COUNT] = {
     "persistent", "order", "tma-store", "overlap",   "ping-pong", "fragments", "peel",   "fold",
-    "totals",     "swap",  "unroll",    "converter", "rescale",   "sides",     "reverse"};
+    "totals",     "swap",  "unroll",    "converter", "rescale",   "sides",     "reverse", "split"};

@@ -3,6 +3,7 @@
 #define BACKENDS_COMMON_OPTIONS_H
 
 #include "isa/instructions/matrix.h"
+#include "support/arena.h"
 
 // The schedules that `--without` can turn off.
 typedef enum Schedule {
@@ -21,10 +22,28 @@ typedef enum Schedule {
   SCHEDULE_RESCALE,
   SCHEDULE_SIDES,
   SCHEDULE_REVERSE,
+  SCHEDULE_SPLIT,
   SCHEDULE_COUNT
 } Schedule;
 
 extern const char *const schedule_names[SCHEDULE_COUNT];
+
+// The sizes that a dimension is expected to have. Others still work.
+typedef struct SizeRange {
+  const char *dimension;
+  int least, most;
+} SizeRange;
+
+// A tensor that is, or may be, a transposed view.
+typedef struct View {
+  const char *tensor;
+  bool is_optional;
+} View;
+
+typedef LIST(SizeRange) SizeRanges;
+typedef LIST(View) Views;
+
+enum { DEFAULT_PLANS = 10, MOST_PLANS = 32 };
 
 // The user's overrides. Zero leaves a choice to the compiler.
 typedef struct BackendOptions {
@@ -36,6 +55,10 @@ typedef struct BackendOptions {
   bool assume_aligned;
   bool has_line_info;
   unsigned without; // A bit for each Schedule.
+  int plans;        // The most that a kernel gets, for each way in which its tensors may lie.
+  bool joins_plans; // They are all in one text, and not each in a text of its own.
+  SizeRanges sizes;
+  Views views;
 
   // For those who work on the compiler.
   const char *shown_pass; // The lowered IR is printed as this pass leaves it, if not null.

@@ -31,6 +31,7 @@ typedef struct Subject {
   SubjectKind kind;
   union {
     const Kernel *kernel;
+    const LaunchPlan *plan;
     struct {
       int warps; // That compute.
       bool has_producer;

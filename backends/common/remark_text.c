@@ -74,6 +74,7 @@ const char *reason_text(Arena *arena, Reason reason) {
     return "the iterations in which its condition holds cannot be told before the loop";
   case REASON_PARTS_PRODUCTS: return "a branch would keep it from running among the products";
   case REASON_UNBOUNDED_TERMS: return "its factor or its terms may lie outside 0 to 1";
+  case REASON_RESULTS_NEED_AUTOS: return "the results depend on them";
   case REASON_ORDER_MATTERS: return "its result may depend on the order of its iterations";
   case REASON_CROWDS_PLAN:
     return "together they need more registers or shared memory than this plan can spare";
@@ -83,6 +84,10 @@ const char *reason_text(Arena *arena, Reason reason) {
 
 static const char *plural(int count) {
   return count > 1 ? "s" : "";
+}
+
+static const char *plan_text(Arena *arena, const LaunchPlan *plan) {
+  return arena_format(arena, "plan %d, %s", plan->number, plan_purpose_text(arena, plan));
 }
 
 static const char *autos_text(Arena *arena, const Kernel *kernel) {
@@ -154,6 +159,7 @@ static const char *declined_text(Arena *arena, SubjectKind subject) {
   case SUBJECT_MASK: return "this mask stays in every iteration";
   case SUBJECT_RESCALE: return "this multiplication is never skipped";
   case SUBJECT_TOTALS: return "this sum is finished in each iteration";
+  case SUBJECT_PLAN: return "every plan has the same `auto`s";
   case SUBJECT_FINISHING: return "`peel`, `fragments` and `tma-store` are left out";
   default: return arena_format(arena, "no %s", subject_name(subject));
   }
@@ -163,6 +169,8 @@ static const char *schedule_text(Arena *arena, const Subject *subject, const cha
   switch (subject->kind) {
   case SUBJECT_CONVERTER:
     return "a warpgroup of its own converts this factor, ahead of its product";
+  case SUBJECT_SPLIT:
+    return "loop: a launch may split it among the blocks of a cluster, whose first adds up the sums";
   case SUBJECT_MULTICAST:
     return arena_format(arena, "a cluster of %d blocks shares this load, by multicast",
                         subject->blocks);
@@ -209,6 +217,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
 
   switch (subject->kind) {
   case SUBJECT_AUTOS: return autos_text(arena, subject->kernel);
+  case SUBJECT_PLAN: return plan_text(arena, subject->plan);
   case SUBJECT_ENTRY:
     return arena_format(arena, "entry %s, for %s", remark->entry->name,
                         conditions_text(arena, subject->kernel, remark->entry));
@@ -273,6 +282,7 @@ const char *remark_text(Arena *arena, const Remark *remark) {
                         subject->store.tensor, subject->store.boxes_at_once, subject->store.boxes);
 
   case SUBJECT_CONVERTER:
+  case SUBJECT_SPLIT:
   case SUBJECT_MULTICAST:
   case SUBJECT_PERSISTENT:
   case SUBJECT_GRID_BANDS:

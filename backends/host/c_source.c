@@ -127,22 +127,18 @@ static void write_launch(Text *out, const Kernel *kernel, const char *prefix, in
                 assignment_of(&kernel->parameters.items[i]), i);
   }
   text_format(out,
-              "  LauncherCall call = {arguments, 0, 0, 0, NULL, NULL};\n"
+              "  LauncherCall call;\n  memset(&call, 0, sizeof call);\n  call.arguments = arguments;\n"
               "  return launcher_run(&launcher_program, %d, launch, &call);\n}\n",
               index);
 }
 
 static void write_companions(Text *out, const char *name, int index) {
-  text_format(out,
-              "\nint %s_load(void) {\n  LauncherLoaded loaded;\n"
-              "  return launcher_load(&launcher_program, %d, &loaded);\n}\n",
+  text_format(out, "\nint %s_load(void) {\n  return launcher_load(&launcher_program, %d);\n}\n",
               name, index);
   text_format(out, "\nint %s_unload(void) {\n  return launcher_unload(&launcher_program, %d);\n}\n",
               name, index);
   text_format(out,
-              "\nconst char *%s_target(void) {\n  LauncherLoaded loaded;\n"
-              "  return launcher_load(&launcher_program, %d, &loaded) ? NULL : "
-              "loaded.module->target;\n}\n",
+              "\nconst char *%s_target(void) {\n  return launcher_target(&launcher_program, %d);\n}\n",
               name, index);
   text_format(out, "\nconst char *%s_error(void) {\n  return launcher_message();\n}\n", name);
 }

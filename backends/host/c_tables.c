@@ -2,6 +2,7 @@
 #include "backends/host/c_writer.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -114,6 +115,16 @@ static const char *write_requirements(Writer writer) {
   return write_array(writer, "LauncherRequirement", "requirements", rows);
 }
 
+static const char *times_text(Writer writer, const LauncherTimes *times) {
+  const LauncherCost costs[] = {times->alone, times->beside, times->cache, times->reread, times->join};
+  Text text = no_rows(writer);
+  text_format(&text, "{%s", number(writer, times->start));
+  for (int i = 0; i < COUNT_OF(costs); i++)
+    text_format(&text, ",\n    {%s, %s}", number(writer, costs[i].fixed), number(writer, costs[i].each));
+  text_append(&text, "}");
+  return text_string(&text);
+}
+
 static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries) {
   static const char *const kinds[] = {"ADDRESS", "STRIDE", "SCALAR", "DIMENSION", "TENSOR_MAP"};
   Text conditions = no_rows(writer), arguments = conditions, maps = conditions;
@@ -132,9 +143,9 @@ static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries
     text_format(&maps, "  {%d, %d, %d, {%s}},\n", each->parameter, each->data_type, each->swizzle,
                 integers(writer, each->box, writer.kernel->parameters[each->parameter].rank));
   }
-  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %d, %d, %d", entry->name, entry->threads,
+  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %s,\n   %s,\n   %d, %d, %d", entry->name, entry->threads,
               entry->shared_bytes, truth(entry->is_persistent), entry->blocks_per_sm,
-              entry->cluster, truth(entry->can_overlap), entry->condition_count,
+              entry->cluster, truth(entry->can_overlap), truth(entry->can_split), times_text(writer, &entry->times), entry->condition_count,
               entry->argument_count, entry->map_count);
   text_format(entries, ",\n   %s",
               write_array(writer, "LauncherCondition", "conditions", conditions));
@@ -142,27 +153,31 @@ static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries
   text_format(entries, ",\n   %s},\n", write_array(writer, "LauncherMap", "maps", maps));
 }
 
-static const char *write_entries(Writer writer) {
-  Text rows = no_rows(writer);
-  for (int i = 0; i < writer.kernel->entry_count; i++)
-    write_entry(within(writer, "entry", i), &writer.kernel->entries[i], &rows);
-  return write_array(writer, "LauncherEntry", "entries", rows);
+static void write_plan(Writer writer, const LauncherPlan *plan, Text *plans) {
+  Text grid = no_rows(writer), entries = grid;
+  text_format(&grid, "  %s\n", integers(writer, plan->grid, writer.kernel->grid_rank));
+  for (int i = 0; i < plan->entry_count; i++)
+    write_entry(within(writer, "entry", i), &plan->entries[i], &entries);
+  text_format(plans, "  {%s, %d, UINT64_C(%" PRIu64 "), %s, %d, %d", write_array(writer, "int", "grid", grid),
+              plan->steps, plan->transposed, truth(plan->is_optional), plan->image, plan->entry_count);
+  text_format(plans, ",\n   %s},\n", write_array(writer, "LauncherEntry", "entries", entries));
 }
 
-static const char *write_grid(Writer writer) {
+static const char *write_plans(Writer writer) {
   Text rows = no_rows(writer);
-  text_format(&rows, "  %s\n", integers(writer, writer.kernel->grid, writer.kernel->grid_rank));
-  return write_array(writer, "int", "grid", rows);
+  for (int i = 0; i < writer.kernel->plan_count; i++)
+    write_plan(within(writer, "plan", i), &writer.kernel->plans[i], &rows);
+  return write_array(writer, "LauncherPlan", "plans", rows);
 }
 
 static void write_kernel(Writer writer, Text *kernels) {
   static const char *(*const parts[])(Writer) = {write_parameters, write_dimensions,
                                                  write_values,     write_requirements,
-                                                 write_grid,       write_entries};
+                                                 write_plans};
   const LauncherKernel *kernel = writer.kernel;
   text_format(kernels, "  {\"%s\", %d, %d, %d, %d, %d, %d", kernel->name, kernel->parameter_count,
               kernel->dimension_count, kernel->value_count, kernel->requirement_count,
-              kernel->grid_rank, kernel->entry_count);
+              kernel->grid_rank, kernel->plan_count);
   for (int i = 0; i < COUNT_OF(parts); i++)
     text_format(kernels, ",\n   %s", parts[i](writer));
   text_append(kernels, "},\n");
@@ -195,14 +210,25 @@ static const char *write_ptx(Writer writer, const char *ptx) {
   return write_array(writer, "char *const", "ptx", rows);
 }
 
-static const char *write_cubin(Writer writer, const LauncherModule *module) {
+static const char *write_cubin(Writer writer, const LauncherImage *image) {
   Text rows = no_rows(writer);
-  for (size_t i = 0; i < module->cubin_size; i++) {
-    bool ends_line = (i + 1) % BYTES_PER_LINE == 0 || i + 1 == module->cubin_size;
-    text_format(&rows, "%s%d,%s", i % BYTES_PER_LINE ? "" : "  ", module->cubin[i],
+  for (size_t i = 0; i < image->cubin_size; i++) {
+    bool ends_line = (i + 1) % BYTES_PER_LINE == 0 || i + 1 == image->cubin_size;
+    text_format(&rows, "%s%d,%s", i % BYTES_PER_LINE ? "" : "  ", image->cubin[i],
                 ends_line ? "\n" : "");
   }
   return write_array(writer, "unsigned char", "cubin", rows);
+}
+
+static const char *write_images(Writer writer, const LauncherModule *module) {
+  Text rows = no_rows(writer);
+  for (int i = 0; i < module->image_count; i++) {
+    const LauncherImage *image = &module->images[i];
+    Writer inner = within(writer, "image", i);
+    text_format(&rows, "  {%s", write_ptx(inner, image->ptx[0]));
+    text_format(&rows, ", %s, %zu},\n", write_cubin(inner, image), image->cubin_size);
+  }
+  return write_array(writer, "LauncherImage", "images", rows);
 }
 
 static void write_module(Writer writer, const LauncherModule *module, int kernel_count,
@@ -210,7 +236,7 @@ static void write_module(Writer writer, const LauncherModule *module, int kernel
   Text kernels = no_rows(writer);
   for (int i = 0; i < kernel_count; i++) {
     writer.kernel = &module->kernels[i];
-    text_format(writer.out, "\n// ---- The plan of %s for %s\n\n", writer.kernel->name,
+    text_format(writer.out, "\n// ---- The plans of %s for %s\n\n", writer.kernel->name,
                 module->target);
     write_kernel(within(writer, "kernel", i), &kernels);
   }
@@ -218,8 +244,7 @@ static void write_module(Writer writer, const LauncherModule *module, int kernel
               module->last_gpu, integers(writer, module->map_fault_gpus, 2),
               write_array(writer, "LauncherKernel", "kernels", kernels));
   text_format(writer.out, "\n// ---- The code for %s\n\n", module->target);
-  text_format(modules, ", %s", write_ptx(writer, module->ptx[0]));
-  text_format(modules, ", %s, %zu},\n", write_cubin(writer, module), module->cubin_size);
+  text_format(modules, ", %d, %s},\n", module->image_count, write_images(writer, module));
 }
 
 void c_write_modules(Text *out, const LauncherModule *modules, int count, int kernel_count) {

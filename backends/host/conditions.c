@@ -25,3 +25,18 @@ const char *conditions_text(Arena *arena, const Kernel *kernel, const Entry *ent
   }
   return entry->conditions.count ? text_string(&text) : "any tensors";
 }
+
+const char *plan_purpose_text(Arena *arena, const LaunchPlan *plan) {
+  const Kernel *kernel = plan->kernel;
+  const int *sizes = plan->expected.sizes;
+  Text sized = {.arena = arena}, views = sized;
+  for (int i = 0; sizes && i < kernel->dimensions.count; i++)
+    if (sizes[i])
+      text_format(&sized, "%s%s = %d", sized.length ? ", " : "", kernel->dimensions.items[i].name,
+                  sizes[i]);
+  for (int i = 0; i < kernel->parameters.count; i++)
+    if (kernel->parameters.items[i].is_transposed)
+      text_format(&views, "%s%s", views.length ? ", " : ", with ", kernel->parameters.items[i].name);
+  return arena_format(arena, "made for %s%s%s", sized.length ? text_string(&sized) : "large sizes",
+                      text_string(&views), views.length ? " transposed" : "");
+}

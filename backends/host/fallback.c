@@ -3,11 +3,20 @@
 
 #include "isa/check/emulation.h"
 
+static bool plan_fits(const LaunchPlan *plan, const Target *gpu) {
+  for (int i = 0; i < plan->entries.count; i++)
+    if (plan->entries.items[i]->shared_bytes > gpu->shared_per_block)
+      return false;
+  return true;
+}
+
 static bool fits(const ModulePlan *module, const Target *gpu) {
   for (int i = 0; i < module->kernels.count; i++)
-    for (int j = 0; j < module->kernels.items[i]->entries.count; j++)
-      if (module->kernels.items[i]->entries.items[j]->shared_bytes > gpu->shared_per_block)
+    for (int j = 0; j < launch_plan_count(module->kernels.items[i]); j++) {
+      const LaunchPlan *plan = launch_plan_at(module->kernels.items[i], j);
+      if (!plan->is_optional && !plan_fits(plan, gpu))
         return false;
+    }
   return target_loads(gpu, module->target);
 }
 
@@ -96,7 +105,7 @@ bool fallback_find_emulation(ModulePlans modules, int after, Emulation *found) {
       continue;
     const ModulePlan *choice = choice_for(modules, gpu);
     const char *instruction =
-        choice ? emulated_instruction(choice->ptx, choice->target, gpu) : NULL;
+        choice ? emulated_instruction(module_plan_ptx(choice), choice->target, gpu) : NULL;
     if (!instruction && found->first) {
       found->last_gpu = target_number(found->last);
       break;

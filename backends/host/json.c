@@ -121,6 +121,16 @@ static json_t *argument_json(const LauncherKernel *tables, const LauncherEntry *
                    map->swizzle);
 }
 
+static json_t *cost_json(LauncherCost cost) {
+  return json_pack("[ff]", cost.fixed, cost.each);
+}
+
+static json_t *times_json(const LauncherTimes *times) {
+  return json_pack("{sf so so so so so}", "start", times->start, "alone", cost_json(times->alone),
+                   "beside", cost_json(times->beside), "cache", cost_json(times->cache), "reread",
+                   cost_json(times->reread), "join", cost_json(times->join));
+}
+
 static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *entry) {
   json_t *conditions = json_array(), *arguments = json_array();
   for (int i = 0; i < entry->condition_count; i++) {
@@ -132,24 +142,49 @@ static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *ent
   }
   for (int i = 0; i < entry->argument_count; i++)
     append(&arguments, argument_json(tables, entry, entry->arguments[i]));
-  return json_pack("{ss so so si si sb si si sb}", "name", entry->name, "conditions", conditions,
+  return json_pack("{ss so so si si sb si si sb sb so}", "name", entry->name, "conditions", conditions,
                    "slots", arguments, "threads", entry->threads, "shared_bytes",
                    entry->shared_bytes, "persistent", entry->is_persistent, "blocks_per_sm",
                    entry->blocks_per_sm, "cluster", entry->cluster, "can_overlap",
-                   entry->can_overlap);
+                   entry->can_overlap, "can_split", entry->can_split, "times", times_json(&entry->times));
 }
 
-static json_t *kernel_json(const Kernel *kernel, const LauncherKernel *tables) {
-  json_t *values = json_array(), *entries = json_array();
+static json_t *entries_json(const LauncherKernel *tables, const LauncherPlan *plan) {
+  json_t *list = json_array();
+  for (int i = 0; i < plan->entry_count; i++)
+    append(&list, entry_json(tables, &plan->entries[i]));
+  return list;
+}
+
+static json_t *plan_json(const ModulePlan *module, const Kernel *kernel,
+                         const LauncherKernel *tables, const LauncherPlan *plan) {
+  json_t *transposed = json_array();
+  for (int i = 0; i < tables->parameter_count; i++)
+    if (plan->transposed >> i & 1)
+      append(&transposed, json_string(tables->parameters[i].name));
+  const char *ptx = plan->image ? module->images.items[plan->image].ptx : NULL;
+  return json_pack("{so so si so so ss?}", "constants", constants_json(kernel), "grid",
+                   integers_json(plan->grid, tables->grid_rank), "steps", plan->steps, "transposed",
+                   transposed, "entries", entries_json(tables, plan), "ptx", ptx);
+}
+
+// The first plan stands in the kernel's own keys too, for readers that know of no others. Those
+// know of no transposed views either, so they must find no entry that takes one.
+static json_t *kernel_json(const ModulePlan *module, const LaunchPlan *first,
+                           const LauncherKernel *tables) {
+  const Kernel *kernel = first->kernel;
+  json_t *values = json_array(), *plans = json_array();
   for (int i = 0; i < tables->value_count; i++)
     append(&values, value_json(tables, &tables->values[i]));
-  for (int i = 0; i < tables->entry_count; i++)
-    append(&entries, entry_json(tables, &tables->entries[i]));
-  return json_pack("{ss so so so so so so so}", "name", kernel->name, "constants",
+  for (int i = 0; i < tables->plan_count; i++)
+    append(&plans, plan_json(module, launch_plan_at(first, i)->kernel, tables, &tables->plans[i]));
+  json_t *entries = tables->plans->transposed ? json_array() : entries_json(tables, tables->plans);
+  return json_pack("{ss so so so so so so so so}", "name", kernel->name, "constants",
                    constants_json(kernel), "parameters", parameters_json(kernel, tables),
                    "dimensions", dimensions_json(kernel), "values", values, "requires",
                    requirements_json(tables), "grid",
-                   integers_json(tables->grid, tables->grid_rank), "entries", entries);
+                   integers_json(tables->plans->grid, tables->grid_rank), "entries", entries,
+                   "plans", plans);
 }
 
 const char *plan_to_json(Arena *arena, const ModulePlan *module) {
@@ -160,10 +195,10 @@ const char *plan_to_json(Arena *arena, const ModulePlan *module) {
 
   json_t *kernels = json_array();
   for (int i = 0; i < module->kernels.count; i++)
-    append(&kernels, kernel_json(module->kernels.items[i]->kernel, &tables.kernels[i]));
+    append(&kernels, kernel_json(module, module->kernels.items[i], &tables.kernels[i]));
   json_t *root = json_pack("{ss si ss ss so ss}", "format", "tilec-launch-plan", "version",
                            PLAN_FORMAT_VERSION, "target", module->target->name, "ptx_version",
-                           version, "kernels", kernels, "ptx", module->ptx);
+                           version, "kernels", kernels, "ptx", module_plan_ptx(module));
   char *dumped = json_dumps(root, JSON_INDENT(2));
   json_decref(root);
   if (!dumped)

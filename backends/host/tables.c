@@ -1,5 +1,7 @@
-// Flattens a kernel's heading, the scalars of its top block and its entries.
+// Flattens a kernel's heading, the scalars of its top block and its plans.
 #include "backends/host/tables.h"
+
+#include "support/linear.h"
 
 #include <string.h>
 
@@ -10,11 +12,25 @@ typedef struct Flattener {
   const Kernel *kernel;
   LIST(LauncherValue) values; // Each after its operands.
   int *positions;             // By value id: one more than its index there, or 0.
+  bool merges; // A value that is there already is not added again.
 } Flattener;
 
 static bool lacks_position(void *context, const Value *value) {
   const Flattener *flattener = context;
   return !flattener->positions[value->id];
+}
+
+// Plans have most of their values in common. Only so many are compared, to bound the time.
+static int find_equal_value(const Flattener *flattener, const LauncherValue *value) {
+  enum { MOST_COMPARED = 256 };
+  for (int i = 0; flattener->merges && i < smaller(flattener->values.count, MOST_COMPARED); i++) {
+    const LauncherValue *other = &flattener->values.items[i];
+    if (other->op == value->op && other->type == value->type &&
+        !memcmp(other->operands, value->operands, sizeof value->operands) &&
+        element_encode(ELEMENT_F64, other->number) == element_encode(ELEMENT_F64, value->number))
+      return i;
+  }
+  return flattener->values.count;
 }
 
 static void append_value(void *context, Value *value) {
@@ -29,8 +45,10 @@ static void append_value(void *context, Value *value) {
     flat.operands[0] = op->dimension;
   for (int i = 0; i < op->operands.count; i++)
     flat.operands[i] = flattener->positions[op_operand(op, i)->id] - 1;
-  LIST_PUSH(flattener->arena, &flattener->values, flat);
-  flattener->positions[value->id] = flattener->values.count;
+  int index = find_equal_value(flattener, &flat);
+  if (index == flattener->values.count)
+    LIST_PUSH(flattener->arena, &flattener->values, flat);
+  flattener->positions[value->id] = index + 1;
 }
 
 static int flatten_value(Flattener *flattener, Value *value) {
@@ -65,22 +83,15 @@ static const LauncherDimension *flatten_dimensions(Arena *arena, const Kernel *k
   return flat;
 }
 
-static void flatten_top(Flattener *flattener, LauncherKernel *flat) {
+static void flatten_requirements(Flattener *flattener, LauncherKernel *flat) {
   LIST(LauncherRequirement) requirements = {0};
-  const Op *op = flattener->kernel->top->first;
-  for (; op->code != OP_GRID; op = op->next)
+  for (const Op *op = flattener->kernel->top->first; op->code != OP_GRID; op = op->next)
     if (op->code == OP_REQUIRE)
       LIST_PUSH(
           flattener->arena, &requirements,
           (LauncherRequirement){op->requirement, flatten_value(flattener, op_operand(op, 0))});
   flat->requirements = requirements.items;
   flat->requirement_count = requirements.count;
-
-  int *grid = ARENA_ARRAY(flattener->arena, int, op->operands.count);
-  for (int i = 0; i < op->operands.count; i++)
-    grid[i] = flatten_value(flattener, op_operand(op, i));
-  flat->grid = grid;
-  flat->grid_rank = op->operands.count;
 }
 
 // The driver's CUtensorMapSwizzle.
@@ -116,6 +127,8 @@ static LauncherEntry flatten_entry(Arena *arena, const Kernel *kernel, const Ent
                          .blocks_per_sm = entry->blocks_per_sm,
                          .cluster = entry->cluster,
                          .can_overlap = entry->can_overlap,
+                         .can_split = entry->can_split,
+                         .times = entry->times,
                          .condition_count = entry->conditions.count,
                          .argument_count = entry->arguments.count,
                          .map_count = entry->maps.count,
@@ -124,30 +137,75 @@ static LauncherEntry flatten_entry(Arena *arena, const Kernel *kernel, const Ent
                          .maps = maps};
 }
 
-LauncherKernel tables_of_kernel(Arena *arena, const LaunchPlan *plan) {
+// What is flattened from now on belongs to another kernel, which has at most so many values.
+static void turn_to_values(Flattener *flattener, int count) {
+  flattener->positions = ARENA_ARRAY(flattener->arena, int, count);
+  flattener->merges = true;
+}
+
+static LauncherPlan flatten_plan(Flattener *flattener, const LaunchPlan *plan) {
+  Arena *arena = flattener->arena;
   const Kernel *kernel = plan->kernel;
-  Flattener flattener = {arena, kernel, {0}, ARENA_ARRAY(arena, int, kernel->value_count)};
+  const Op *grid = kernel_grid(kernel);
+  int *extents = ARENA_ARRAY(arena, int, grid_rank(grid));
+  for (int axis = 0; axis < grid_rank(grid); axis++)
+    extents[axis] = flatten_value(flattener, grid_extent(grid, axis));
   LauncherEntry *entries = ARENA_ARRAY(arena, LauncherEntry, plan->entries.count);
   for (int i = 0; i < plan->entries.count; i++)
     entries[i] = flatten_entry(arena, kernel, plan->entries.items[i]);
+  LauncherPlan flat = {.grid = extents,
+                       .is_optional = plan->is_optional,
+                       .image = plan->image,
+                       .entry_count = plan->entries.count,
+                       .entries = entries};
+  for (int i = 0; i < kernel->parameters.count; i++)
+    flat.transposed |= (uint64_t)kernel->parameters.items[i].is_transposed << i;
+  if (plan->steps) {
+    turn_to_values(flattener, plan->steps->id + 1); // Operands come before their users.
+    flat.steps = flatten_value(flattener, plan->steps);
+  }
+  return flat;
+}
+
+LauncherKernel tables_of_kernel(Arena *arena, const LaunchPlan *first) {
+  const Kernel *kernel = first->kernel;
+  Flattener flattener = {arena, kernel, .positions = ARENA_ARRAY(arena, int, kernel->value_count)};
+  LauncherPlan *plans = ARENA_ARRAY(arena, LauncherPlan, launch_plan_count(first));
   LauncherKernel flat = {.name = kernel->name,
                          .parameter_count = kernel->parameters.count,
                          .dimension_count = kernel->dimensions.count,
-                         .entry_count = plan->entries.count,
+                         .grid_rank = grid_rank(kernel_grid(kernel)),
+                         .plan_count = launch_plan_count(first),
                          .parameters = flatten_parameters(&flattener),
                          .dimensions = flatten_dimensions(arena, kernel),
-                         .entries = entries};
-  flatten_top(&flattener, &flat);
+                         .plans = plans};
+  flatten_requirements(&flattener, &flat);
+  for (int i = 0; i < flat.plan_count; i++) {
+    const LaunchPlan *plan = launch_plan_at(first, i);
+    if (i > 0)
+      turn_to_values(&flattener, plan->kernel->value_count);
+    plans[i] = flatten_plan(&flattener, plan);
+  }
   flat.values = flattener.values.items;
   flat.value_count = flattener.values.count;
   return flat;
+}
+
+static LauncherImage flatten_image(Arena *arena, const Image *image) {
+  const char *pieces[] = {image->ptx, NULL};
+  return (LauncherImage){
+      .ptx = arena_copy(arena, pieces, sizeof pieces),
+      .cubin = image->cubin.length ? (const unsigned char *)image->cubin.bytes : NULL,
+      .cubin_size = image->cubin.length};
 }
 
 LauncherModule tables_of_module(Arena *arena, const ModulePlan *module) {
   LauncherKernel *kernels = ARENA_ARRAY(arena, LauncherKernel, module->kernels.count);
   for (int i = 0; i < module->kernels.count; i++)
     kernels[i] = tables_of_kernel(arena, module->kernels.items[i]);
-  const char *pieces[] = {module->ptx, NULL};
+  LauncherImage *images = ARENA_ARRAY(arena, LauncherImage, module->images.count);
+  for (int i = 0; i < module->images.count; i++)
+    images[i] = flatten_image(arena, &module->images.items[i]);
   return (LauncherModule){
       .target = arena_format(arena, "%s%s", module->target->name,
                              module->is_fallback ? " (fallback)" : ""),
@@ -155,9 +213,8 @@ LauncherModule tables_of_module(Arena *arena, const ModulePlan *module) {
       .last_gpu = module->last_gpu ? module->last_gpu : target_last_gpu(module->target),
       .map_fault_gpus = {TARGET_FIRST_WITH_MAP_FAULT, TARGET_LAST_WITH_MAP_FAULT},
       .kernels = kernels,
-      .ptx = arena_copy(arena, pieces, sizeof pieces),
-      .cubin = module->cubin.length ? (const unsigned char *)module->cubin.bytes : NULL,
-      .cubin_size = module->cubin.length};
+      .image_count = module->images.count,
+      .images = images};
 }
 
 // How many modules go before this one. Of equals the earlier does, as fallbacks are listed last.

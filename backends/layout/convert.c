@@ -72,6 +72,8 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_GRID:
   case OP_IF:
   case OP_BLOCK_INDEX:
+  case OP_CLUSTER_RANK:
+  case OP_CLUSTER_SIZE:
   case OP_ROLES:
   // These have none either, or are made once layouts are assigned.
   case OP_RESCALE:
@@ -89,6 +91,7 @@ const Layout *needed_layout(Lowering *lowering, const Op *op, int index) {
   case OP_SPARSE_DOT_START:
   case OP_DOT_WAIT:
   case OP_BARRIER:
+  case OP_CLUSTER_SUM:
   case OP_TAKE_TURN:
   case OP_PASS_TURN:
   case OP_OPEN:

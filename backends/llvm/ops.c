@@ -19,6 +19,10 @@ static Ref emit_leaf(Emitter *emitter, const Op *op) {
     return emit_number(emitter, element, op->number);
   if (op->code == OP_BLOCK_INDEX)
     return emit_intrinsic(emitter, "llvm.nvvm.read.ptx.sreg.ctaid.x", emitter->i32, NULL, 0);
+  if (op->code == OP_CLUSTER_RANK)
+    return emit_cluster_rank(emitter);
+  if (op->code == OP_CLUSTER_SIZE)
+    return emit_cluster_size(emitter);
   if (op->code == OP_DIMENSION)
     return entry_argument(emitter, LAUNCHER_ARGUMENT_DIMENSION, op->dimension, 0);
   Ref argument = entry_argument(emitter, LAUNCHER_ARGUMENT_SCALAR, op->parameter, 0);
@@ -30,6 +34,8 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_CONSTANT:
   case OP_PARAMETER:
   case OP_DIMENSION:
+  case OP_CLUSTER_RANK:
+  case OP_CLUSTER_SIZE:
   case OP_BLOCK_INDEX: *define_registers(emitter, op_result(op)) = emit_leaf(emitter, op); break;
   case ELEMENTWISE_OPS:
     if (!emit_by_positions(emitter, op))
@@ -67,6 +73,7 @@ static void emit_op(Emitter *emitter, const Op *op) {
   case OP_UNSHARE: emit_unshare(emitter, op); break;
   case OP_FETCH: emit_fetch(emitter, op); break;
   case OP_BARRIER: emit_barrier(emitter); break;
+  case OP_CLUSTER_SUM: emit_cluster_sum(emitter, op); break;
   case OP_TAKE_TURN: emit_take_turn(emitter); break;
   case OP_PASS_TURN: emit_pass_turn(emitter); break;
   case OP_FOR: emit_for(emitter, op); break;

@@ -99,6 +99,11 @@ void emit_if(Emitter *emitter, const Op *op);
 // ops.c
 void emit_block(Emitter *emitter, const Block *block);
 
+// cluster_sum.c
+Ref emit_cluster_rank(Emitter *emitter);
+Ref emit_cluster_size(Emitter *emitter);
+void emit_cluster_sum(Emitter *emitter, const Op *op);
+
 // dependence.c
 const Op *find_last_store(const Lowering *lowering); // Null if it is in a loop or a branch.
 void emit_await_prior_grid(Emitter *emitter);

@@ -6,6 +6,10 @@
 #include "backends/schedule/schedule.h"
 #include "backends/select/select.h"
 
+static void turn_views(Lowering *lowering) {
+  ir_turn_views(lowering->kernel);
+}
+
 static void normalise_loops(Lowering *lowering) {
   ir_normalise_loops(lowering->kernel);
   if (narrow_loops(lowering))
@@ -55,8 +59,10 @@ static void find_facts_in_order(Lowering *lowering) {
 // clang-format off
 static const Pass passes[] = {
     // Put the kernel in a normal form.
+    {"views", turn_views,
+     .gives = HAS_AXES_AS_STORED},
     {"pad", pad_extents,
-     .gives = HAS_PADDED_EXTENTS},
+     .needs = HAS_AXES_AS_STORED, .gives = HAS_PADDED_EXTENTS},
     {"loops", normalise_loops,
      .needs = HAS_PADDED_EXTENTS, .gives = HAS_NORMAL_LOOPS},
     {"simplify", simplify,
@@ -85,8 +91,10 @@ static const Pass passes[] = {
      .needs = HAS_FUSED_SUMS | HAS_BYTES, .gives = HAS_ORDERED_FACTORS},
     {"unroll", unroll_thin_loops,
      .needs = HAS_ORDERED_FACTORS | HAS_NORMAL_LOOPS, .gives = HAS_UNROLLED_LOOPS},
+    {"split", split_loop,
+     .needs = HAS_UNROLLED_LOOPS | HAS_GRID, .gives = HAS_SPLIT_LOOP},
     {"facts", find_facts_in_order,
-     .needs = HAS_UNROLLED_LOOPS | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
+     .needs = HAS_SPLIT_LOOP | HAS_FUSED_SUMS | HAS_BYTES | HAS_GRID, .gives = HAS_FACTS},
 
     // Select instructions.
     {"products", select_products,
@@ -115,8 +123,10 @@ static const Pass passes[] = {
     // Lay the tiles out.
     {"layouts", assign_layouts,
      .needs = HAS_PRODUCTS | HAS_BUFFERS | HAS_ROLES | HAS_ONE_COPY, .gives = HAS_LAYOUTS},
+    {"sums", add_up_split_sums,
+     .needs = HAS_LAYOUTS | HAS_SPLIT_LOOP | HAS_ONE_COPY, .gives = HAS_CLUSTER_SUMS},
     {"totals", defer_totals,
-     .needs = HAS_LAYOUTS | HAS_ONE_COPY},
+     .needs = HAS_CLUSTER_SUMS | HAS_LAYOUTS | HAS_ONE_COPY},
     {"adds", stage_adds,
      .needs = HAS_LAYOUTS | HAS_RINGS | HAS_ONE_COPY, .gives = HAS_BULK_ADDS},
     {"stores", stage_stores,

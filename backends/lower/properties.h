@@ -54,6 +54,9 @@ enum {
   HAS_LOOP_DIRECTIONS = UINT64_C(1) << 39,
   HAS_PICKS = UINT64_C(1) << 40,
   HAS_PLAIN_ACCESSES = UINT64_C(1) << 41,
+  HAS_AXES_AS_STORED = UINT64_C(1) << 42,
+  HAS_SPLIT_LOOP = UINT64_C(1) << 43,
+  HAS_CLUSTER_SUMS = UINT64_C(1) << 44,
 };
 
 // The meaning of the set's first property, as in "each dot has its instruction".

@@ -17,6 +17,7 @@ static void mention(Walk *walk, const Buffer *buffer) {
     lifetime->first = walk->position;
   }
   lifetime->last = walk->position;
+  lifetime->is_between_roles = buffer->ring && ring_joins_roles(buffer->ring);
   if (buffer->box_rows || lifetime->role != walk->role)
     lifetime->is_unbounded = true;
 }
@@ -25,6 +26,8 @@ static void mention_buffers_of(Walk *walk, const Op *op) {
   mention(walk, op_buffer(op));
   if (op->code == OP_BULK_ADD) // TMA reads on after the op.
     walk->lifetimes[op_buffer(op)->id].is_unbounded = true;
+  if (op->code == OP_CLUSTER_SUM)
+    walk->lifetimes[op_buffer(op)->id].follows_rings = true;
   const Ring *ring = op_ring(op);
   if (ring)
     for (int i = 0; i < ring->buffers.count; i++)
@@ -69,6 +72,8 @@ const Lifetime *find_lifetimes(const Lowering *lowering) {
 }
 
 bool lifetimes_overlap(const Lifetime *a, const Lifetime *b) {
+  if ((a->follows_rings && b->is_between_roles) || (b->follows_rings && a->is_between_roles))
+    return false;
   if (a->is_unbounded || b->is_unbounded || a->role != b->role)
     return true;
   return a->first <= b->last && b->first <= a->last;

@@ -15,6 +15,8 @@ static const double least_gain = 0.002;
 typedef struct AutoSearch {
   const KernelSource *source;
   const BackendOptions *options;
+  Expectation expected;
+  const int *start; // Null for the likeliest that the checker takes.
   size_t work_limit;  // Of the climb's arena.
   bool minds_general; // The general entry must fit too.
 } AutoSearch;
@@ -25,7 +27,7 @@ static double cost_of_autos(Climb *climb, const int *autos) {
   Diagnostics ignored = {.arena = scratch};
   const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
   double bound = climb->best ? climb->best_cost : INFINITY;
-  double cost = kernel ? search_cost(scratch, kernel, search->options, bound) : invalid_cost;
+  double cost = kernel ? search_cost(scratch, kernel, search->options, search->expected, bound) : invalid_cost;
   if (kernel && search->minds_general && cost < bound)
     cost = fmax(cost, search_general_excess(scratch, kernel, search->options));
   arena_close_scratch(climb->arena);
@@ -144,7 +146,9 @@ static const int *climb_autos(Arena *arena, AutoSearch *search) {
                  .least_gain = least_gain,
                  .moves_at_once = true,
                  .context = search};
-  if (find_valid_start(&climb))
+  if (search->start)
+    climb_try(&climb, search->start);
+  if (search->start || find_valid_start(&climb))
     climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
   return climb.best;
 }
@@ -160,11 +164,16 @@ static bool overfills_general_entry(Arena *arena, const AutoSearch *search, cons
 
 // Both entries take the same `auto`s. The general one seldom needs more memory than the other, so
 // the first climb leaves it out.
-const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options) {
+const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options, Expectation expected) {
   if (!source->auto_count)
     return ARENA_ARRAY(arena, int, 0);
-  AutoSearch search = {.source = source, .options = options};
+  AutoSearch search = {.source = source, .options = options, .expected = expected};
   const int *autos = climb_autos(arena, &search);
   search.minds_general = overfills_general_entry(arena, &search, autos);
   return search.minds_general ? climb_autos(arena, &search) : autos;
+}
+
+const int *search_autos_from(Arena *arena, const KernelSource *source, const BackendOptions *options,
+                             Expectation expected, const int *start) {
+  return climb_autos(arena, &(AutoSearch){source, options, expected, .start = start});
 }

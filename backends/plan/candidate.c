@@ -29,6 +29,9 @@ static const double one_slot_factor = 1.05;
 // Near the limit of registers, the cursors of each slot raise the risk of a small spill.
 static const double risk_of_slot = 0.02;
 
+// A risk of spills keeps the planner from a choice far more than it slows an entry that has none left.
+static const double most_rated_factor = 1.25;
+
 // It grows with the registers, so that a climb finds its way out.
 static double spill_factor(const Lowering *lowering) {
   const Estimate *estimate = &lowering->estimate;
@@ -43,14 +46,19 @@ static bool fits_shared_memory(const Lowering *lowering) {
   return lowering->entry.shared_bytes <= shared_room(lowering->platform.target);
 }
 
+// For what the model of time does not see.
+static double factor_of(const Lowering *lowering) {
+  double factor = lowering->choices.overlap == OVERLAP_NONE ? no_overlap_factor : 1;
+  if (lowering->choices.copy != COPY_SYNC && lowering_deepest_ring(lowering) == 1)
+    factor *= one_slot_factor;
+  return factor * spill_factor(lowering);
+}
+
 static double cost_of(const TimeModel *model, double factor) {
   const Lowering *lowering = model->lowering;
   if (!fits_shared_memory(lowering))
     return oversized_cost * lowering->entry.shared_bytes;
-  factor *= lowering->choices.copy != COPY_SYNC && lowering_deepest_ring(lowering) == 1
-                ? one_slot_factor
-                : 1;
-  return fmin(launch_microseconds(model), most_microseconds) * spill_factor(lowering) * factor;
+  return fmin(launch_microseconds(model), most_microseconds) * factor_of(lowering) * factor;
 }
 
 // ---- Other counts of stages
@@ -165,7 +173,6 @@ static Candidate describe(Lowering *lowering) {
   const Estimate *estimate = &lowering->estimate;
   TimeModel model = model_time(lowering);
   double factor = lowering_misses_override(lowering) ? unmet_override_factor : 1;
-  factor *= lowering->choices.overlap == OVERLAP_NONE ? no_overlap_factor : 1;
   Candidate candidate = {.choices = lowering->choices,
                          .cost = cost_of(&model, factor),
                          .hope = fmin(launch_microseconds(&model), most_microseconds),
@@ -199,4 +206,32 @@ Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptio
   Candidate candidate = describe(lower(arena_open_scratch(arena), kernel, options, choices));
   arena_close_scratch(arena);
   return candidate;
+}
+
+bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                   Choices choices, Rating rating, Entry *entry) {
+  choices.has_finishing_schedules = false;
+  const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
+  TimeModel model = model_time(lowering);
+  double factor = rating.handicap * fmin(factor_of(lowering), most_rated_factor);
+  *entry = (Entry){.blocks_per_sm = larger(lowering->entry.blocks_per_sm, 1),
+                   .can_split = lowering->entry.can_split,
+                   .times = foresee_times(&model, rating.steps, factor)};
+  for (int i = 0; i < lowering->entry.conditions.count; i++)
+    LIST_PUSH(arena, &entry->conditions, lowering->entry.conditions.items[i]);
+  Diagnostics ignored = {.arena = lowering->arena};
+  bool is_sound = fits_shared_memory(lowering) && !lowering->estimate.may_spill &&
+                  !lowering_misses_override(lowering) && check_limits(lowering, kernel, &ignored);
+  arena_close_scratch(arena);
+  return is_sound;
+}
+
+bool can_split_loop(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                    Choices choices) {
+  Lowering *lowering =
+      lowering_new(kernel_copy(arena_open_scratch(arena), kernel), options, choices, NULL);
+  run_passes(lowering, passes_through("split"));
+  bool can_split = lowering->entry.can_split;
+  arena_close_scratch(arena);
+  return can_split;
 }

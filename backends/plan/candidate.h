@@ -34,6 +34,21 @@ typedef struct Candidate {
 Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                           Choices choices);
 
+// What an entry's times are found from.
+typedef struct Rating {
+  double steps;    // Of a point of the launch that the choices expect.
+  double handicap; // A factor for them all.
+} Rating;
+
+// Gives `entry` what a launch chooses by: its conditions, its blocks and its times. False if it
+// does not fit, may spill or misses an override.
+bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                   Choices choices, Rating rating, Entry *entry);
+
+// Whether choices that expect a split find a loop for it.
+bool can_split_loop(Arena *arena, const Kernel *kernel, const BackendOptions *options,
+                    Choices choices);
+
 static inline bool candidate_fits(const Candidate *candidate) {
   return candidate->cost < oversized_cost;
 }

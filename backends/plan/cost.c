@@ -5,6 +5,8 @@
 //   - and the grid's points are dealt out to the SMs in waves.
 #include "backends/plan/cost.h"
 
+#include "isa/targets/occupancy.h"
+
 #include <math.h>
 
 // The weights below are fitted to the simulator's clock, over many plans of many kernels.
@@ -128,7 +130,28 @@ typedef struct Point {
   Demand demand;
 } Point;
 
-static Point time_point(const TimeModel *model, double busy_sms) {
+static const Op *find_cluster_sum(const Lowering *lowering) {
+  const Op *op = lowering->entry.can_split ? lowering_main_role(lowering)->region->first : NULL;
+  while (op && op->code != OP_CLUSTER_SUM)
+    op = op->next;
+  return op;
+}
+
+// The clocks that it takes to add up the sums of a split loop, by the cluster's other blocks.
+static LauncherCost join_clocks(const TimeModel *model) {
+  const Op *sum = find_cluster_sum(model->lowering);
+  if (!sum)
+    return (LauncherCost){0};
+  const Chip *chip = model->card->chip;
+  const Latencies *latency = chip->probed ? &chip->probed->latency : &chip->latency;
+  double bytes = buffer_bytes(sum->scratch);
+  return (LauncherCost){latency->barrier + bytes / chip->shared_bytes_per_cycle +
+                            2 * latency->cluster_release + latency->cluster_barrier + latency->remote_shared,
+                        bytes / chip_sending_rate(chip)};
+}
+
+// With its loops `length` times as long as they typically are.
+static Point time_stretched_point(const TimeModel *model, double busy_sms, double length) {
   const Roles *roles = &model->lowering->roles;
   Point point = {0};
   double first_fill = 0;
@@ -139,9 +162,10 @@ static Point time_point(const TimeModel *model, double busy_sms) {
       if (stretch->role != roles->items[r])
         continue;
       Demand demand = crowded_demand(stretch, busy_sms / model->busy_sms);
-      clocks += stretch->times * pace_of(stretch, &demand);
-      point.in_phases += stretch->times * stretch->in_phases;
-      demand_add(&point.demand, &demand, stretch->times);
+      double times = stretch->times * (stretch->is_loop ? length : 1);
+      clocks += times * pace_of(stretch, &demand);
+      point.in_phases += times * stretch->in_phases;
+      demand_add(&point.demand, &demand, times);
       first_fill = fmax(first_fill, first_fill_of(stretch));
     }
     point.clocks = overlap_of(point.clocks, clocks);
@@ -149,6 +173,13 @@ static Point time_point(const TimeModel *model, double busy_sms) {
   point.demand.busy[UNIT_DRAM] += point.demand.busy[UNIT_WRITE_BACK];
   point.clocks = fmax(point.clocks, saturated_clocks(&point.demand));
   point.start = model->card->chip->latency.block_start + first_fill;
+  return point;
+}
+
+static Point time_point(const TimeModel *model, double busy_sms) {
+  Point point = time_stretched_point(model, busy_sms, 1);
+  LauncherCost join = join_clocks(model);
+  point.start += join.fixed + join.each * (model->lowering->typical.split - 1);
   return point;
 }
 
@@ -190,7 +221,7 @@ static double wave_clocks(const TimeModel *model, const Point *point, double blo
 
 // The full waves have all the SMs share L2 and DRAM. The last may have too few to keep those busy.
 static double clocks_of_whole_waves(const TimeModel *model, double blocks) {
-  double sms = model->card->sm_count, points = model->lowering->typical.points;
+  double sms = model->sms, points = typical_blocks(&model->lowering->typical);
   double full_waves = floor(points / (blocks * sms)), left = points - full_waves * blocks * sms;
   Point among_all = time_point(model, sms);
   double clocks = full_waves * wave_clocks(model, &among_all, blocks);
@@ -225,17 +256,20 @@ static double megahertz_under(const TimeModel *model, const Point *point, double
   double l2 = (busy[UNIT_L2] + busy[UNIT_DRAM]) * card->sm_count / model->busy_sms;
   double each =
       busy[UNIT_MATRIX] + power_fractions.issue * busy[UNIT_ISSUE] + power_fractions.l2 * l2;
-  double load = each * model->lowering->typical.points / (card->sm_count * clocks);
+  double load = each * typical_blocks(&model->lowering->typical) / (card->sm_count * clocks);
   return fmin(card->megahertz, card->loaded_megahertz / cbrt(load));
 }
 
 TimeModel model_time(const Lowering *lowering) {
   const Card *card = card_typical(lowering->platform.target);
-  double points = lowering->typical.points, points_per_sm = fmax(points / card->sm_count, 1);
+  int split = lowering->typical.split, sms = card->sm_count;
+  if (split > 1)
+    sms = larger(occupancy_of_clusters(lowering->platform.target, sms, 1, split), 1) * split;
+  double points = typical_blocks(&lowering->typical), points_per_sm = fmax(points / sms, 1);
   if (has_whole_waves(lowering))
     points_per_sm = ceil(points_per_sm);
   double busy_sms = points / points_per_sm;
-  return (TimeModel){lowering, card, points_per_sm, busy_sms, find_stretches(lowering, busy_sms)};
+  return (TimeModel){lowering, card, sms, points_per_sm, busy_sms, find_stretches(lowering, busy_sms)};
 }
 
 // One plan serves all sizes, and a small launch fills more SMs if its points are small. So where
@@ -268,4 +302,37 @@ double launch_microseconds(const TimeModel *model) {
       model->card->launch_microseconds + clocks / megahertz_under(model, &point, clocks);
   return microseconds * charge_for_lone_blocks(model, &point) /
          credit_for_small_launches(model->lowering);
+}
+
+// ---- For the launcher
+
+typedef struct BlockClocks {
+  double alone, beside, cache;
+} BlockClocks;
+
+static BlockClocks time_block(const TimeModel *model, double length) {
+  Point lone = time_stretched_point(model, 1, length);
+  Point among_all = time_stretched_point(model, model->card->sm_count, length);
+  int blocks = model->lowering->entry.blocks_per_sm;
+  double alone = wave_clocks(model, &lone, 1), together = wave_clocks(model, &lone, blocks);
+  return (BlockClocks){alone, blocks > 1 ? (together - alone) / (blocks - 1) : 0,
+                       among_all.demand.busy[UNIT_L2]};
+}
+
+// The line through the clocks with no steps and with so many.
+static LauncherCost line_through(double empty, double typical, double steps, double microseconds) {
+  return (LauncherCost){empty * microseconds, fmax(typical - empty, 0) / steps * microseconds};
+}
+
+LauncherTimes foresee_times(const TimeModel *model, double steps, double factor) {
+  double clock = factor / model->card->megahertz;
+  steps = fmax(ceil(steps / model->lowering->typical.split), 1);
+  BlockClocks empty = time_block(model, 0), typical = time_block(model, 1);
+  Point point = time_stretched_point(model, 1, 1);
+  LauncherCost join = join_clocks(model);
+  return (LauncherTimes){.start = (point.start - start_of_each(model, &point)) * clock,
+                         .alone = line_through(empty.alone, typical.alone, steps, clock),
+                         .beside = line_through(empty.beside, typical.beside, steps, clock),
+                         .cache = line_through(empty.cache, typical.cache, steps, clock),
+                         .join = {join.fixed * clock, join.each * clock}};
 }

@@ -9,7 +9,8 @@
 typedef struct TimeModel {
   const Lowering *lowering;
   const Card *card;
-  double points_per_sm, busy_sms;
+  int sms; // That its clusters can use.
+  double points_per_sm, busy_sms; // A point of a split loop counts once for each block.
   Stretches stretches;
 } TimeModel;
 
@@ -17,5 +18,9 @@ TimeModel model_time(const Lowering *lowering);
 
 // Of a typical launch on the target's typical card, with no spills. It is only good for ranking.
 double launch_microseconds(const TimeModel *model);
+
+// The model, cut down to what a launcher can evaluate for any sizes. The typical launch's points
+// have so many `steps`, and all times are multiplied by `factor`.
+LauncherTimes foresee_times(const TimeModel *model, double steps, double factor);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct Search {
   Arena *arena;
   const Kernel *kernel;
   const BackendOptions *options;
-  Aligned aligned;
+  Aim aim;
   bool needs_only_cost;
   bool is_thorough; // It is the last for this kernel, so it also tries what seldom pays.
   double bound;     // Only a plan that costs less is of use.
@@ -42,14 +42,15 @@ static CopyMethod best_copy_method(const BackendOptions *options) {
 }
 
 // All that the target and the options allow, before shared memory and registers have their say.
-static Choices most_ambitious_choices(const BackendOptions *options, Aligned aligned, int warps) {
+static Choices most_ambitious_choices(const BackendOptions *options, Aim aim, int warps) {
   CopyMethod copy = best_copy_method(options);
   int first_stages = copy > COPY_SYNC ? FIRST_STAGES : 2;
   return (Choices){.warps = warps,
                    .stages = options->stages ? options->stages : first_stages,
                    .copy = copy,
                    .sides = SIDES_ALL,
-                   .aligned = aligned,
+                   .aligned = aim.aligned,
+ .expected = aim.expected,
                    .widens = options->copy <= COPY_SYNC,
                    .prefetches = true,
                    .has_converter = true,
@@ -94,7 +95,7 @@ static Shortage shortages_of(const Search *search, const Candidate *candidate) {
 // A concession that is made for lack of room stays, and another only if it pays.
 static Candidate try_warps(Search *search, int warps) {
   Candidate current =
-      try_with_best_stages(search, most_ambitious_choices(search->options, search->aligned, warps));
+      try_with_best_stages(search, most_ambitious_choices(search->options, search->aim, warps));
   Candidate first = current;
   for (int i = 0; i < concession_count; i++) {
     const Concession *concession = &concessions[i];
@@ -217,19 +218,20 @@ double search_general_excess(Arena *arena, const Kernel *kernel, const BackendOp
 }
 
 double search_cost(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                   double bound) {
-  Search search = {arena,         kernel, options, .aligned = ALIGNED_ALL, .needs_only_cost = true,
+                   Expectation expected, double bound) {
+  Search search = {arena,         kernel, options, {ALIGNED_ALL, expected}, .needs_only_cost = true,
                    .bound = bound};
   run_search(&search);
   return search.best.cost;
 }
 
 Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                       Aligned aligned) {
+                       Aim aim) {
+  bool is_aligned = aim.aligned != ALIGNED_NONE;
   Search search = {
-      arena, kernel, options, aligned, .is_thorough = aligned != ALIGNED_NONE, .bound = INFINITY};
+      arena, kernel, options, aim, .is_thorough = is_aligned, .bound = INFINITY};
   run_search(&search);
-  if (aligned != ALIGNED_NONE && candidate_fits(&search.best))
+  if (is_aligned && candidate_fits(&search.best))
     return try_finishing_schedules(&search);
   return search.best.choices;
 }

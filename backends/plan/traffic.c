@@ -36,7 +36,7 @@ double access_bytes(const Lowering *lowering, const Op *access) {
 static double count_readers(const Traffic *traffic, int parameter) {
   const Lowering *lowering = traffic->lowering;
   const TypicalLaunch *launch = &lowering->typical;
-  double left = traffic->busy_sms * lowering->entry.blocks_per_sm, readers = 1;
+  double left = traffic->busy_sms * lowering->entry.blocks_per_sm / launch->split, readers = 1;
   for (int turn = 0; turn < launch->rank; turn++) {
     bool is_swapped = lowering->order.is_banded && turn < 2;
     int axis = launch->rank - 1 - (is_swapped ? 1 - turn : turn);
@@ -54,7 +54,7 @@ static double count_readers(const Traffic *traffic, int parameter) {
 static double miss_share(const Traffic *traffic, int parameter, double readers) {
   const Lowering *lowering = traffic->lowering;
   double bytes = tensor_bytes(lowering, &lowering->kernel->parameters.items[parameter]);
-  double all_requests = traffic->requests[parameter] * lowering->typical.points;
+  double all_requests = traffic->requests[parameter] * typical_blocks(&lowering->typical);
   double first_reads = bytes / fmax(all_requests, 1);
   double evicted = 1 - traffic->card->l2_bytes / bytes;
   return fmin(fmax(first_reads, evicted), 1 / readers);

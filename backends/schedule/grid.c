@@ -1,5 +1,5 @@
 // Replaces the grid by arithmetic on one number, the point's place in the order of work. That is
-// the block's index or, in a persistent entry, the index of a loop that each block runs.
+// the block's index, or its cluster's if that splits a loop, or, in a persistent entry, the index of a loop that each block runs.
 #include "backends/schedule/schedule.h"
 
 // Takes the next coordinate off `*place`, as its least significant digit.
@@ -68,7 +68,7 @@ static Builder build_grid_loop(Builder *at, const Op *grid, Value **place) {
 // A role that runs ahead can fetch the next point's tiles during this one's epilogue. But where
 // points differ in length, the GPU's own dealing of blocks evens the load better.
 bool lowering_is_persistent(const Lowering *lowering) {
-  return lowering_is_specialised(lowering) && !lowering->order.is_uneven &&
+  return lowering_is_specialised(lowering) && !lowering->order.is_uneven && !lowering->entry.can_split &&
          lowering_uses(lowering, SCHEDULE_PERSISTENT);
 }
 
@@ -88,6 +88,10 @@ void map_grid(Lowering *lowering) {
   lowering->entry.is_persistent |= lowering->platform.target->grid_limit[0] < LAUNCHER_MAX_POINTS;
   Builder at = builder_before(lowering->kernel, grid);
   Value *place = build(&at, OP_BLOCK_INDEX, type_scalar(ELEMENT_I32), NULL, NULL, NULL);
+  if (lowering->entry.can_split) {
+    Value *blocks = build(&at, OP_CLUSTER_SIZE, place->type, NULL, NULL, NULL);
+    place = build_binary(&at, OP_DIVIDE, place, blocks);
+  }
   if (lowering->entry.is_persistent)
     at = build_grid_loop(&at, grid, &place);
   replace_indices(&at, grid, lowering->order, place);

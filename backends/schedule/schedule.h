@@ -6,12 +6,14 @@
 #include "backends/common/lowering.h"
 
 void reverse_second_passes(Lowering *lowering);
+void split_loop(Lowering *lowering);
 void choose_grid_order(Lowering *lowering);
 void form_rings(Lowering *lowering);
 void add_converter(Lowering *lowering);
 void form_clusters(Lowering *lowering);
 void map_grid(Lowering *lowering);
 void split_roles(Lowering *lowering);
+void add_up_split_sums(Lowering *lowering);
 void stage_adds(Lowering *lowering);
 void stage_stores(Lowering *lowering);
 void pipeline_loops(Lowering *lowering);

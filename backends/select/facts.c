@@ -1,6 +1,8 @@
 // Notes what is known of the scalars, and how much work a typical launch is, while the kernel still
 // has its grid and its loops as they were written.
 #include "backends/select/select.h"
+#include "isa/targets/hardware.h"
+#include "isa/targets/occupancy.h"
 
 static double typical(const Lowering *lowering, const Value *value) {
   return lowering_fact(lowering, value).typical;
@@ -8,13 +10,14 @@ static double typical(const Lowering *lowering, const Value *value) {
 
 static void measure_grid(Lowering *lowering, const Op *grid) {
   TypicalLaunch *launch = &lowering->typical;
-  *launch = (TypicalLaunch){.rank = grid_rank(grid), .points = 1, .is_grid_fixed = true};
+  Expectation expected = lowering->choices.expected;
+  *launch = (TypicalLaunch){.rank = grid_rank(grid), .points = 1, .split = 1, .is_grid_fixed = true};
   launch->extents = ARENA_ARRAY(lowering->arena, double, launch->rank);
   for (int axis = 0; axis < launch->rank; axis++) {
     launch->extents[axis] = larger((int)typical(lowering, grid_extent(grid, axis)), 1);
     launch->points *= launch->extents[axis];
-    launch->is_grid_fixed &= value_is(grid_extent(grid, axis), OP_CONSTANT);
-    if (axis < AXES_IN_A_SET && value_has_trait(grid_extent(grid, axis), ELEMENTWISE))
+    launch->is_grid_fixed &= expected.is_exact || value_is(grid_extent(grid, axis), OP_CONSTANT);
+    if (!expected.sizes && axis < AXES_IN_A_SET && value_has_trait(grid_extent(grid, axis), ELEMENTWISE))
       launch->open_tiled_axes |= UINT32_C(1) << axis;
   }
 }
@@ -64,11 +67,25 @@ static void guess_trips(const Lowering *lowering, Op *loop) {
   loop->loop.trips = trips > 1 ? trips : 1;
 }
 
+// The largest that leaves each block an SM.
+static int typical_split(const Lowering *lowering) {
+  const Target *target = lowering->platform.target;
+  int split = lowering->choices.expected.split, sms = card_typical(target)->sm_count;
+  while (split > 2 && lowering->typical.points > occupancy_of_clusters(target, sms, 1, split))
+    split /= 2;
+  return split;
+}
+
 void find_facts(Lowering *lowering) {
   Kernel *kernel = lowering->kernel;
-  lowering->facts = ir_analyse(kernel);
+  Expectation expected = lowering->choices.expected;
+  lowering->facts = ir_analyse_expecting(kernel, expected);
   lowering->fact_count = kernel->value_count;
   measure_grid(lowering, kernel_grid(kernel));
+  if (lowering->entry.can_split) {
+    expected.split = lowering->typical.split = typical_split(lowering);
+    lowering->facts = ir_analyse_expecting(kernel, expected);
+  }
   WALK_OPS(op, kernel->top) {
     if (op->code == OP_FOR)
       guess_trips(lowering, op);

@@ -6,6 +6,7 @@ docs/launch-plan.md lists the steps, and matmul.py beside this file is a whole p
 
 import ctypes
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,12 @@ import scalars
 
 Json = dict[str, Any]
 
-SM_COUNT, MAX_DYNAMIC_SHARED, L2_PROMOTION_128 = 16, 8, 2
+SM_COUNT, MOST_SHARED, MAX_DYNAMIC_SHARED, L2_PROMOTION_128 = 16, 97, 8, 2
 JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE = 5, 6
-CLUSTER_DIMENSION = 4
+CLUSTER_DIMENSION, OVERLAP = 4, 6
 MAP_BYTES = 128
 MOST_ELEMENTS, MOST_POINTS = 2**30, 0x7FFF0000
+SPLITS, MOST_SPLIT_WAVES = (2, 4, 8), 4
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,19 @@ class LaunchConfig(ctypes.Structure):
     _fields_ = [
         ("sizes", ctypes.c_uint * 7),
         ("stream", ctypes.c_void_p),
-        ("attributes", ctypes.c_void_p),
+        ("attributes", ctypes.c_char_p),
         ("attribute_count", ctypes.c_uint),
     ]
 
 
-# A CUlaunchAttribute that turns programmatic stream serialisation on.
-OVERLAP = (ctypes.c_uint64 * 9)(6, 1)
+def launch_attribute(kind: int, *numbers: int) -> bytes:
+    """A CUlaunchAttribute."""
+    return bytes((ctypes.c_uint32 * 18)(kind, 0, *numbers))
+
+
+def launch_attributes(overlaps: bool, split: int) -> list[bytes]:
+    attributes = [launch_attribute(OVERLAP, 1)] if overlaps else []
+    return attributes + ([launch_attribute(CLUSTER_DIMENSION, split, 1, 1)] if split > 1 else [])
 
 
 class Driver:
@@ -73,12 +81,44 @@ class Driver:
 def check_tensor(name: str, tensor: Tensor, shape: tuple[int, ...], bits: int) -> None:
     if tensor.shape != shape or max(shape) > MOST_ELEMENTS:
         raise ValueError(f"{name} must have the shape {shape}, with no extent above 2^30")
-    if 0 in shape:
-        return
-    if shape[-1] > 1 and tensor.strides[-1] != 1:
-        raise ValueError(f"the last axis of {name} must be contiguous")
-    if any(stride % 8 for stride in outer_strides(tensor, bits)):
+    if 0 not in shape and any(stride % 8 for stride in outer_strides(tensor, bits)):
         raise ValueError(f"the rows of {name} must start on a byte")
+
+
+def has_contiguous_rows(tensor: Tensor) -> bool:
+    return 0 in tensor.shape or tensor.shape[-1] == 1 or tensor.strides[-1] == 1
+
+
+def transposed(tensor: Tensor) -> Tensor:
+    shape, strides = ((*each[:-2], each[-1], each[-2]) for each in (tensor.shape, tensor.strides))
+    return Tensor(tensor.address, shape, strides)
+
+
+def estimate(entry: Json, points: int, steps: int, split: int, sms: int) -> float:
+    """The microseconds by which plans are compared."""
+    times = entry["times"]
+
+    def time(name: str, count: int) -> float:
+        return float(times[name][0] + times[name][1] * count)
+
+    blocks, steps = points * split, math.ceil(steps / split)
+    usable = max((sms - sms // 8 if split > 2 else sms) // split, 1) * split
+    on_each_sm = math.ceil(blocks / usable)
+    rounds = math.ceil(on_each_sm / entry["blocks_per_sm"])
+    in_sms = rounds * time("alone", steps) + (on_each_sm - rounds) * time("beside", steps)
+    in_cache = blocks / sms * time("cache", steps)
+    joining = rounds * time("join", split - 1) if split > 1 else 0
+    rereading = max(blocks / sms * time("reread", steps), 0)
+    return float(times["start"] + max(in_sms, in_cache) + joining + rereading)
+
+
+@dataclass(frozen=True)
+class Choice:
+    plan: Json
+    entry: Json
+    points: int
+    split: int  # The blocks of the cluster that takes each point.
+    microseconds: float
 
 
 def outer_strides(tensor: Tensor, bits: int) -> list[int]:
@@ -102,20 +142,26 @@ def holds(condition: Json, tensor: Tensor, bits: int) -> bool:
 
 
 class Module:
-    """A plan whose PTX is loaded."""
+    """A launch plan. Each of its texts of PTX is loaded when a launch first needs it."""
 
     def __init__(self, driver: Driver, plan: Json) -> None:
         if (plan["format"], plan["version"]) != ("tilec-launch-plan", 1):
             raise ValueError("not a launch plan of version 1")
-        self.driver, self.plan, self.handle = driver, plan, ctypes.c_void_p()
+        self.driver, self.plan = driver, plan
+        self.handles: dict[str, ctypes.c_void_p] = {}
+
+    def load(self, ptx: str) -> ctypes.c_void_p:
+        if ptx in self.handles:
+            return self.handles[ptx]
+        handle = ctypes.c_void_p()
         log = ctypes.create_string_buffer(4096)
         options = (ctypes.c_int * 2)(JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE)
         values = (ctypes.c_void_p * 2)(ctypes.addressof(log), len(log) - 1)
-        image = plan["ptx"].encode()
         try:
-            driver.call("cuModuleLoadDataEx", ctypes.byref(self.handle), image, 2, options, values)
+            self.driver.call("cuModuleLoadDataEx", ctypes.byref(handle), ptx.encode(), 2, options, values)
         except RuntimeError as error:
             raise RuntimeError(f"{error} {log.value.decode()}") from None
+        return self.handles.setdefault(ptx, handle)
 
 
 class Launch:
@@ -132,7 +178,10 @@ class Launch:
         if self.blocks > MOST_POINTS:
             raise ValueError(f"the grid has {self.blocks} points, more than a launch takes")
         if self.blocks:
-            self.bind(module, self.choose_entry(kernel))
+            choice = self.choose(kernel, values)
+            self.names, self.split = self.as_stored(choice.plan), choice.split
+            self.blocks = choice.points * choice.split
+            self.bind(module, choice.plan.get("ptx") or module.plan["ptx"], choice.entry)
 
     def name_arguments(self, kernel: Json) -> dict[str, Any]:
         """The tensors, scalars and dimensions."""
@@ -157,24 +206,63 @@ class Launch:
             if not values[requirement["value"]]:
                 raise ValueError(f"the requirement {requirement['text']} does not hold")
 
-    def choose_entry(self, kernel: Json) -> Json:
-        entries: list[Json] = kernel["entries"]
+    def as_stored(self, plan: Json) -> dict[str, Any]:
+        """The names, with each tensor's axes in the order in which the plan has them in memory."""
+        views = plan.get("transposed", [])
+        return self.names | {name: transposed(self.names[name]) for name in views}
+
+    def first_entry(self, plan: Json, names: dict[str, Any]) -> Json | None:
+        entries: list[Json] = plan["entries"]
         for entry in entries:
             if all(
-                holds(each, self.names[each["name"]], self.element_bits(each["name"]))
+                holds(each, names[each["name"]], self.element_bits(each["name"]))
                 for each in entry["conditions"]
             ):
                 return entry
-        raise ValueError("no entry takes tensors of this alignment")
+        return None
+
+    def offers(self, plan: Json, entry: Json, values: list[Any]) -> Iterator[Choice]:
+        points, sms = math.prod(values[i] for i in plan["grid"]), self.ask_gpu(SM_COUNT)
+        if not 0 < points <= MOST_POINTS or entry["shared_bytes"] > self.ask_gpu(MOST_SHARED):
+            return
+        most_blocks = MOST_SPLIT_WAVES * sms * entry["blocks_per_sm"] if entry["can_split"] else 0
+        for split in (1, *(each for each in SPLITS if points * each <= most_blocks)):
+            time = estimate(entry, points, max(values[plan["steps"]], 0), split, sms)
+            yield Choice(plan, entry, points, split, time)
+
+    def choose(self, kernel: Json, values: list[Any]) -> Choice:
+        plans, choices = kernel.get("plans", [kernel]), list[Choice]()
+        refusal = None
+        for plan in plans:
+            names = self.as_stored(plan)
+            tensors = {name: each for name, each in names.items() if isinstance(each, Tensor)}
+            if strided := [name for name, each in tensors.items() if not has_contiguous_rows(each)]:
+                axis = "last but one" if strided[0] in plan.get("transposed", []) else "last"
+                refusal = refusal or f"the {axis} axis of {strided[0]} must be contiguous"
+            elif not (entry := self.first_entry(plan, names)):
+                refusal = "no entry takes tensors of this alignment"
+            elif len(plans) == 1:
+                return Choice(plan, entry, self.blocks, 1, 0)
+            else:
+                choices += self.offers(plan, entry, values)
+        if not choices:
+            raise ValueError(refusal or "no plan fits this GPU")
+        return min(choices, key=lambda choice: choice.microseconds)
+
+    def ask_gpu(self, attribute: int) -> int:
+        device, answer = ctypes.c_int(), ctypes.c_int()
+        self.driver.call("cuCtxGetDevice", ctypes.byref(device))
+        self.driver.call("cuDeviceGetAttribute", ctypes.byref(answer), attribute, device)
+        return answer.value
 
     def element_bits(self, name: str) -> int:
         return int(self.parameters[name]["element_bits"])
 
-    def bind(self, module: Module, entry: Json) -> None:
+    def bind(self, module: Module, ptx: str, entry: Json) -> None:
         call = self.driver.call
         self.entry, self.function = entry, ctypes.c_void_p()
         name = entry["name"].encode()
-        call("cuModuleGetFunction", ctypes.byref(self.function), module.handle, name)
+        call("cuModuleGetFunction", ctypes.byref(self.function), module.load(ptx), name)
         call("cuFuncSetAttribute", self.function, MAX_DYNAMIC_SHARED, entry["shared_bytes"])
         if entry["persistent"]:
             self.blocks = min(self.blocks, self.resident_blocks())
@@ -185,14 +273,12 @@ class Launch:
     def resident_blocks(self) -> int:
         """The blocks that run at once, in whole clusters."""
         call, entry, size = self.driver.call, self.entry, int(self.entry["cluster"])
-        device, count = ctypes.c_int(), ctypes.c_int()
-        call("cuCtxGetDevice", ctypes.byref(device))
-        call("cuDeviceGetAttribute", ctypes.byref(count), SM_COUNT, device)
-        clusters: int = count.value * entry["blocks_per_sm"] // size
+        count = ctypes.c_int()
+        clusters: int = self.ask_gpu(SM_COUNT) * entry["blocks_per_sm"] // size
         if size > 1:  # A cluster lies within one group of SMs, so fewer may fit.
-            attribute = (ctypes.c_uint32 * 18)(CLUSTER_DIMENSION, 0, size, 1, 1)
+            attribute = launch_attribute(CLUSTER_DIMENSION, size, 1, 1)
             sizes = (size, 1, 1, entry["threads"], 1, 1, entry["shared_bytes"])
-            config = ctypes.byref(LaunchConfig(sizes, None, ctypes.addressof(attribute), 1))
+            config = ctypes.byref(LaunchConfig(sizes, None, attribute, 1))
             call("cuOccupancyMaxActiveClusters", ctypes.byref(count), self.function, config)
             clusters = min(clusters, count.value)
         return max(clusters, 1) * size
@@ -244,8 +330,8 @@ class Launch:
             return
         sizes = (self.blocks, 1, 1, self.entry["threads"], 1, 1, self.entry["shared_bytes"])
         queue, call = ctypes.c_void_p(stream), self.driver.call
-        if dependent and self.entry["can_overlap"]:
-            config = LaunchConfig(sizes, queue, ctypes.addressof(OVERLAP), 1)
+        if attributes := launch_attributes(dependent and self.entry["can_overlap"], self.split):
+            config = LaunchConfig(sizes, queue, b"".join(attributes), len(attributes))
             call("cuLaunchKernelEx", ctypes.byref(config), self.function, self.pointers, None)
         else:
             call("cuLaunchKernel", self.function, *sizes, queue, self.pointers, None)

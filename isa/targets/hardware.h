@@ -95,6 +95,11 @@ typedef struct Chip {
   bool shared_is_carved_from_l1;
 } Chip;
 
+// The bytes that leave an SM in a cycle. Those for another SM are taken to go as fast as stores.
+static inline double chip_sending_rate(const Chip *chip) {
+  return chip->traffic.store_rate > 0 ? chip->traffic.store_rate : chip->port_bytes_per_cycle;
+}
+
 // A GPU that one can buy.
 typedef struct Card {
   const char *name; // As gpus.def spells it, with any variant after it: "H100 PCIe".

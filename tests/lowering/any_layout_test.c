@@ -81,7 +81,7 @@ static Lowering *lower_until_layouts(const Kernel *checked, const BackendOptions
 static const char *check_on(const char *target, const Kernel *checked, Forcer *force_layouts) {
   static const int dimensions[] = {80, 112, 96}; // Ragged for every tile, yet aligned.
   BackendOptions options = {.target = target_find(target), .warps = WARPS, .verifies_passes = true};
-  Choices choices = search_choices(&arena, checked, &options, true);
+  Choices choices = search_choices(&arena, checked, &options, (Aim){.aligned = ALIGNED_ALL});
   Reference reference = run_reference(checked, diagnostics.source, dimensions);
   Text all_ptx = {.arena = &arena};
   for (int trial = 0; trial < trials; trial++) {
@@ -91,10 +91,10 @@ static const char *check_on(const char *target, const Kernel *checked, Forcer *f
     if (fault)
       fail_msg("%s on %s, trial %d: %s", checked->name, target, trial, fault);
     ModulePlan module = emit_module(checked, lowering, &diagnostics);
-    fault = module.ptx ? compare_simulated(&reference, &module) : messages();
+    fault = module_plan_ptx(&module) ? compare_simulated(&reference, &module) : messages();
     if (fault)
       fail_msg("%s on %s, trial %d: %s", checked->name, target, trial, fault);
-    text_append(&all_ptx, module.ptx);
+    text_append(&all_ptx, module_plan_ptx(&module));
   }
   return text_string(&all_ptx);
 }
@@ -232,7 +232,7 @@ UNIT_TEST(a_layout_across_blocks_is_refused) {
                                      "}",
                                      "");
   BackendOptions options = {.target = target_find("sm_90a"), .warps = WARPS};
-  Choices choices = search_choices(&arena, checked, &options, true);
+  Choices choices = search_choices(&arena, checked, &options, (Aim){.aligned = ALIGNED_ALL});
   for (int trial = 0; trial < 50 * trials; trial++) {
     options.verifies_passes = trial % 2;
     Lowering *lowering = lower_until_layouts(checked, &options, choices);

@@ -30,6 +30,7 @@ class Call:
     buffers: dict[str, Buffer]
     # Each is {"bytes": HEX}, {"buffer": NAME} for an address, or that with a tensor "map".
     parameters: list[Json]
+    split: int = 1  # The size of the clusters that the launch asks for.
 
     def to_json(self) -> Json:
         return dataclasses.asdict(self)

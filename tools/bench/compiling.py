@@ -54,13 +54,11 @@ class Description(launch.Launch):
     def __init__(self, device: Device, plan: Json, arguments: dict[str, Any]) -> None:
         self.device = device
         self.described: list[Json] = []
-        unloaded = launch.Module.__new__(launch.Module)
-        unloaded.driver, unloaded.plan = device, plan
-        super().__init__(unloaded, arguments)
+        super().__init__(launch.Module(device, plan), arguments)
 
-    def bind(self, module: launch.Module, entry: Json) -> None:
-        self.ptx = only_entry(module.plan["ptx"], entry["name"])
-        super().bind(self.device.load(self.ptx), entry)
+    def bind(self, module: launch.Module, ptx: str, entry: Json) -> None:
+        self.ptx = only_entry(ptx, entry["name"])
+        super().bind(self.device.module, self.ptx, entry)
 
     def fill(self, slot: Json) -> Any:
         if slot["kind"] == "address":
@@ -100,7 +98,7 @@ def describe(device: Device, tilec: Path, workload: Workload, flags: str) -> Cal
         raise Refusal(str(error)) from None
     entry = made.entry
     sizes = ([made.blocks, 1, 1], entry["threads"], entry["shared_bytes"])
-    return Call(made.ptx, entry["name"], *sizes, buffers, made.described)
+    return Call(made.ptx, entry["name"], *sizes, buffers, made.described, made.split)
 
 
 def least_bytes(tilec: Path, workload: Workload, flags: str, call: Call) -> int:

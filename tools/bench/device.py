@@ -60,7 +60,7 @@ class Device(launch.Driver):
                 del os.environ[name]
         if card:
             self.call("tilecSimSetTarget", card.encode())
-        self.modules: dict[str, launch.Module] = {}
+        self.module = launch.Module(self, {"format": "tilec-launch-plan", "version": 1})
         context = ctypes.c_void_p()
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
         self.call("cuCtxSetCurrent", context)
@@ -86,12 +86,6 @@ class Device(launch.Driver):
     @property
     def capability(self) -> int:
         return 10 * self.attribute(MAJOR) + self.attribute(MINOR)
-
-    def load(self, ptx: str) -> launch.Module:
-        if ptx not in self.modules:
-            plan = {"format": "tilec-launch-plan", "version": 1, "ptx": ptx}
-            self.modules[ptx] = launch.Module(self, plan)
-        return self.modules[ptx]
 
     @contextlib.contextmanager
     def allocate(self, size: int) -> Iterator[int]:
@@ -156,12 +150,13 @@ class Device(launch.Driver):
 
     def bind(self, call: Call, addresses: dict[str, int], is_dependent: bool = False) -> Start:
         """A dependent launch may start before the one before it has ended."""
-        function, module = ctypes.c_void_p(), self.load(call.ptx).handle
+        function, module = ctypes.c_void_p(), self.module.load(call.ptx)
         self.call("cuModuleGetFunction", ctypes.byref(function), module, call.entry.encode())
         self.call("cuFuncSetAttribute", function, launch.MAX_DYNAMIC_SHARED, call.shared_bytes)
         values = [self.encode(parameter, addresses) for parameter in call.parameters]
         sizes = (*call.grid, call.threads, 1, 1, call.shared_bytes)
-        config = launch.LaunchConfig(sizes, None, ctypes.addressof(launch.OVERLAP), is_dependent)
+        attributes = launch.launch_attributes(is_dependent, call.split)
+        config = launch.LaunchConfig(sizes, None, b"".join(attributes), len(attributes))
 
         def start() -> None:
             pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))

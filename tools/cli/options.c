@@ -71,6 +71,10 @@ static const Option table[] = {
     {"--cluster", "N", TAKES_SOURCE, SETTING("cluster"), "the blocks of a cluster"},
     {"--without", "S[,S]", TAKES_SOURCE, SETTING("without"),
      "turn schedules off: persistent, overlap, peel and so on"},
+    {"--plans", "N", TAKES_SOURCE, SETTING("plans"), "the most plans that a launch chooses from"},
+    {"--sizes", "M=A..B,N=C", TAKES_SOURCE, SETTING("sizes"), "the sizes to expect; others still work"},
+    {"--transposed", "X[,X]", TAKES_SOURCE, SETTING("transposed"), "these tensors are transposed views"},
+    {"--maybe-transposed", "X", TAKES_SOURCE, SETTING("maybe-transposed"), "each launch may give these either way round"},
     {"--ptx-version", "X.Y", TAKES_SOURCE, SETTING("ptx-version"),
      "the .version; the default is the lowest that serves"},
     {"--assume-aligned", NULL, TAKES_SOURCE, SETTING("assume-aligned"),
@@ -83,7 +87,7 @@ static bool is_taken(const Option *option, unsigned groups) {
 }
 
 void options_describe(unsigned groups, FILE *stream) {
-  enum { HELP_COLUMN = 22 };
+  enum { HELP_COLUMN = 24 };
   for (const Option *option = table; option < table + LENGTH_OF(table); option++)
     if (is_taken(option, groups)) {
       int width = fprintf(stream, "  %s %s", option->name, option->value ? option->value : "");
@@ -92,8 +96,11 @@ void options_describe(unsigned groups, FILE *stream) {
 }
 
 static bool may_vary(const Option *option) {
-  return option->group == TAKES_SOURCE && option->value && strcmp(option->name, "--kernel") != 0 &&
-         strcmp(option->name, "--without") != 0 && strcmp(option->name, "-I") != 0;
+  static const char *const others[] = {"--kernel", "--without", "-I", "--sizes", "--transposed", "--maybe-transposed"};
+  for (int i = 0; i < (int)LENGTH_OF(others); i++)
+    if (!strcmp(option->name, others[i]))
+      return false;
+  return option->group == TAKES_SOURCE && option->value;
 }
 
 static bool apply(Options *options, const Option *option, const char *value) {

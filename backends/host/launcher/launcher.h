@@ -28,15 +28,15 @@ typedef struct LauncherGpu {
   int default_shared_bytes, shared_bytes; // For a block, without and with opting in.
 } LauncherGpu;
 
-// A kernel, ready to launch in one context.
+// One plan of a kernel, ready to launch in one context.
 typedef struct LauncherLoaded {
   struct LauncherLoaded *next;
   LauncherContext context;
   LauncherGpu gpu;
-  int kernel;
-  bool is_loading; // Then all below is null, and the context's other loads wait.
   const LauncherModule *module;
-  void *handle; // The driver's module, which the context's other kernels may share.
+  int kernel, plan;
+  bool is_loading; // Then all below is null, and the context's other loads wait.
+  void *handle; // The driver's module, which the context's other plans and kernels may share.
   void *functions[LAUNCHER_MAX_ENTRIES];
   int resident_blocks[LAUNCHER_MAX_ENTRIES]; // How many of each entry's blocks fit at once.
 } LauncherLoaded;
@@ -68,14 +68,25 @@ typedef struct LauncherResult {
   uint64_t bits;       // Of the same number, and exact even if it is a wide integer.
 } LauncherResult;
 
+// What a plan has to do in one launch, and on how many SMs.
+typedef struct LauncherWork {
+  double points, steps;
+  int sm_count;
+} LauncherWork;
+
 // One call of a kernel.
 typedef struct LauncherCall {
   const tilec_argument *arguments;
-  int entry; // The first that may be taken; afterwards the one that was, or -1 for an empty grid.
+  // The launcher chooses the next three, unless they are given. `entry` is then the first that may
+  // be taken. Afterwards it is -1 for an empty grid.
+  bool is_given;
+  int plan, entry, split;
   // What is at fault after TILEC_ERROR_ARGUMENT: one more than its index, or 0.
   int faulty_parameter, faulty_requirement;
   const LauncherKernel *kernel;
   LauncherResult *values; // Room for the kernel's.
+  // A bit for each tensor whose strides are those of a transposed view alone, or of none.
+  uint64_t transposed, untransposed;
 } LauncherCall;
 
 // A function that returns an int gives a TILEC_ status, and after a failure leaves a message for
@@ -95,9 +106,16 @@ LAUNCHER_LINKAGE bool launcher_is_empty(const LauncherParameter *parameter,
 LAUNCHER_LINKAGE int launcher_blame(LauncherCall *call, int parameter);
 // Fills the call's values, and checks shapes, strides and requirements. It reads no address.
 LAUNCHER_LINKAGE int launcher_check(LauncherCall *call);
-// Chooses the entry of a checked call, and counts its blocks for at most `sm_count` SMs.
-LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherLoaded *loaded, int sm_count,
-                                     unsigned *blocks);
+// The axis of a tensor that a plan has at this place in memory.
+LAUNCHER_LINKAGE int launcher_stored_axis(const LauncherCall *call, int plan, int parameter,
+                                          int place);
+
+// In microseconds, with the split that is fastest.
+LAUNCHER_LINKAGE double launcher_estimate(const LauncherEntry *entry, LauncherWork work, int *split);
+// Chooses the plan, the entry and the split of a checked call.
+LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu);
+LAUNCHER_LINKAGE const LauncherEntry *launcher_chosen_entry(const LauncherCall *call);
+LAUNCHER_LINKAGE unsigned launcher_count_blocks(const LauncherCall *call, int resident, int sm_count);
 
 LAUNCHER_LINKAGE int launcher_status(const LauncherDriver *driver, const char *symbol, int result);
 // The handle is NULL if the thread has no context.
@@ -106,11 +124,19 @@ LAUNCHER_LINKAGE int launcher_find_context(const LauncherDriver *driver, Launche
 LAUNCHER_LINKAGE int launcher_enter(LauncherState *state, LauncherContext *context);
 LAUNCHER_LINKAGE int launcher_describe_gpu(const LauncherDriver *driver, LauncherGpu *gpu);
 
+// Work that needs a module. `loaded` has that, the context, the GPU and the kernel, and holds one of
+// its plans if the handle is not NULL. TILEC_ERROR_NO_MODULE asks for the next module.
+typedef int LauncherJob(const LauncherProgram *program, LauncherLoaded *loaded, void *context);
+
 // These work in the current context. Loading what is loaded only looks it up.
-LAUNCHER_LINKAGE int launcher_load(const LauncherProgram *program, int kernel,
-                                   LauncherLoaded *loaded);
+LAUNCHER_LINKAGE int launcher_with_module(const LauncherProgram *program, int kernel,
+                                          LauncherJob *job, void *context);
+LAUNCHER_LINKAGE int launcher_load_plan(const LauncherProgram *program, int plan,
+                                        LauncherLoaded *loaded);
+LAUNCHER_LINKAGE int launcher_load(const LauncherProgram *program, int kernel); // Every plan.
+LAUNCHER_LINKAGE const char *launcher_target(const LauncherProgram *program, int kernel); // Or NULL.
 LAUNCHER_LINKAGE int launcher_unload(const LauncherProgram *program, int kernel);
-// Only the call's `arguments` and `entry` are read.
+// Only the call's `arguments` are read, and any choices that it gives.
 LAUNCHER_LINKAGE int launcher_run(const LauncherProgram *program, int kernel,
                                   const tilec_launch *launch, LauncherCall *call);
 

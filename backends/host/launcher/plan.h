@@ -7,6 +7,9 @@
 
 enum { LAUNCHER_MAX_RANK = 5, LAUNCHER_MAX_ENTRIES = 4, LAUNCHER_MAX_POINTS = 0x7FFF0000 };
 
+// A loop is split among at most so many blocks, and only while that makes at most so many waves.
+enum { LAUNCHER_MAX_SPLIT = 8, LAUNCHER_SPLIT_WAVES = 4 };
+
 // A scalar that shapes, requirements and the grid are made of.
 typedef struct LauncherValue {
   ScalarOp op;
@@ -64,6 +67,21 @@ typedef struct LauncherMap {
   int box[LAUNCHER_MAX_RANK]; // In the parameter's own axis order.
 } LauncherMap;
 
+// A time that grows with a count.
+typedef struct LauncherCost {
+  double fixed, each;
+} LauncherCost;
+
+// What the planner expects of an entry, in microseconds. The counts are a block's steps.
+typedef struct LauncherTimes {
+  double start;        // Once for a launch.
+  LauncherCost alone;  // A block that has its SM to itself.
+  LauncherCost beside; // What a further block on that SM adds.
+  LauncherCost cache;  // The L2 cache, for a block on each SM.
+  LauncherCost reread; // If above 0: DRAM likewise, for what a block reads again and L2 has lost.
+  LauncherCost join;   // Adding up a split loop's sums. This counts the cluster's other blocks.
+} LauncherTimes;
+
 // A function of the PTX, run on a one-dimensional grid of one-dimensional blocks.
 typedef struct LauncherEntry {
   const char *name;
@@ -72,22 +90,41 @@ typedef struct LauncherEntry {
   int blocks_per_sm;         // The best number, if it is persistent.
   int cluster;               // The number of blocks must be a multiple of this.
   bool can_overlap;          // It may be launched with TILEC_LAUNCH_DEPENDENT.
+  bool can_split; // Each point may take a cluster of blocks, which share its loop.
+  LauncherTimes times;
   int condition_count, argument_count, map_count;
   const LauncherCondition *conditions;
   const LauncherArgument *arguments;
   const LauncherMap *maps;
 } LauncherEntry;
 
+// One way to cut a kernel into tiles.
+typedef struct LauncherPlan {
+  const int *grid;     // Its extents, as values.
+  int steps;           // The value that says how often a point runs its innermost loops' bodies.
+  uint64_t transposed; // A bit for each parameter whose last two axes it takes the other way round.
+  bool is_optional;    // An earlier plan takes all that it does.
+  int image;           // Of the module: the one that has its entries.
+  int entry_count;
+  const LauncherEntry *entries; // The fastest first; a launch takes the first that applies.
+} LauncherPlan;
+
 typedef struct LauncherKernel {
   const char *name;
-  int parameter_count, dimension_count, value_count, requirement_count, grid_rank, entry_count;
+  int parameter_count, dimension_count, value_count, requirement_count, grid_rank, plan_count;
   const LauncherParameter *parameters;
   const LauncherDimension *dimensions;
   const LauncherValue *values;
   const LauncherRequirement *requirements;
-  const int *grid;              // Its extents, as values.
-  const LauncherEntry *entries; // The fastest first; a launch takes the first that applies.
+  const LauncherPlan *plans; // The first decides whether the grid is empty, or too large.
 } LauncherKernel;
+
+// What the driver loads at a time.
+typedef struct LauncherImage {
+  const char *const *ptx; // In pieces, as C bounds the length of a string; the last is NULL.
+  const unsigned char *cubin;
+  size_t cubin_size;
+} LauncherImage;
 
 // All of a source's kernels, compiled for one target.
 typedef struct LauncherModule {
@@ -95,9 +132,8 @@ typedef struct LauncherModule {
   int first_gpu, last_gpu; // The compute capabilities that load it, as 10 * major + minor.
   int map_fault_gpus[2];   // The first and last whose small tensor maps need mending.
   const LauncherKernel *kernels;
-  const char *const *ptx; // In pieces, as C bounds the length of a string; the last is NULL.
-  const unsigned char *cubin;
-  size_t cubin_size;
+  int image_count;
+  const LauncherImage *images; // The first has every kernel's first plan.
 } LauncherModule;
 
 #endif

@@ -38,9 +38,10 @@ static int launcher_encode_map(const LauncherDriver *driver, const LauncherCall 
   int bits = element_info[parameter->type].bits;
   uint64_t extents[LAUNCHER_MAX_RANK] = {0}, strides[LAUNCHER_MAX_RANK] = {0};
   uint32_t box[LAUNCHER_MAX_RANK] = {0};
-  for (int i = 0, axis = parameter->rank - 1; axis >= 0; i++, axis--) {
+  for (int i = 0, place = parameter->rank - 1; place >= 0; i++, place--) {
+    int axis = launcher_stored_axis(call, call->plan, map->parameter, place);
     extents[i] = (uint64_t)tensor->shape[axis];
-    box[i] = (uint32_t)map->box[axis];
+    box[i] = (uint32_t)map->box[place];
     // It checks a stride even where no index can use it.
     strides[i] = tensor->shape[axis] > 1 ? (uint64_t)(tensor->stride[axis] * bits / 8) : 16;
   }
@@ -76,14 +77,14 @@ static uint64_t launcher_argument_bits(const LauncherCall *call, const LauncherA
   const tilec_argument *given = &call->arguments[argument->index];
   if (argument->kind == LAUNCHER_ARGUMENT_ADDRESS)
     return (uintptr_t)given->tensor.data;
-  return given->tensor.shape[argument->axis] > 1 ? (uint64_t)given->tensor.stride[argument->axis]
-                                                 : 0;
+  int axis = launcher_stored_axis(call, call->plan, argument->index, argument->axis);
+  return given->tensor.shape[axis] > 1 ? (uint64_t)given->tensor.stride[axis] : 0;
 }
 
 // `room` has LAUNCHER_MAP_BYTES for each argument, and as many to align them with.
 static int launcher_fill(const LauncherDriver *driver, const LauncherLoaded *loaded,
                          const LauncherCall *call, void **parameters, char *room) {
-  const LauncherEntry *entry = &call->kernel->entries[call->entry];
+  const LauncherEntry *entry = launcher_chosen_entry(call);
   size_t padding = (0 - (uintptr_t)room) % LAUNCHER_MAP_BYTES;
   for (int i = 0; i < entry->argument_count; i++) {
     const LauncherArgument *argument = &entry->arguments[i];
@@ -103,58 +104,77 @@ static int launcher_fill(const LauncherDriver *driver, const LauncherLoaded *loa
   return TILEC_OK;
 }
 
-static int launcher_start(const LauncherDriver *driver, const LauncherEntry *entry, void *function,
+static int launcher_start(const LauncherDriver *driver, const LauncherCall *call, void *function,
                           unsigned blocks, const tilec_launch *options, void **parameters) {
+  const LauncherEntry *entry = launcher_chosen_entry(call);
   unsigned threads = (unsigned)entry->threads, shared_bytes = (unsigned)entry->shared_bytes;
-  if (!entry->can_overlap || !(options->flags & TILEC_LAUNCH_DEPENDENT))
-    return LAUNCHER_CALL(driver, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1,
-                         shared_bytes, options->stream, parameters, NULL);
   LauncherAttribute overlap = {LAUNCHER_ATTRIBUTE_PROGRAMMATIC_SERIALIZATION, {{1, 0, 0}}};
+  LauncherAttribute cluster = {LAUNCHER_ATTRIBUTE_CLUSTER_SIZES, {{call->split, 1, 1}}};
+  LauncherAttribute attributes[2];
   LauncherConfig config = {{blocks, 1, 1},  {threads, 1, 1}, shared_bytes,
-                           options->stream, &overlap,        1};
-  return LAUNCHER_CALL(driver, cuLaunchKernelEx, &config, function, parameters, NULL);
+                           options->stream, attributes,      0};
+  if (entry->can_overlap && options->flags & TILEC_LAUNCH_DEPENDENT)
+    attributes[config.attribute_count++] = overlap;
+  if (call->split > 1)
+    attributes[config.attribute_count++] = cluster;
+  if (config.attribute_count)
+    return LAUNCHER_CALL(driver, cuLaunchKernelEx, &config, function, parameters, NULL);
+  return LAUNCHER_CALL(driver, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, shared_bytes,
+                       options->stream, parameters, NULL);
 }
 
-static int launcher_run_checked(const LauncherDriver *driver, const LauncherLoaded *loaded,
+typedef struct LauncherRequest {
+  tilec_launch options;
+  LauncherCall *call;
+} LauncherRequest;
+
+static int launcher_run_checked(const LauncherProgram *program, LauncherLoaded *loaded,
                                 const tilec_launch *options, LauncherCall *call) {
-  bool is_limited = options->sm_limit && options->sm_limit < (uint32_t)loaded->gpu.sm_count;
-  unsigned blocks = 0;
-  int sm_count = is_limited ? (int)options->sm_limit : loaded->gpu.sm_count;
-  int status = launcher_choose(call, loaded, sm_count, &blocks);
-  if (status || !blocks)
+  const LauncherDriver *driver = &program->state->driver;
+  LauncherGpu gpu = loaded->gpu;
+  if (options->sm_limit && options->sm_limit < (uint32_t)gpu.sm_count)
+    gpu.sm_count = (int)options->sm_limit;
+  int status = launcher_choose(call, &gpu);
+  if (status || call->entry < 0)
     return status;
-  const LauncherEntry *entry = &call->kernel->entries[call->entry];
-  size_t count = (size_t)entry->argument_count;
+  status = launcher_load_plan(program, call->plan, loaded);
+  if (status)
+    return status;
+  unsigned blocks = launcher_count_blocks(call, loaded->resident_blocks[call->entry], gpu.sm_count);
+  size_t count = (size_t)launcher_chosen_entry(call)->argument_count;
   void **parameters = (void **)malloc(count * sizeof(void *) + (count + 1) * LAUNCHER_MAP_BYTES);
   if (!parameters)
     return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");
   status = launcher_fill(driver, loaded, call, parameters, (char *)(parameters + count));
   if (!status)
     status =
-        launcher_start(driver, entry, loaded->functions[call->entry], blocks, options, parameters);
+        launcher_start(driver, call, loaded->functions[call->entry], blocks, options, parameters);
   free((void *)parameters);
+  return status;
+}
+
+static int launcher_run_module(const LauncherProgram *program, LauncherLoaded *loaded,
+                               void *context) {
+  const LauncherRequest *request = (const LauncherRequest *)context;
+  LauncherCall *call = request->call;
+  call->kernel = &loaded->module->kernels[loaded->kernel];
+  call->values =
+      (LauncherResult *)malloc((size_t)call->kernel->value_count * sizeof(LauncherResult));
+  if (!call->values)
+    return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");
+  int status = launcher_check(call);
+  if (!status)
+    status = launcher_run_checked(program, loaded, &request->options, call);
+  free(call->values);
+  call->values = NULL;
   return status;
 }
 
 int launcher_run(const LauncherProgram *program, int kernel, const tilec_launch *launch,
                  LauncherCall *call) {
-  tilec_launch options;
-  LauncherLoaded loaded;
+  LauncherRequest request;
+  request.call = call;
   call->faulty_parameter = call->faulty_requirement = 0;
-  int status = launcher_read_options(launch, &options);
-  if (!status)
-    status = launcher_load(program, kernel, &loaded);
-  if (status)
-    return status;
-  call->kernel = &loaded.module->kernels[kernel];
-  call->values =
-      (LauncherResult *)calloc((size_t)call->kernel->value_count, sizeof(LauncherResult));
-  if (!call->values)
-    return launcher_fail(TILEC_ERROR_MEMORY, "out of memory");
-  status = launcher_check(call);
-  if (!status)
-    status = launcher_run_checked(&program->state->driver, &loaded, &options, call);
-  free(call->values);
-  call->values = NULL;
-  return status;
+  int status = launcher_read_options(launch, &request.options);
+  return status ? status : launcher_with_module(program, kernel, launcher_run_module, &request);
 }

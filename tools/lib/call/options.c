@@ -15,7 +15,7 @@ static const char *set_binding(tilec_options *options, const char *value) {
 
 static const char *set_list(tilec_options *options, const char *value) {
   static const char *const variable[] = {"define", "mma",     "copy",       "warps",
-                                         "stages", "cluster", "ptx-version"};
+                                         "stages", "cluster", "ptx-version", "plans"};
   const char *equals = strchr(value, '=');
   if (!equals)
     return arena_format(options->arena, "expected OPTION=VALUE,VALUE, not '%s'", value);

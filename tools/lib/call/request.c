@@ -1,6 +1,7 @@
 // Reads the options of a compilation. One table lists them.
 #include "tools/lib/call/request.h"
 
+#include "frontend/limits.h"
 #include "isa/targets/releases.h"
 #include "isa/targets/target_native.h"
 
@@ -121,6 +122,7 @@ static const char *set_shown_pass(Arena *arena, Request *request, const char *na
   request->artifact = ARTIFACT_LOWERED;
   request->packaging = PACKAGING_NONE;
   request->overrides.shown_pass = backend_pass_name(index);
+  request->overrides.joins_plans = true;
   return NULL;
 }
 
@@ -148,6 +150,9 @@ static const char *set_emit(Arena *arena, Request *request, const char *value) {
   request->artifact = kinds[index].artifact;
   request->packaging = kinds[index].packaging;
   request->overrides.shown_pass = NULL;
+  // Only these two come with the rule that chooses among plans.
+  request->overrides.joins_plans =
+      request->artifact != ARTIFACT_JSON && request->packaging != PACKAGING_LAUNCHER;
   return NULL;
 }
 
@@ -159,6 +164,51 @@ static const char *set_ptx_version(Arena *arena, Request *request, const char *v
   if (!is_ptx_version(request->overrides.ptx_version))
     return arena_format(arena, "there is no PTX version %s", value);
   return NULL;
+}
+
+static const char *set_plans(Arena *arena, Request *request, const char *value) {
+  uint64_t count = 0;
+  if (!request_read_number(value, &count) || count < 1 || count > MOST_PLANS)
+    return arena_format(arena, "--plans takes a number from 1 to %d, not '%s'", MOST_PLANS, value);
+  request->overrides.plans = (int)count;
+  return NULL;
+}
+
+static bool read_size(const char *word, int *size) {
+  uint64_t number = 0;
+  bool is_size = request_read_number(word, &number) && number >= 1 && number <= MAX_DIMENSION;
+  *size = (int)number;
+  return is_size;
+}
+
+static const char *set_sizes(Arena *arena, Request *request, const char *value) {
+  const char *equals = strchr(value, '='), *dots = equals ? strstr(equals, "..") : NULL;
+  if (!equals || equals == value)
+    return arena_format(arena, "--sizes takes NAME=SIZE or NAME=LEAST..MOST, not '%s'", value);
+  SizeRange range = {.dimension = arena_string(arena, value, (size_t)(equals - value))};
+  const char *least = dots ? arena_string(arena, equals + 1, (size_t)(dots - equals - 1)) : equals + 1;
+  if (!read_size(least, &range.least) || !read_size(dots ? dots + 2 : least, &range.most) ||
+      range.least > range.most)
+    return arena_format(arena, "--sizes %s: sizes are from 1 to 2^30, and the lesser comes first", value);
+  request->overrides.sizes.capacity = 0; // So that the push moves them, away from a copy's.
+  LIST_PUSH(arena, &request->overrides.sizes, range);
+  return NULL;
+}
+
+static const char *add_view(Arena *arena, Request *request, View view) {
+  if (!*view.tensor)
+    return "a transposed view needs the name of a tensor";
+  request->overrides.views.capacity = 0; // So that the push moves them, away from a copy's.
+  LIST_PUSH(arena, &request->overrides.views, view);
+  return NULL;
+}
+
+static const char *set_transposed(Arena *arena, Request *request, const char *value) {
+  return add_view(arena, request, (View){value, .is_optional = false});
+}
+
+static const char *set_maybe_transposed(Arena *arena, Request *request, const char *value) {
+  return add_view(arena, request, (View){value, .is_optional = true});
 }
 
 typedef enum Form { FORM_WORD, FORM_LIST, FORM_COUNT, FORM_SWITCH } Form;
@@ -184,6 +234,10 @@ static const Option table[] = {
     {"stages", FORM_COUNT, NULL, offsetof(Request, overrides.stages)},
     {"cluster", FORM_COUNT, NULL, offsetof(Request, overrides.cluster)},
     {"without", FORM_LIST, set_without, 0},
+    {"plans", FORM_WORD, set_plans, 0},
+    {"sizes", FORM_LIST, set_sizes, 0},
+    {"transposed", FORM_LIST, set_transposed, 0},
+    {"maybe-transposed", FORM_LIST, set_maybe_transposed, 0},
     {"ptx-version", FORM_WORD, set_ptx_version, 0},
     {"assume-aligned", FORM_SWITCH, NULL, offsetof(Request, overrides.assume_aligned)},
     {"line-info", FORM_SWITCH, NULL, offsetof(Request, overrides.has_line_info)},

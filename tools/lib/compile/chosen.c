@@ -1,4 +1,4 @@
-// Picks the kernels that --kernel names, and checks that each -D means something in one of them.
+// Picks the kernels that --kernel names, and checks that the names in other options mean something.
 #include "tools/lib/compile/chosen.h"
 
 #include <string.h>
@@ -73,8 +73,37 @@ static bool check_defines(Diagnostics *diagnostics, Defines defines, const Chose
   return !diagnostics->error_count;
 }
 
+typedef NameList NameLister(Arena *arena, const Program *program, int kernel);
+
+// In any of the source's kernels, so that one command line serves for each of them.
+static void check_name(Diagnostics *diagnostics, const Program *program, NameLister *list_names,
+                       const char *name, const char *complaint) {
+  Names known = {0};
+  for (int i = 0; i < frontend_kernel_count(program); i++) {
+    NameList names = list_names(diagnostics->arena, program, i);
+    for (int j = 0; j < names.count; j++)
+      if (!names_contain(&known, names.items[j]))
+        LIST_PUSH(diagnostics->arena, &known, names.items[j]);
+  }
+  if (!names_contain(&known, name))
+    diagnose(diagnostics, SEVERITY_ERROR, (Location){0}, "%s '%s'; %s", complaint, name,
+             advice(diagnostics->arena, name, &known));
+}
+
+static bool check_sizes_and_views(Diagnostics *diagnostics, const BackendOptions *options,
+                                  const Program *program) {
+  for (int i = 0; i < options->sizes.count; i++)
+    check_name(diagnostics, program, frontend_dimension_names, options->sizes.items[i].dimension,
+               "--sizes: no dimension is named");
+  for (int i = 0; i < options->views.count; i++)
+    check_name(diagnostics, program, frontend_parameter_names, options->views.items[i].tensor,
+               "no tensor that could be transposed is named");
+  return !diagnostics->error_count;
+}
+
 bool choose_kernels(Diagnostics *diagnostics, const Request *request, const Program *program,
                     ChosenKernels *chosen) {
   return find_kernels(diagnostics, request, program, chosen) &&
-         check_defines(diagnostics, defines_of(request), chosen);
+         check_defines(diagnostics, defines_of(request), chosen) &&
+         check_sizes_and_views(diagnostics, &request->overrides, program);
 }

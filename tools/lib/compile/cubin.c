@@ -5,10 +5,9 @@
 
 #include <string.h>
 
-bool cubin_assemble(Task *task, const Module *module, bool may_refuse, Text *cubin) {
+bool cubin_assemble(Task *task, const Target *target, const char *ptx, bool may_refuse, Text *cubin) {
   const char *program = assembler_program();
-  const Target *target = module->options.target;
-  AssemblerRun run = assembler_start(task->arena, module->text, NULL, target);
+  AssemblerRun run = assembler_start(task->arena, ptx, NULL, target);
   Text log = {.arena = task->arena};
   bool is_assembled = assembler_finish(&run, &log, cubin);
   if (log.length)

@@ -9,7 +9,8 @@ static ModulePlan *copy_plans(Arena *arena, const Compilation *compilation, Modu
   ModulePlan *copies = ARENA_ARRAY(arena, ModulePlan, compilation->modules.count);
   for (int i = 0; i < compilation->modules.count; i++) {
     copies[i] = compilation->modules.items[i].plan;
-    copies[i].cubin.arena = arena;
+    size_t bytes = sizeof(Image) * (size_t)copies[i].images.count;
+    copies[i].images.items = arena_copy(arena, copies[i].images.items, bytes);
     LIST_PUSH(arena, plans, &copies[i]);
   }
   return copies;
@@ -40,9 +41,22 @@ static bool emit_cubins(Task *task, const Compilation *compilation) {
   for (int i = 0; i < compilation->modules.count; i++) {
     const Module *module = &compilation->modules.items[i];
     Text cubin = {.arena = task->arena};
-    if (!cubin_assemble(task, module, false, &cubin))
+    if (!cubin_assemble(task, module->options.target, module->text, false, &cubin))
       return false;
     task_add_file(task, module->options.target->name, &cubin);
+  }
+  return true;
+}
+
+// A ptxas that refuses a target has said so for the first image.
+static bool embed_cubins(Task *task, const ModulePlan *module) {
+  for (int i = 0; i < module->images.count; i++) {
+    Image *image = &module->images.items[i];
+    image->cubin.arena = task->arena;
+    if (!cubin_assemble(task, module->target, image->ptx, true, &image->cubin))
+      return false;
+    if (!image->cubin.length)
+      break;
   }
   return true;
 }
@@ -50,10 +64,9 @@ static bool emit_cubins(Task *task, const Compilation *compilation) {
 static bool emit_launcher(Task *task, const Compilation *compilation) {
   ModulePlans plans = {0};
   ModulePlan *copies = copy_plans(task->arena, compilation, &plans);
-  if (task->options->wants_cubins)
-    for (int i = 0; i < compilation->modules.count; i++)
-      if (!cubin_assemble(task, &compilation->modules.items[i], true, &copies[i].cubin))
-        return false;
+  for (int i = 0; task->options->wants_cubins && i < compilation->modules.count; i++)
+    if (!embed_cubins(task, &copies[i]))
+      return false;
   note_emulations(task, compilation);
 
   LauncherFiles launcher;

@@ -38,7 +38,8 @@ Explanation explain_compilation(Compilation *compilation) {
   for (int i = 0; i < compilation->modules.count; i++) {
     const Module *module = &compilation->modules.items[i];
     for (int j = 0; j < module->kernels.count; j++)
-      explain_kernel(&explanation, &compilation->arena, module->kernels.items[j], i,
+      for (int plan = 0; plan < launch_plan_count(&module->kernels.items[j]->launch); plan++)
+      explain_kernel(&explanation, &compilation->arena, planned_at(module->kernels.items[j], plan), i,
                      &compilation->source);
   }
   for (int i = 0; i < explanation.remarks.count; i++)

@@ -78,9 +78,8 @@ int tilec_kernel_infer_shapes(const tilec_kernel *kernel, tilec_argument *argume
 }
 
 int tilec_kernel_load(tilec_kernel *kernel) {
-  LauncherLoaded loaded;
   int status = check_loadable(kernel);
-  return status ? status : launcher_load(&kernel->program->launcher, kernel->index, &loaded);
+  return status ? status : launcher_load(&kernel->program->launcher, kernel->index);
 }
 
 int tilec_kernel_unload(tilec_kernel *kernel) {

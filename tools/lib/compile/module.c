@@ -18,6 +18,8 @@ enum { UNTARGETED_AUTO = 32 };
 void module_start(Module *module, const Source *source, BackendOptions options,
                   const Target *target) {
   options.target = target;
+  if (!options.plans)
+    options.plans = options.joins_plans ? 1 : DEFAULT_PLANS;
   options.verifies_passes = getenv("TILEC_VERIFY_PASSES") != NULL;
   *module =
       (Module){.options = options, .diagnostics = {.arena = &module->arena, .source = source}};
@@ -37,18 +39,22 @@ static Kernel *check_kernel(void *context, Arena *arena, const int *autos,
   return frontend_check(arena, chosen->program, chosen->index, chosen->defines, autos, diagnostics);
 }
 
-static PlannedKernel *plan_kernel(Module *module, ChosenKernel *chosen) {
-  Arena *arena = &module->arena;
+static KernelSource source_of(Arena *arena, ChosenKernel *chosen) {
   int count = frontend_auto_count(chosen->program, chosen->index, chosen->defines);
   int *steps = ARENA_ARRAY(arena, int, count);
   for (int i = 0; i < count; i++)
     steps[i] = frontend_auto_step(chosen->program, chosen->index, chosen->defines, i);
-  KernelSource source = {check_kernel, chosen, count, steps};
+  return (KernelSource){check_kernel, chosen, count, steps};
+}
+
+static PlannedKernel *plan_kernel(Module *module, ChosenKernel *chosen) {
+  Arena *arena = &module->arena;
+  KernelSource source = source_of(arena, chosen);
   if (module->options.target)
     return backend_plan(arena, &source, &module->options, &module->diagnostics);
-  int *autos = ARENA_ARRAY(arena, int, count);
-  for (int i = 0; i < count; i++)
-    autos[i] = round_up(UNTARGETED_AUTO, larger(steps[i], 1));
+  int *autos = ARENA_ARRAY(arena, int, source.auto_count);
+  for (int i = 0; i < source.auto_count; i++)
+    autos[i] = round_up(UNTARGETED_AUTO, larger(source.steps[i], 1));
   PlannedKernel *planned = ARENA_NEW(arena, PlannedKernel);
   planned->launch.kernel = check_kernel(chosen, arena, autos, &module->diagnostics);
   return planned->launch.kernel ? planned : NULL;
@@ -93,11 +99,20 @@ static bool is_legal(Module *module, Arena *scratch, const char *ptx) {
   return true;
 }
 
+// Once the first plans have set the version of PTX, the others keep to it. So a driver that loads
+// one loads them all.
+static BackendOptions options_at_version(const Module *module) {
+  BackendOptions options = module->options;
+  options.ptx_version = larger(options.ptx_version, module->plan.ptx_version);
+  return options;
+}
+
 // Emitting takes several times the memory of its text, and only the text is kept.
-static const char *emit_code(Module *module, BackendOutput output) {
+static const char *emit_code(Module *module, PlannedKernel *const *plans, int count, BackendOutput output) {
   Arena *scratch = arena_open_scratch(&module->arena);
+  BackendOptions options = options_at_version(module);
   const char *code =
-      backend_emit(scratch, module->kernels.items, module->kernels.count, &module->options, output,
+      backend_emit(scratch, plans, count, &options, output,
                    &module->plan.ptx_version, &module->diagnostics);
   bool is_sound = code && (output != BACKEND_PTX || is_legal(module, scratch, code));
   const char *kept = is_sound ? arena_string(&module->arena, code, strlen(code)) : NULL;
@@ -113,25 +128,71 @@ static BackendOutput output_for(Artifact artifact) {
   }
 }
 
-static const char *emit_module(Module *module, Artifact artifact) {
+static bool add_image(Module *module, PlannedKernel *const *plans, int count, BackendOutput output) {
+  Image image = {.ptx = emit_code(module, plans, count, output)};
+  LIST_PUSH(&module->arena, &module->plan.images, image);
+  return image.ptx != NULL;
+}
+
+typedef LIST(PlannedKernel *) Plans;
+
+// Gives all of the kernels' plans, or false after errors.
+static bool add_plans(Module *module, const ChosenKernels *chosen, Plans *all) {
+  BackendOptions options = options_at_version(module);
+  for (int i = 0; i < module->kernels.count; i++) {
+    PlannedKernel *first = module->kernels.items[i];
+    KernelSource source = source_of(&module->arena, &chosen->items[i]);
+    module->location = first->launch.kernel->location;
+    if (!backend_add_plans(&module->arena, first, &source, &options, &module->diagnostics))
+      return false;
+    for (int j = 0; j < launch_plan_count(&first->launch); j++)
+      LIST_PUSH(&module->arena, all, planned_at(first, j));
+  }
+  return true;
+}
+
+static bool emit_images(Module *module, const ChosenKernels *chosen, BackendOutput output) {
+  const BackendOptions *options = &module->options;
+  bool has_others = options->plans > 1 || options->views.count;
+  if (!add_image(module, module->kernels.items, module->kernels.count, has_others ? BACKEND_PTX : output))
+    return false;
+  Plans all = {0};
+  if (!has_others || !add_plans(module, chosen, &all))
+    return !has_others;
+  if (options->joins_plans) {
+    module->plan.images.count = 0;
+    return add_image(module, all.items, all.count, output);
+  }
+  for (int i = 0; i < all.count; i++) {
+    if (!all.items[i]->launch.number)
+      continue;
+    all.items[i]->launch.image = module->plan.images.count;
+    if (!add_image(module, &all.items[i], 1, output))
+      return false;
+  }
+  return true;
+}
+
+static const char *emit_module(Module *module, const ChosenKernels *chosen, Artifact artifact) {
   Arena *arena = &module->arena;
   if (artifact == ARTIFACT_IR)
     return print_module(arena, module);
   ModulePlan *plan = &module->plan;
   plan->target = module->options.target;
-  plan->ptx = emit_code(module, output_for(artifact));
+  if (!emit_images(module, chosen, output_for(artifact)))
+    return NULL;
   for (int i = 0; i < module->kernels.count; i++)
     LIST_PUSH(arena, &plan->kernels, &module->kernels.items[i]->launch);
-  if (!plan->ptx || artifact != ARTIFACT_JSON)
-    return plan->ptx;
+  if (artifact != ARTIFACT_JSON)
+    return module_plan_ptx(plan);
   const char *json = plan_to_json(arena, plan);
   module->is_out_of_memory = !json;
   return json;
 }
 
-const Source *module_import_numbered(Arena *arena, const Module *module, int number) {
+const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry, int number) {
   const char *opening = arena_format(arena, "\n\t.file\t%d \"", number);
-  const char *name = module->imports.count ? strstr(module->plan.ptx, opening) : NULL;
+  const char *name = module->imports.count ? strstr(module_entry_ptx(module, entry), opening) : NULL;
   if (!name)
     return NULL;
   name += strlen(opening);
@@ -149,7 +210,7 @@ static bool plan_and_emit(Module *module, const ChosenKernels *chosen, Artifact 
   if (setjmp(on_exhaustion))
     return false;
   if (plan_module(module, chosen))
-    module->text = emit_module(module, artifact);
+    module->text = emit_module(module, chosen, artifact);
   return true;
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct Module {
   BackendOptions options;
-  LIST(PlannedKernel *) kernels;
+  LIST(PlannedKernel *) kernels; // Their first plans.
   const char *text; // The artifact.
   ModulePlan plan;
   SourceList imports; // Of its source.
@@ -31,7 +31,12 @@ void module_clear(Module *module);
 void module_compile(Module *module, const ChosenKernels *chosen, Artifact artifact,
                     ArenaBudget *budget);
 
-// The imported file that has this number in the `.loc`s of its PTX; null for the source itself.
-const Source *module_import_numbered(Arena *arena, const Module *module, int number);
+// The text that has this entry.
+static inline const char *module_entry_ptx(const Module *module, const Entry *entry) {
+  return module->plan.images.items[entry->plan->image].ptx;
+}
+
+// The imported file that has this number in the `.loc`s of that text; null for the source itself.
+const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry, int number);
 
 #endif

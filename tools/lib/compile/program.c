@@ -229,7 +229,7 @@ const char *tilec_module_target(const tilec_program *program, int module) {
 }
 
 const char *tilec_module_ptx(const tilec_program *program, int module) {
-  return module_at(program, module) ? module_at(program, module)->ptx : NULL;
+  return module_at(program, module) ? module_plan_ptx(module_at(program, module)) : NULL;
 }
 
 static void write_plan(tilec_program *program, int module) {

@@ -37,7 +37,7 @@ static Job *start_job(Arena *arena, const char *help, const Column *column) {
   Job *job = ARENA_NEW(arena, Job);
   job->column = column;
   job->gpu = nearest_gpu(arena, help, column->lowering->platform.target);
-  job->run = assembler_start(arena, column->module->text, column->lowering->entry.name, job->gpu);
+  job->run = assembler_start(arena, column_ptx(column), column->lowering->entry.name, job->gpu);
   job->is_running = true;
   arena_defer(arena, wait_if_running, job);
   return job;

@@ -45,13 +45,25 @@ static inline const LaunchPlan *column_plan(const Column *column) {
   return &column->module->kernels.items[0]->launch;
 }
 
-// The place of its entry among the plan's.
+// The plan that its entry belongs to.
+static inline const PlannedKernel *column_planned(const Column *column) {
+  return planned_at(column->module->kernels.items[0], column->lowering->entry.plan->number);
+}
+
+// The place of its entry among that plan's.
 static inline int column_entry(const Column *column) {
   int index = 0;
-  while (column->module->kernels.items[0]->lowerings.items[index] != column->lowering)
+  while (column_planned(column)->lowerings.items[index] != column->lowering)
     index++;
   return index;
 }
+
+static inline const char *column_ptx(const Column *column) {
+  return module_entry_ptx(column->module, &column->lowering->entry);
+}
+
+// The lowering of its kernel's entry of this name; null if there is none.
+const Lowering *column_find_lowering(const Column *column, const char *name);
 
 // Those of one kernel.
 typedef struct Columns {

@@ -112,21 +112,16 @@ static void describe_kernel(Task *task, const Columns *columns) {
 // Where these sizes take another entry than the baseline describes, that one is described as well,
 // so that the baseline still guards it. Returns it as a column apart, or null.
 static Column *describe_baseline_entry(Arena *arena, const Column *column, const json_t *baseline) {
-  const PlannedKernel *planned = column->module->kernels.items[0];
-  const json_t *before = baseline_find(baseline, planned->launch.kernel->name, column->record);
-  for (int i = 0; i < planned->lowerings.count; i++) {
-    const Lowering *lowering = planned->lowerings.items[i];
-    if (lowering == column->lowering ||
-        strcmp(lowering->entry.name, document_text(before, "entry")) != 0)
-      continue;
-    Column *other = arena_copy(arena, column, sizeof *column);
-    other->lowering = lowering;
-    other->record = document_new(arena, "{sO}", "label", document_get(column->record, "label"));
-    describe_code(arena, other);
-    document_set(arena, column->record, "baseline_entry", "O", other->record);
-    return other;
-  }
-  return NULL;
+  const json_t *before = baseline_find(baseline, column_plan(column)->kernel->name, column->record);
+  const Lowering *lowering = column_find_lowering(column, document_text(before, "entry"));
+  if (!lowering || lowering == column->lowering)
+    return NULL;
+  Column *other = arena_copy(arena, column, sizeof *column);
+  other->lowering = lowering;
+  other->record = document_new(arena, "{sO}", "label", document_get(column->record, "label"));
+  describe_code(arena, other);
+  document_set(arena, column->record, "baseline_entry", "O", other->record);
+  return other;
 }
 
 // Returns the release of ptxas, or null if it does not run.

@@ -247,7 +247,7 @@ static const PtxFunction *read_entry(Arena *arena, const char *ptx, const char *
 void describe_loop(Arena *arena, const Column *column) {
   Arena *scratch = arena_open_scratch(arena);
   const PtxFunction *entry =
-      read_entry(scratch, column->module->text, column->lowering->entry.name);
+      read_entry(scratch, column_ptx(column), column->lowering->entry.name);
   if (entry) {
     const double *runs = count_runs(scratch, entry);
     double counts[MIX_COUNT] = {0};

@@ -241,10 +241,11 @@ static const char *entry_text(Arena *arena, const char *ptx, const char *name) {
 }
 
 // For each number that a `.loc` can have, the name of that imported file, or null.
-static json_t *list_ptx_files(Arena *arena, const Module *module) {
+static json_t *list_ptx_files(Arena *arena, const Column *column) {
+  const Module *module = column->module;
   json_t *names = document_new(arena, "[]");
   for (int number = 0; number <= module->imports.count + 1; number++) {
-    const Source *import = module_import_numbered(arena, module, number);
+    const Source *import = module_import_numbered(arena, module, &column->lowering->entry, number);
     if (import)
       document_append(arena, names, "s", document_clean(arena, import->name));
     else
@@ -260,7 +261,7 @@ json_t *describe_pictures(Arena *arena, const Column *column) {
   document_set(arena, pictures, "roles", "O", list_roles(arena, lowering));
   document_set(arena, pictures, "layouts", "O", list_layouts(arena, lowering));
   document_set(arena, pictures, "ptx", "s",
-               entry_text(arena, column->module->text, lowering->entry.name));
-  document_set(arena, pictures, "ptx_files", "O", list_ptx_files(arena, column->module));
+               entry_text(arena, column_ptx(column), lowering->entry.name));
+  document_set(arena, pictures, "ptx_files", "O", list_ptx_files(arena, column));
   return pictures;
 }

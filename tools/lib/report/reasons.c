@@ -3,6 +3,7 @@
 // columns' choice, and reports what stood in the way.
 #include "tools/lib/report/column.h"
 
+#include "backends/host/conditions.h"
 #include "isa/targets/releases.h"
 #include "tools/lib/compile/compile.h"
 #include "tools/lib/report/rows.h"
@@ -149,7 +150,7 @@ static bool is_in_table(const Remark *remark) {
 
 // The remarks of the column's entry.
 static void add_remarks(Reasons *reasons, const Column *column) {
-  const Remarks *remarks = &column->module->kernels.items[0]->remarks;
+  const Remarks *remarks = &column_planned(column)->remarks;
   for (int i = 0; i < remarks->count; i++) {
     const Remark *remark = &remarks->items[i];
     if (remark->entry != &column->lowering->entry || is_in_table(remark))
@@ -179,6 +180,7 @@ static const char *drawback(Arena *arena, const Lowering *own, const Lowering *o
 // What comes of planning the request in place of the column's.
 static const char *outcome_of_trial(Arena *arena, const Column *column, Request request) {
   request.artifact = ARTIFACT_LOWERED;
+  request.overrides.plans = 1;
   int entry = column_entry(column);
   request.overrides.assume_aligned = entry == 0; // The later ones need no plan then.
   Compilation trial;
@@ -260,6 +262,12 @@ static bool has_deep_rings(const Lowering *lowering) {
 
 static void add_shapes(Reasons *reasons, const Column *column) {
   Arena *arena = reasons->arena;
+  const LaunchPlan *plan = column->lowering->entry.plan;
+  if (plan->number) { // A trial would weigh other choices for the first plan's sizes.
+    add(reasons, column, shape_topic, nowhere,
+        arena_format(arena, "these sizes take plan %d, %s", plan->number, plan_purpose_text(arena, plan)));
+    return;
+  }
   const Column *rival = find_rival(reasons->columns, column, "autos");
   if (rival)
     add_trial(reasons, column, autos_text(arena, rival->record), with_autos(arena, column, rival));

@@ -20,7 +20,7 @@ static const double *fill_open_sizes(Arena *arena, const Column *column, const d
                .real = 0.125,
                .entry = &column->lowering->entry,
                .numbers = wished};
-  return search_sizes_within(arena, column_plan(column)->kernel, wish, &(Random){0}, given,
+  return search_sizes_within(arena, column_planned(column)->launch.kernel, wish, &(Random){0}, given,
                              MOST_DEFAULT_BYTES);
 }
 
@@ -51,14 +51,6 @@ static const double *affordable_sizes(Arena *arena, const Column *column) {
   return fill_open_sizes(arena, column, fixed, wished);
 }
 
-// The counts' own sizes might suit a faster entry than the column's, so those are left out.
-static LaunchPlan plan_from_own_entry(const Column *column) {
-  LaunchPlan plan = *column_plan(column);
-  plan.entries.items += column_entry(column);
-  plan.entries.count -= column_entry(column);
-  return plan;
-}
-
 static void fill_tensors(Workload *workload) {
   for (int i = 0; i < workload->kernel->parameters.count; i++)
     if (workload->kernel->parameters.items[i].rank)
@@ -78,9 +70,10 @@ static json_t *read_counts(Arena *arena, const Device *device) {
 }
 
 static bool run_column(Task *task, Arena *scratch, const Column *column) {
-  LaunchPlan plan = plan_from_own_entry(column);
+  // The counts' own sizes might suit another entry than the column's.
+  LaunchPlan plan = launch_plan_from(&column->lowering->entry);
   const double *sizes = affordable_sizes(scratch, column);
-  Workload workload = column_workload(scratch, column, sizes);
+  Workload workload = workload_new(scratch, &column->request.source, plan.kernel, sizes);
   if (!workload_check(task, &workload))
     return false;
   fill_tensors(&workload);

@@ -3,6 +3,19 @@
 
 #include "tools/lib/time/forecast.h"
 
+#include <string.h>
+
+const Lowering *column_find_lowering(const Column *column, const char *name) {
+  PlannedKernel *first = column->module->kernels.items[0];
+  for (int i = 0; i < launch_plan_count(&first->launch); i++) {
+    const PlannedKernel *planned = planned_at(first, i);
+    for (int j = 0; j < planned->lowerings.count; j++)
+      if (!strcmp(planned->lowerings.items[j]->entry.name, name))
+        return planned->lowerings.items[j];
+  }
+  return NULL;
+}
+
 Workload column_workload(Arena *arena, const Column *column, const double *sizes) {
   return workload_new(arena, &column->request.source, column_plan(column)->kernel, sizes);
 }
@@ -14,8 +27,8 @@ static const double *adopt(Arena *arena, const Column *column, const double *off
   for (int i = 0; i < sizes_count(plan->kernel); i++)
     sizes[i] = isnan(column->given.sizes[i]) ? offered[i] : column->given.sizes[i];
   Workload workload = column_workload(arena, column, sizes);
-  int entry = 0;
-  return workload_find_entry(&workload, plan, &entry) ? sizes : NULL;
+  LaunchPlan chosen;
+  return workload_choose(&workload, plan, 1, &chosen) ? sizes : NULL;
 }
 
 static const double *most_adopted_sizes(Arena *arena, const ColumnList *columns) {
@@ -52,15 +65,15 @@ static void agree_on_sizes(Arena *arena, const ColumnList *columns) {
 // False if the column refuses its sizes.
 static bool choose_entry(Arena *arena, Column *column) {
   Workload workload = column_workload(arena, column, column->sizes);
-  int entry = 0;
-  if (!workload_find_entry(&workload, column_plan(column), &entry)) {
+  LaunchPlan chosen;
+  if (!workload_choose(&workload, column_plan(column), column->gpu->card->sm_count, &chosen)) {
     column->no_launch = document_clean(arena, launcher_message());
     return false;
   }
-  if (entry < 0)
+  if (!chosen.kernel)
     column->no_launch = "the grid is empty";
   else
-    column->lowering = column->module->kernels.items[0]->lowerings.items[entry];
+    column->lowering = column_find_lowering(column, chosen.entries.items[0]->name);
   return true;
 }
 

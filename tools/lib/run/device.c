@@ -141,9 +141,8 @@ bool device_load(Device *device, const ModulePlan *module) {
   *tables = tables_of_module(&device->tables, module);
   device->program = (LauncherProgram){tables, 1, &device->state, &device->lock};
   for (int kernel = 0; kernel < module->kernels.count; kernel++) {
-    LauncherLoaded loaded;
-    if (!device_check(device, launcher_load(&device->program, kernel, &loaded)))
-      return false;
+    if (!launcher_target(&device->program, kernel))
+      return device_check(device, TILEC_ERROR_NO_MODULE);
     device->kernel_count++;
   }
   return true;
@@ -156,13 +155,18 @@ static int find_kernel(const Device *device, const char *name) {
   return index;
 }
 
-int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call) {
+int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call, const Entry **entry) {
   int kernel = find_kernel(device, plan->kernel->name);
-  // A plan may leave out the first of its kernel's entries.
-  int left_out = device->program.modules->kernels[kernel].entry_count - plan->entries.count;
+  // A plan that is alone may leave out the first of its entries.
+  const LauncherPlan *whole = &device->program.modules->kernels[kernel].plans[plan->number];
+  int left_out = whole->entry_count - plan->entries.count;
+  call->is_given = !plan->others.count;
+  call->plan = plan->number;
   call->entry = left_out;
+  call->split = larger(plan->split, 1);
   int status = launcher_run(&device->program, kernel, &device->launch, call);
-  call->entry -= left_out;
+  const LaunchPlan *taken = call->is_given || status ? plan : launch_plan_at(plan, call->plan);
+  *entry = !status && call->entry >= 0 ? taken->entries.items[call->entry - left_out] : NULL;
   return status;
 }
 

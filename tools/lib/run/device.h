@@ -65,9 +65,9 @@ bool device_check(Device *device, int status);
 // Loads the module that later launches come from, in place of any other.
 bool device_load(Device *device, const ModulePlan *module);
 
-// Launches the loaded kernel that has the plan's name, by the first of the plan's entries that
-// applies, and gives the launcher's status. The call's `entry` then counts among the plan's.
-int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call);
+// Launches the loaded kernel that has the plan's name, by the fastest of the plan and its others,
+// and gives the launcher's status. `*entry` is null if nothing was launched.
+int device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call, const Entry **entry);
 
 bool device_synchronize(Device *device);
 

@@ -27,8 +27,7 @@ bool workload_upload(const Workload *workload, Device *device, Resident *residen
 bool workload_start(const Workload *workload, const LaunchPlan *plan, Device *device,
                     const Resident *resident, const Entry **entry) {
   LauncherCall call = {.arguments = resident->arguments};
-  int status = device_launch(device, plan, &call);
-  *entry = status == TILEC_OK && call.entry >= 0 ? plan->entries.items[call.entry] : NULL;
+  int status = device_launch(device, plan, &call, entry);
   if (status == TILEC_ERROR_ARGUMENT)
     return workload_report_refusal(device->task, workload, &call);
   return device_check(device, status);

@@ -1,5 +1,6 @@
 // tilec_run: one launch of a kernel, on the arrays and files that the options bind to it.
 #include "ir/debug.h"
+#include "isa/targets/hardware.h"
 #include "tools/lib/compile/program.h"
 #include "tools/lib/run/indices.h"
 #include "tools/lib/run/resident.h"
@@ -197,6 +198,11 @@ static bool execute(Task *task, const Module *module, const LaunchPlan *plan,
   if (task->options->device == DEVICE_REFERENCE)
     return evaluate(task, workload);
   Device *device = open_device(task, module->options.target);
+  // The simulator may have far more SMs than the GPU that it stands for, which would choose otherwise.
+  LaunchPlan chosen;
+  if (task->options->device != DEVICE_GPU &&
+      workload_choose(workload, plan, card_typical(module->options.target)->sm_count, &chosen) && chosen.kernel)
+    plan = &chosen;
   const Entry *entry = NULL;
   bool has_run = device && make_room_to_print(device, workload->kernel) &&
                  device_load(device, &module->plan) && workload_run(workload, plan, device, &entry);

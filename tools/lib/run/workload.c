@@ -3,6 +3,7 @@
 
 #include "tools/lib/run/sizes.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,8 @@ static double set_strides(const Parameter *parameter, Argument *tensor, Placemen
   double size = element->bits / 8.0, unit = fmax(placement.stride_unit, element->bytes);
   double stride = size, span = size;
   bool is_empty = false;
-  for (int axis = parameter->rank - 1; axis >= 0; axis--) {
+  for (int place = parameter->rank - 1; place >= 0; place--) {
+    int axis = parameter_stored_axis(parameter, place);
     double extent = (double)tensor->shape[axis];
     is_empty |= extent <= 0;
     tensor->stride[axis] = (int64_t)(fmin(stride / size, too_many_bytes));
@@ -112,23 +114,26 @@ bool workload_check(Task *task, const Workload *workload) {
   return launcher_check(&call) == TILEC_OK || workload_report_refusal(task, workload, &call);
 }
 
-static bool choose_entry(LauncherCall *call) {
-  LauncherLoaded nothing_loaded = {0};
-  unsigned blocks = 0;
-  return launcher_check(call) == TILEC_OK &&
-         launcher_choose(call, &nothing_loaded, 1, &blocks) == TILEC_OK;
+static bool choose_entry(LauncherCall *call, int sm_count) {
+  LauncherGpu gpu = {.sm_count = sm_count, .shared_bytes = INT_MAX};
+  return launcher_check(call) == TILEC_OK && launcher_choose(call, &gpu) == TILEC_OK;
 }
 
-bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, int *entry) {
+bool workload_choose(const Workload *workload, const LaunchPlan *plan, int sm_count,
+                     LaunchPlan *chosen) {
   LauncherCall call = dry_call(workload, plan);
-  bool is_taken = choose_entry(&call);
-  *entry = call.entry;
+  bool is_taken = choose_entry(&call, sm_count);
+  *chosen = (LaunchPlan){0};
+  if (is_taken && call.entry >= 0) {
+    *chosen = launch_plan_from(launch_plan_at(plan, call.plan)->entries.items[call.entry]);
+    chosen->split = call.split;
+  }
   return is_taken;
 }
 
 bool workload_check_launch(Task *task, const Workload *workload, const LaunchPlan *plan) {
   LauncherCall call = dry_call(workload, plan);
-  return choose_entry(&call) || workload_report_refusal(task, workload, &call);
+  return choose_entry(&call, 1) || workload_report_refusal(task, workload, &call);
 }
 
 // An atomic on half a word may swap the whole word, which a GPU's allocations always hold.

@@ -40,9 +40,11 @@ tilec_argument *workload_launcher_arguments(const Workload *workload);
 bool workload_is_taken(const Workload *workload);
 bool workload_check(Task *task, const Workload *workload);
 
-// The same for a launch by this plan, on aligned addresses. The first gives the index of the entry
-// that would run, or -1 for an empty grid; or else launcher_message says why none would.
-bool workload_find_entry(const Workload *workload, const LaunchPlan *plan, int *entry);
+// The same for a launch by this plan, on aligned addresses. The first gives the plan that would
+// run on so many SMs, from the entry that would on, or zeros for an empty grid; or else
+// launcher_message says why none would.
+bool workload_choose(const Workload *workload, const LaunchPlan *plan, int sm_count,
+                     LaunchPlan *chosen);
 bool workload_check_launch(Task *task, const Workload *workload, const LaunchPlan *plan);
 
 // Fails the task with the launcher's message, at the place in the source that `call` does not suit.

@@ -180,9 +180,10 @@ static bool forecast_in(Task *task, Arena *arena, const ForecastRequest *request
     return false;
   if (!forecast->entry)
     return true;
+  forecast->kernel = workload.kernel = forecast->entry->plan->kernel; // Its tiles say what is padded.
   for (int i = 0; i < forecast->prediction.wait_count; i++)
     forecast->wait_imports[i] = module_import_numbered(
-        arena, request->module, forecast->prediction.waits[i].origin.file_number);
+        arena, request->module, forecast->entry, forecast->prediction.waits[i].origin.file_number);
   forecast->flop = count_flop(&workload);
   forecast->bytes = workload_bytes(&workload);
   forecast->touched_bytes = fmin(forecast->bytes, round(forecast->prediction.dram_bytes));

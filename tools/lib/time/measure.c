@@ -70,6 +70,7 @@ static bool time_fully(void *context, const Module *module, Timing *timing) {
   if (bench->task->options->wants_dependent_launch && !entry->can_overlap)
     task_note(bench->task, SEVERITY_NOTE, "%s cannot overlap the launch before it, so it did not",
               entry->name);
+  timing->plan = entry->plan->number;
   figures->entry = entry->name;
   figures->is_predicted = is_predicted(device);
   figures->seconds = times.median;

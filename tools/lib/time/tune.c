@@ -158,9 +158,10 @@ static void try_overrides(Climb *climb) {
     }
 }
 
-// Lists what is open to tuning, and returns the point that the compiler chose.
+// Lists what is open to tuning, and returns the point of the plan that the launch took.
 static const int *find_start(Tuner *tuner) {
-  const Kernel *kernel = only_plan(tuner->bench->module)->kernel;
+  const LaunchPlan *first = only_plan(tuner->bench->module);
+  const Kernel *kernel = launch_plan_at(first, tuner->bench->untuned.plan)->kernel;
   int *start = ARENA_ARRAY(tuner->arena, int, kernel->settings.count + COUNT_OF(overrides));
   tuner->steps = ARENA_ARRAY(tuner->arena, int, kernel->settings.count + COUNT_OF(overrides));
   for (int i = 0; i < kernel->settings.count; i++) {

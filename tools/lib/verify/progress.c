@@ -37,6 +37,10 @@ Trial progress_trial(Progress *progress, const Case *kind, const Given *given, c
                  .coverage = &progress->coverage,
                  .aim = aim,
                  .random = &progress->random};
+  // Each case splits a loop among another number of blocks.
+  static const int splits[] = {LAUNCHER_MAX_SPLIT, 2, 4, 1};
+  if (trial.plan.entries.items[0]->can_split)
+    trial.plan.split = splits[progress->earlier.count % COUNT_OF(splits)];
   // Every other entry has its scalars the other way round.
   int entry = progress->verification->plan->entries.count - progress->plan.entries.count;
   if (entry % 2)

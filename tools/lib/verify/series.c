@@ -266,9 +266,20 @@ static bool verify_empty(Progress *progress) {
   return true;
 }
 
+// The first plan's cases have judged the source, so those of an optional one only try its code.
+static bool verify_optional_plan(Progress *progress) {
+  progress_choose_entry(progress, 0);
+  if (!verify_entry(progress))
+    return false;
+  const Entry *entry = progress->plan.entries.items[0];
+  return progress->verification->options->assume_aligned || entry->maps.count || verify_empty(progress);
+}
+
 bool series_run(Arena *arena, const Verification *verification) {
   const LaunchPlan *plan = verification->plan;
   Progress progress = progress_new(arena, verification);
+  if (plan->is_optional)
+    return verify_optional_plan(&progress);
   for (int i = 0; i < plan->entries.count; i++) {
     progress_choose_entry(&progress, i);
     if (!verify_entry(&progress))
@@ -279,6 +290,7 @@ bool series_run(Arena *arena, const Verification *verification) {
     return false;
   if (!probing_run(&progress))
     return false;
-  warn_of_gaps(&progress);
+  if (!plan->number)
+    warn_of_gaps(&progress);
   return true;
 }

@@ -86,8 +86,8 @@ static bool try_level(Arena *arena, Setup *setup, const Level *level, const doub
   if (!is_allowed || (trial->kind.is_optional && !workload_is_taken(&setup->workload)))
     return false;
   // With no other entry to fall back on, misaligned rows would be refused.
-  if (trial->kind.is_optional && verification->options->assume_aligned &&
-      !search_allows(arena, kernel, &wish, setup->sizes))
+  bool is_alone = trial->plan.is_optional || (trial->kind.is_optional && verification->options->assume_aligned);
+  if (is_alone && !search_allows(arena, kernel, &wish, setup->sizes))
     return false;
 
   // A first survey, which needs no memory, rules out most levels.

@@ -224,7 +224,7 @@ Outcome trial_run(Arena *arena, const Trial *trial) {
     outcome.has_failed = !workload_check(trial->verification->task, &setup.workload);
     if (!outcome.has_failed)
       try_values(&setup, &outcome);
-  } else if (!trial->kind.is_optional) {
+  } else if (!trial->kind.is_optional && !trial->plan.is_optional) {
     explain_refusal(&setup);
     outcome.has_failed = true;
   }

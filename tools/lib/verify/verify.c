@@ -25,8 +25,13 @@ static bool verify_kernel(Verification verification, const Module *module) {
   if (!bindings_read(task, verification.plan->kernel, &verification.given))
     return false;
   verification.device = open_device(task, module);
-  bool is_right = verification.device && device_load(verification.device, &module->plan) &&
-                  series_run(task->scratch, &verification);
+  bool is_right = verification.device && device_load(verification.device, &module->plan);
+  const LaunchPlan *first = verification.plan;
+  for (int i = 0; i < launch_plan_count(first) && is_right; i++) {
+    LaunchPlan alone = launch_plan_from(launch_plan_at(first, i)->entries.items[0]);
+    verification.plan = &alone;
+    is_right = series_run(task->scratch, &verification);
+  }
   device_close(verification.device);
   return is_right;
 }

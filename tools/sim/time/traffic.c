@@ -136,7 +136,7 @@ typedef struct Sending {
 static Sending send(Run *run, const Runner *runner, const Step *step, double now) {
   const Chip *chip = run->chip;
   double bytes = runner->facts[step->fact].global_bytes, latency = chip->latency.l2;
-  double cycles = bytes / known_or(chip->traffic.store_rate, chip->port_bytes_per_cycle);
+  double cycles = bytes / chip_sending_rate(chip);
   quantities_of(run, runner)[QUANTITY_OUTWARD_CYCLES] += cycles;
   double answered = use_l2(run, runner, step, bytes, now);
   double sent = fmax(serve(&runner->tenant->sm->outward_free, cycles, now), run->l2_free);
@@ -153,9 +153,13 @@ static Moment access_by_lanes(Run *run, Runner *runner, const Step *step, const 
   double cycles = fmax(1, fmax(fact->wavefronts, fact->lines.count)) * wavefront;
   quantities_of(run, runner)[PIPE_MEMORY] += cycles;
   double served = use_memory_unit(sm, cycles, wavefront, now);
-  if (!fact->lines.count)
-    return (Moment){served + (fact->is_remote ? chip->latency.remote_shared : chip->latency.shared),
+  if (!fact->lines.count && fact->is_remote) {
+    double crossing = fact->wavefronts * CACHE_LINE_BYTES / chip_sending_rate(chip);
+    return (Moment){take_in(run, runner, sm, crossing, served) + chip->latency.remote_shared,
                     ACTIVITY_SHARED};
+  }
+  if (!fact->lines.count)
+    return (Moment){served + chip->latency.shared, ACTIVITY_SHARED};
   if (step->action == ACTION_LOAD || step->action == ACTION_COPY)
     return (Moment){load_through_l1(run, runner, step, served), ACTIVITY_GLOBAL};
   Sending sending = send(run, runner, step, served);

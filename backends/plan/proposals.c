@@ -1,0 +1,160 @@
+// Has the planner search for one sample at a time, and rates what it finds by the launcher's own
+// rule, so that plans are chosen for what launches will really do with them.
+#include "backends/plan/proposals.h"
+
+#include "backends/plan/autos.h"
+#include "backends/plan/candidate.h"
+#include "backends/plan/search.h"
+#include "backends/plan/stretches.h"
+#include "ir/retiling.h"
+
+#include <math.h>
+#include <string.h>
+
+// The first plan has had the most testing, so another must promise clearly more.
+static const double handicap_of_later_plans = 1.03;
+
+static const Card *card_of(const Proposer *proposer) {
+  return card_typical(proposer->options->target);
+}
+
+static bool meets_conditions(const Sample *sample, const Entry *entry) {
+  for (int i = 0; i < entry->conditions.count; i++) {
+    const Condition *condition = &entry->conditions.items[i];
+    if (sample->row_bits[condition->parameter] < 8 * condition->alignment)
+      return false;
+  }
+  return true;
+}
+
+// The rule leaves out what all plans have in common: the launch, and one trip of the tensors
+// through DRAM. Those say how much a gain is worth.
+static double with_common_costs(const Card *card, const Sample *sample, double estimate) {
+  double dram = sample->bytes / (1000 * card->dram_gigabytes_per_second * card->dram_efficiency);
+  return card->launch_microseconds + overlap_of(estimate, dram);
+}
+
+static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gauge,
+                 const Entry *entry) {
+  const Samples *samples = &proposer->samples;
+  LauncherEntry flat = {
+      .blocks_per_sm = entry->blocks_per_sm, .can_split = entry->can_split, .times = entry->times};
+  proposal->times = entry->times;
+  proposal->microseconds = ARENA_ARRAY(proposer->arena, double, samples->list.count);
+  for (int i = 0; i < samples->list.count; i++) {
+    const Sample *sample = &samples->list.items[i];
+    LauncherWork work = gauge_work(gauge, samples, sample->sizes);
+    work.sm_count = card_of(proposer)->sm_count;
+    int split = 0;
+    proposal->microseconds[i] =
+        meets_conditions(sample, entry)
+            ? with_common_costs(card_of(proposer), sample, launcher_estimate(&flat, work, &split))
+            : INFINITY;
+  }
+}
+
+// Null if it is not given, and should not be used.
+static const Proposal *add_proposal(Proposer *proposer, Proposal draft, bool is_given) {
+  Gauge gauge = gauge_new(proposer->arena, draft.kernel);
+  double steps = gauge_work(&gauge, &proposer->samples, draft.choices.expected.sizes).steps;
+  Entry entry;
+  bool is_sound = foresee_entry(proposer->arena, draft.kernel, proposer->options, draft.choices,
+                                (Rating){steps, is_given ? 1 : handicap_of_later_plans}, &entry);
+  if (!is_given && (!is_sound || (draft.choices.expected.split && !entry.can_split)))
+    return NULL;
+  Proposal *proposal = arena_copy(proposer->arena, &draft, sizeof draft);
+  rate(proposer, proposal, &gauge, &entry);
+  LIST_PUSH(proposer->arena, &proposer->all, proposal);
+  return proposal;
+}
+
+const Proposal *propose_given(Proposer *proposer, const int *autos, const Kernel *kernel,
+                              Choices choices) {
+  return add_proposal(proposer, (Proposal){autos, kernel, choices, .microseconds = NULL}, true);
+}
+
+// Plans that differ in less than this are too alike to be worth having both.
+static bool is_proposed(const Proposer *proposer, const Proposal *draft) {
+  size_t bytes = sizeof(int) * (size_t)proposer->source->auto_count;
+  for (int i = 0; i < proposer->all.count; i++) {
+    const Proposal *other = proposer->all.items[i];
+    const Choices *a = &draft->choices, *b = &other->choices;
+    if (!memcmp(draft->autos, other->autos, bytes) && a->warps == b->warps &&
+        a->stages == b->stages && a->copy == b->copy && a->aligned == b->aligned &&
+        !a->expected.split == !b->expected.split)
+      return true;
+  }
+  return false;
+}
+
+static void search_and_propose(Proposer *proposer, const int *autos, const Kernel *kernel,
+                               Aim aim) {
+  Choices choices = search_choices(proposer->arena, kernel, proposer->options, aim);
+  Proposal draft = {autos, kernel, choices, .microseconds = NULL};
+  if (!is_proposed(proposer, &draft))
+    add_proposal(proposer, draft, false);
+}
+
+static const Proposal *best_for(const Proposer *proposer, int sample) {
+  const Proposal *best = proposer->all.items[0];
+  for (int i = 1; i < proposer->all.count; i++)
+    if (proposer->all.items[i]->microseconds[sample] < best->microseconds[sample])
+      best = proposer->all.items[i];
+  return best;
+}
+
+// The first plan's `auto`s stand in for any that would change the results.
+static const Kernel *check_autos(Proposer *proposer, const int **autos) {
+  const KernelSource *source = proposer->source;
+  const Proposal *first = proposer->all.items[0];
+  if (*autos != first->autos) {
+    Diagnostics ignored = {.arena = proposer->arena};
+    const Kernel *kernel = source->check(source->context, proposer->arena, *autos, &ignored);
+    if (kernel && ir_is_retiling(proposer->arena, first->kernel, kernel))
+      return kernel;
+    proposer->keeps_autos |= kernel != NULL;
+  }
+  *autos = first->autos;
+  return first->kernel;
+}
+
+static void propose_expecting(Proposer *proposer, const Proposal *start, Expectation expected) {
+  const int *autos = proposer->all.items[0]->autos;
+  if (proposer->source->auto_count && !proposer->keeps_autos)
+    autos = search_autos_from(proposer->arena, proposer->source, proposer->options, expected,
+                              start->autos);
+  const Kernel *kernel = check_autos(proposer, &autos);
+  search_and_propose(proposer, autos, kernel, (Aim){ALIGNED_ALL, expected});
+}
+
+// Only where the first plan's large tiles leave SMs idle.
+static bool may_gain_by_split(const Proposer *proposer, const Sample *sample) {
+  const BackendOptions *options = proposer->options;
+  const Proposal *first = proposer->all.items[0];
+  if (!target_has(options->target, FEATURE_CLUSTERS) || options->without >> SCHEDULE_SPLIT & 1)
+    return false;
+  Gauge gauge = gauge_new(proposer->arena, first->kernel);
+  LauncherWork work = gauge_work(&gauge, &proposer->samples, sample->sizes);
+  if (work.points >= 1.5 * card_of(proposer)->sm_count || work.steps < 4)
+    return false;
+  Choices choices = first->choices;
+  choices.expected.split = 2;
+  return can_split_loop(proposer->arena, first->kernel, options, choices);
+}
+
+void propose_for_sample(Proposer *proposer, int index) {
+  const Sample *sample = &proposer->samples.list.items[index];
+  Expectation expected = {sample->sizes, .is_exact = true};
+  propose_expecting(proposer, best_for(proposer, index), expected);
+  expected.split = LAUNCHER_MAX_SPLIT;
+  if (may_gain_by_split(proposer, sample))
+    propose_expecting(proposer, best_for(proposer, index), expected);
+}
+
+void propose_less_aligned(Proposer *proposer, const Proposal *aligned) {
+  Proposal draft = *aligned;
+  draft.choices.aligned = ALIGNED_STREAMS;
+  add_proposal(proposer, draft, false);
+  search_and_propose(proposer, aligned->autos, aligned->kernel,
+                     (Aim){ALIGNED_NONE, aligned->choices.expected});
+}

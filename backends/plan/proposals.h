@@ -1,0 +1,37 @@
+// Entries that might serve a kernel, each with its estimated time for every sample.
+#ifndef BACKENDS_PLAN_PROPOSALS_H
+#define BACKENDS_PLAN_PROPOSALS_H
+
+#include "backends/plan/samples.h"
+#include "backends/plan/source.h"
+
+typedef struct Proposal {
+  const int *autos;
+  const Kernel *kernel; // Checked with them.
+  Choices choices;
+  LauncherTimes times;
+  double *microseconds; // By sample; infinite where its conditions fail.
+} Proposal;
+
+typedef LIST(const Proposal *) Proposals;
+
+typedef struct Proposer {
+  Arena *arena;
+  const KernelSource *source;
+  const BackendOptions *options;
+  Samples samples;
+  Proposals all; // The first plan's entries come first.
+  bool keeps_autos; // The kernel's results were seen to depend on them.
+} Proposer;
+
+// Adds an entry of the first plan.
+const Proposal *propose_given(Proposer *proposer, const int *autos, const Kernel *kernel,
+                              Choices choices);
+
+// Adds the best entries for one sample, with a split loop and without, unless they are there.
+void propose_for_sample(Proposer *proposer, int sample);
+
+// Adds entries like this one that ask less of the tensors.
+void propose_less_aligned(Proposer *proposer, const Proposal *aligned);
+
+#endif

@@ -1,0 +1,14 @@
+// What a launch is taken to be like, by whoever weighs a kernel's costs.
+#ifndef IR_EXPECTATION_H
+#define IR_EXPECTATION_H
+
+#include <stdbool.h>
+
+// Zeros stand for a large launch.
+typedef struct Expectation {
+  const int *sizes; // Null, or by dimension; 0 where nothing is expected.
+  bool is_exact;    // No other sizes are expected.
+  int split;        // The most blocks of a cluster that share a loop; 0 if none is split.
+} Expectation;
+
+#endif
