@@ -113,7 +113,9 @@ add_library(tilec_backends STATIC
   plan/concessions.c
   plan/cost.c
   plan/demand.c
+  plan/edges.c
   plan/limits.c
+  plan/outlook.c
   plan/overrides.c
   plan/plans.c
   plan/proposals.c

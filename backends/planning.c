@@ -197,7 +197,7 @@ static bool add_optional_plan(const Planning *planning, PlannedKernel *first,
     diagnostics_copy(planning->diagnostics, &own);
     return false;
   }
-  lowering->entry.times = proposal->times;
+  lowering->entry.outlook = proposal->outlook;
   planned->launch.steps = ir_count_steps(arena, planned->launch.kernel);
   planned->launch.is_optional = true;
   enlist(arena, first, planned);
@@ -220,7 +220,7 @@ static bool add_optional_plans(const Planning *planning, PlannedKernel *first,
                        .samples = draw_samples(scratch, kernel, options)};
   for (int i = 0; i < whole->lowerings.count; i++) {
     Lowering *lowering = whole->lowerings.items[i];
-    lowering->entry.times = propose_given(&proposer, whole->autos, kernel, lowering->choices)->times;
+    lowering->entry.outlook = propose_given(&proposer, whole->autos, kernel, lowering->choices)->outlook;
   }
   whole->launch.steps = ir_count_steps(planning->arena, kernel);
   Proposals chosen = choose_plans(&proposer, options->plans - 1);

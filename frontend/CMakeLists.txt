@@ -34,7 +34,8 @@ target_link_libraries(tilec_frontend PUBLIC tilec_ir)
 tilec_embed(tilec_frontend frontend_builtins
   kernels/matmul.tile kernels/attention.tile kernels/linear.tile kernels/split_k_matmul.tile
   kernels/sparse_matmul.tile kernels/decode.tile kernels/attention_backward.tile
+  kernels/decode_parts.tile kernels/merge_parts.tile
 )
 tilec_embed(tilec_frontend frontend_standard_files BY_PATH
-  std/activations.tile std/random.tile std/softmax.tile
+  std/activations.tile std/pages.tile std/random.tile std/softmax.tile
 )

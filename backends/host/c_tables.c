@@ -116,11 +116,19 @@ static const char *write_requirements(Writer writer) {
 }
 
 static const char *times_text(Writer writer, const LauncherTimes *times) {
-  const LauncherCost costs[] = {times->alone, times->beside, times->cache, times->reread, times->join};
+  const LauncherCost costs[] = {times->alone, times->beside, times->join, times->edge, times->matrix, times->cache, times->dram, times->reread, times->power};
   Text text = no_rows(writer);
-  text_format(&text, "{%s", number(writer, times->start));
+  text_format(&text, "{%s, %s", number(writer, times->start), number(writer, times->byte));
   for (int i = 0; i < COUNT_OF(costs); i++)
     text_format(&text, ",\n    {%s, %s}", number(writer, costs[i].fixed), number(writer, costs[i].each));
+  text_append(&text, "}");
+  return text_string(&text);
+}
+
+static const char *edges_text(Writer writer, const LauncherEdge *edges) {
+  Text text = no_rows(writer);
+  for (int i = 0; i < LAUNCHER_MAX_EDGES; i++)
+    text_format(&text, "%s{%d, %d, %d}", i ? ", " : "{", edges[i].parameter, edges[i].axis, edges[i].rows);
   text_append(&text, "}");
   return text_string(&text);
 }
@@ -143,9 +151,9 @@ static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries
     text_format(&maps, "  {%d, %d, %d, {%s}},\n", each->parameter, each->data_type, each->swizzle,
                 integers(writer, each->box, writer.kernel->parameters[each->parameter].rank));
   }
-  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %s,\n   %s,\n   %d, %d, %d", entry->name, entry->threads,
+  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %s,\n   %s,\n   %s, %d, %d, %d", entry->name, entry->threads,
               entry->shared_bytes, truth(entry->is_persistent), entry->blocks_per_sm,
-              entry->cluster, truth(entry->can_overlap), truth(entry->can_split), times_text(writer, &entry->times), entry->condition_count,
+              entry->cluster, truth(entry->can_overlap), truth(entry->can_split), times_text(writer, &entry->times), edges_text(writer, entry->edges), entry->condition_count,
               entry->argument_count, entry->map_count);
   text_format(entries, ",\n   %s",
               write_array(writer, "LauncherCondition", "conditions", conditions));

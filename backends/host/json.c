@@ -126,9 +126,17 @@ static json_t *cost_json(LauncherCost cost) {
 }
 
 static json_t *times_json(const LauncherTimes *times) {
-  return json_pack("{sf so so so so so}", "start", times->start, "alone", cost_json(times->alone),
-                   "beside", cost_json(times->beside), "cache", cost_json(times->cache), "reread",
-                   cost_json(times->reread), "join", cost_json(times->join));
+  return json_pack("{sf sf so so so so so so so so so}", "start", times->start, "byte", times->byte, "alone", cost_json(times->alone),
+                   "beside", cost_json(times->beside), "join", cost_json(times->join), "edge", cost_json(times->edge), "matrix", cost_json(times->matrix), "cache", cost_json(times->cache), "dram", cost_json(times->dram), "reread",
+                   cost_json(times->reread), "power", cost_json(times->power));
+}
+
+static json_t *edges_json(const LauncherKernel *tables, const LauncherEdge *edges) {
+  json_t *list = json_array();
+  for (const LauncherEdge *edge = edges; edge < edges + LAUNCHER_MAX_EDGES; edge++)
+    if (edge->rows)
+      append(&list, json_pack("{ss si si}", "name", tables->parameters[edge->parameter].name, "axis", edge->axis, "rows", edge->rows));
+  return list;
 }
 
 static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *entry) {
@@ -142,11 +150,11 @@ static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *ent
   }
   for (int i = 0; i < entry->argument_count; i++)
     append(&arguments, argument_json(tables, entry, entry->arguments[i]));
-  return json_pack("{ss so so si si sb si si sb sb so}", "name", entry->name, "conditions", conditions,
+  return json_pack("{ss so so si si sb si si sb sb so so}", "name", entry->name, "conditions", conditions,
                    "slots", arguments, "threads", entry->threads, "shared_bytes",
                    entry->shared_bytes, "persistent", entry->is_persistent, "blocks_per_sm",
                    entry->blocks_per_sm, "cluster", entry->cluster, "can_overlap",
-                   entry->can_overlap, "can_split", entry->can_split, "times", times_json(&entry->times));
+                   entry->can_overlap, "can_split", entry->can_split, "times", times_json(&entry->times), "edges", edges_json(tables, entry->edges));
 }
 
 static json_t *entries_json(const LauncherKernel *tables, const LauncherPlan *plan) {

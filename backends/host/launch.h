@@ -17,6 +17,12 @@ typedef struct TensorMap {
 typedef LauncherArgument EntryArgument;
 typedef LauncherCondition Condition;
 
+// What a launch estimates an entry's time from.
+typedef struct Outlook {
+  LauncherTimes times;
+  LauncherEdge edges[LAUNCHER_MAX_EDGES];
+} Outlook;
+
 // An entry runs on a one-dimensional grid of one-dimensional blocks. A block takes one grid point,
 // so there are as many blocks as points, unless the entry is persistent: then any number of blocks
 // is right, and `blocks_per_sm` for each SM is fastest, but no more than there are points, or than
@@ -35,7 +41,7 @@ typedef struct Entry {
   // programmatic stream serialisation.
   bool can_overlap;
   bool can_split; // A point may take a cluster of any size, whose blocks share its loop.
-  LauncherTimes times; // Zeros if the kernel has one plan.
+  Outlook outlook; // Zeros if the kernel has one plan.
   bool asks_more_than_assumed; // Than `--assume-aligned` promises, so it cannot stand alone.
 } Entry;
 

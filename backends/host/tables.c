@@ -116,11 +116,11 @@ static LauncherMap flatten_map(const Kernel *kernel, const TensorMap *map) {
   return flat;
 }
 
-static LauncherEntry flatten_entry(Arena *arena, const Kernel *kernel, const Entry *entry) {
+LauncherEntry tables_of_entry(Arena *arena, const Kernel *kernel, const Entry *entry) {
   LauncherMap *maps = ARENA_ARRAY(arena, LauncherMap, entry->maps.count);
   for (int i = 0; i < entry->maps.count; i++)
     maps[i] = flatten_map(kernel, &entry->maps.items[i]);
-  return (LauncherEntry){.name = entry->name,
+  LauncherEntry flat = {.name = entry->name,
                          .threads = entry->threads,
                          .shared_bytes = entry->shared_bytes,
                          .is_persistent = entry->is_persistent,
@@ -128,13 +128,15 @@ static LauncherEntry flatten_entry(Arena *arena, const Kernel *kernel, const Ent
                          .cluster = entry->cluster,
                          .can_overlap = entry->can_overlap,
                          .can_split = entry->can_split,
-                         .times = entry->times,
+                         .times = entry->outlook.times,
                          .condition_count = entry->conditions.count,
                          .argument_count = entry->arguments.count,
                          .map_count = entry->maps.count,
                          .conditions = entry->conditions.items,
                          .arguments = entry->arguments.items,
                          .maps = maps};
+  memcpy(flat.edges, entry->outlook.edges, sizeof flat.edges);
+  return flat;
 }
 
 // What is flattened from now on belongs to another kernel, which has at most so many values.
@@ -152,7 +154,7 @@ static LauncherPlan flatten_plan(Flattener *flattener, const LaunchPlan *plan) {
     extents[axis] = flatten_value(flattener, grid_extent(grid, axis));
   LauncherEntry *entries = ARENA_ARRAY(arena, LauncherEntry, plan->entries.count);
   for (int i = 0; i < plan->entries.count; i++)
-    entries[i] = flatten_entry(arena, kernel, plan->entries.items[i]);
+    entries[i] = tables_of_entry(arena, kernel, plan->entries.items[i]);
   LauncherPlan flat = {.grid = extents,
                        .is_optional = plan->is_optional,
                        .image = plan->image,

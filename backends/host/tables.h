@@ -26,6 +26,7 @@ static inline const char *module_plan_ptx(const ModulePlan *module) {
 
 typedef LIST(const ModulePlan *) ModulePlans;
 
+LauncherEntry tables_of_entry(Arena *arena, const Kernel *kernel, const Entry *entry);
 LauncherKernel tables_of_kernel(Arena *arena, const LaunchPlan *first);
 LauncherModule tables_of_module(Arena *arena, const ModulePlan *module);
 

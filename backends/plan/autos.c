@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { LARGEST_AUTO = 2048, MOST_STARTS = 4096 };
+enum { LARGEST_AUTO = 16384, MOST_STARTS = 4096 };
 
 static const double invalid_cost = 1e200; // Of `auto`s that the checker refuses.
 static const double least_gain = 0.002;
@@ -21,8 +21,19 @@ typedef struct AutoSearch {
   bool minds_general; // The general entry must fit too.
 } AutoSearch;
 
+// Between two powers of two, an `auto` with a step takes only the size half-way. Finer ones win by
+// how they happen to fit one launch, which the model is too rough to be trusted with.
+static bool is_too_fine(const Climb *climb, const int *autos) {
+  for (int i = 0; i < climb->dimensions; i++)
+    if (climb->steps[i] && strip_count(autos[i] / climb->steps[i]) > 3)
+      return true;
+  return false;
+}
+
 static double cost_of_autos(Climb *climb, const int *autos) {
   AutoSearch *search = climb->context;
+  if (climb->best && climb->best_cost < invalid_cost && is_too_fine(climb, autos))
+    return INFINITY;
   Arena *scratch = arena_open_scratch(climb->arena);
   Diagnostics ignored = {.arena = scratch};
   const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
@@ -138,6 +149,8 @@ static const int *climb_autos(Arena *arena, AutoSearch *search) {
   static Neighbourhood *const neighbourhoods[] = {
       try_resizing_one,       try_trading,      try_leaping, try_resizing_together,
       try_resizing_one_twice, try_sizes_between};
+  // A start that has served similar sizes needs no leaps.
+  static Neighbourhood *const nearby[] = {try_resizing_one, try_trading, try_sizes_between};
   search->work_limit = arena->work + MOST_PLANNING_WORK;
   Climb climb = {.arena = arena,
                  .dimensions = search->source->auto_count,
@@ -149,7 +162,7 @@ static const int *climb_autos(Arena *arena, AutoSearch *search) {
   if (search->start)
     climb_try(&climb, search->start);
   if (search->start || find_valid_start(&climb))
-    climb_run(&climb, neighbourhoods, COUNT_OF(neighbourhoods));
+    climb_run(&climb, search->start ? nearby : neighbourhoods, search->start ? COUNT_OF(nearby) : COUNT_OF(neighbourhoods));
   return climb.best;
 }
 

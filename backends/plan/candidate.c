@@ -9,6 +9,7 @@
 #include "backends/plan/concessions.h"
 #include "backends/plan/cost.h"
 #include "backends/plan/limits.h"
+#include "backends/plan/outlook.h"
 #include "backends/plan/overrides.h"
 
 #include <math.h>
@@ -211,12 +212,13 @@ Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptio
 bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                    Choices choices, Rating rating, Entry *entry) {
   choices.has_finishing_schedules = false;
+  choices.expected.has_whole_tiles = true;
   const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
   TimeModel model = model_time(lowering);
   double factor = rating.handicap * fmin(factor_of(lowering), most_rated_factor);
-  *entry = (Entry){.blocks_per_sm = larger(lowering->entry.blocks_per_sm, 1),
+  *entry = (Entry){.is_persistent = lowering->entry.is_persistent, .blocks_per_sm = larger(lowering->entry.blocks_per_sm, 1),
                    .can_split = lowering->entry.can_split,
-                   .times = foresee_times(&model, rating.steps, factor)};
+                   .outlook = foresee_outlook(&model, rating.steps, factor)};
   for (int i = 0; i < lowering->entry.conditions.count; i++)
     LIST_PUSH(arena, &entry->conditions, lowering->entry.conditions.items[i]);
   Diagnostics ignored = {.arena = lowering->arena};

@@ -5,6 +5,7 @@
 //   - and the grid's points are dealt out to the SMs in waves.
 #include "backends/plan/cost.h"
 
+#include "backends/plan/edges.h"
 #include "isa/targets/occupancy.h"
 
 #include <math.h>
@@ -137,8 +138,7 @@ static const Op *find_cluster_sum(const Lowering *lowering) {
   return op;
 }
 
-// The clocks that it takes to add up the sums of a split loop, by the cluster's other blocks.
-static LauncherCost join_clocks(const TimeModel *model) {
+LauncherCost join_clocks(const TimeModel *model) {
   const Op *sum = find_cluster_sum(model->lowering);
   if (!sum)
     return (LauncherCost){0};
@@ -234,6 +234,19 @@ static double clocks_of_whole_waves(const TimeModel *model, double blocks) {
   return clocks + wave_clocks(model, &among_few, last_blocks);
 }
 
+// How much longer than the others a block takes whose tiles hang over the tensors' ends.
+static double delay_at_edges(const TimeModel *model, const Point *point) {
+  int rows = has_whole_waves(model->lowering) ? count_outside_rows(model->lowering) : 0;
+  if (!rows)
+    return 0;
+  double steps = 0;
+  for (int i = 0; i < model->stretches.count; i++)
+    steps = fmax(steps, model->stretches.items[i].times);
+  double delay = steps * rows * outside_row_clocks(model->lowering, model->card->chip);
+  double hidden = point->clocks - point->demand.busy[UNIT_PORT];
+  return lowering_deepest_ring(model->lowering) > 1 ? fmax(delay - hidden, 0) : delay;
+}
+
 static double launch_clocks(const TimeModel *model, const Point *point) {
   double blocks = fmin(model->lowering->entry.blocks_per_sm, model->points_per_sm);
   double waves = model->points_per_sm / blocks;
@@ -244,7 +257,15 @@ static double launch_clocks(const TimeModel *model, const Point *point) {
     double longest = wave_clocks(model, point, blocks) + overhang_of_longest * point->clocks;
     clocks = overlap_of(clocks, longest);
   }
-  return clocks + point->start - start_of_each(model, point);
+  return clocks + delay_at_edges(model, point) + point->start - start_of_each(model, point);
+}
+
+// The clocks over which a point's work would draw an SM's share of the card's limit of power. Its
+// traffic was timed with `busy_sms` at work.
+static double power_clocks(const Card *card, const Point *point, double busy_sms) {
+  const double *busy = point->demand.busy;
+  double l2 = (busy[UNIT_L2] + busy[UNIT_DRAM]) * card->sm_count / busy_sms;
+  return busy[UNIT_MATRIX] + power_fractions.issue * busy[UNIT_ISSUE] + power_fractions.l2 * l2;
 }
 
 // A card with a limit on its power slows down with the cube root of its load.
@@ -252,10 +273,7 @@ static double megahertz_under(const TimeModel *model, const Point *point, double
   const Card *card = model->card;
   if (!card->loaded_megahertz)
     return card->megahertz;
-  const double *busy = point->demand.busy;
-  double l2 = (busy[UNIT_L2] + busy[UNIT_DRAM]) * card->sm_count / model->busy_sms;
-  double each =
-      busy[UNIT_MATRIX] + power_fractions.issue * busy[UNIT_ISSUE] + power_fractions.l2 * l2;
+  double each = power_clocks(card, point, model->busy_sms);
   double load = each * typical_blocks(&model->lowering->typical) / (card->sm_count * clocks);
   return fmin(card->megahertz, card->loaded_megahertz / cbrt(load));
 }
@@ -269,7 +287,8 @@ TimeModel model_time(const Lowering *lowering) {
   if (has_whole_waves(lowering))
     points_per_sm = ceil(points_per_sm);
   double busy_sms = points / points_per_sm;
-  return (TimeModel){lowering, card, sms, points_per_sm, busy_sms, find_stretches(lowering, busy_sms)};
+  Traffic traffic = find_traffic(lowering, busy_sms);
+  return (TimeModel){lowering, card, sms, points_per_sm, busy_sms, retraced_bytes(&traffic), find_stretches(traffic)};
 }
 
 // One plan serves all sizes, and a small launch fills more SMs if its points are small. So where
@@ -304,35 +323,16 @@ double launch_microseconds(const TimeModel *model) {
          credit_for_small_launches(model->lowering);
 }
 
-// ---- For the launcher
-
-typedef struct BlockClocks {
-  double alone, beside, cache;
-} BlockClocks;
-
-static BlockClocks time_block(const TimeModel *model, double length) {
+BlockClocks time_block(const TimeModel *model, double length) {
+  const Card *card = model->card;
   Point lone = time_stretched_point(model, 1, length);
-  Point among_all = time_stretched_point(model, model->card->sm_count, length);
+  Point among_all = time_stretched_point(model, card->sm_count, length);
+  among_all.demand.busy[UNIT_DRAM] = 0; // How much comes from there hangs on the sizes.
   int blocks = model->lowering->entry.blocks_per_sm;
   double alone = wave_clocks(model, &lone, 1), together = wave_clocks(model, &lone, blocks);
-  return (BlockClocks){alone, blocks > 1 ? (together - alone) / (blocks - 1) : 0,
-                       among_all.demand.busy[UNIT_L2]};
-}
-
-// The line through the clocks with no steps and with so many.
-static LauncherCost line_through(double empty, double typical, double steps, double microseconds) {
-  return (LauncherCost){empty * microseconds, fmax(typical - empty, 0) / steps * microseconds};
-}
-
-LauncherTimes foresee_times(const TimeModel *model, double steps, double factor) {
-  double clock = factor / model->card->megahertz;
-  steps = fmax(ceil(steps / model->lowering->typical.split), 1);
-  BlockClocks empty = time_block(model, 0), typical = time_block(model, 1);
-  Point point = time_stretched_point(model, 1, 1);
-  LauncherCost join = join_clocks(model);
-  return (LauncherTimes){.start = (point.start - start_of_each(model, &point)) * clock,
-                         .alone = line_through(empty.alone, typical.alone, steps, clock),
-                         .beside = line_through(empty.beside, typical.beside, steps, clock),
-                         .cache = line_through(empty.cache, typical.cache, steps, clock),
-                         .join = {join.fixed * clock, join.each * clock}};
+  return (BlockClocks){.start = lone.start - start_of_each(model, &lone),
+                       .alone = alone,
+                       .beside = blocks > 1 ? (together - alone) / (blocks - 1) : 0,
+                       .power = power_clocks(card, &among_all, card->sm_count),
+                       .demand = among_all.demand};
 }

@@ -11,6 +11,7 @@ typedef struct TimeModel {
   const Card *card;
   int sms; // That its clusters can use.
   double points_per_sm, busy_sms; // A point of a split loop counts once for each block.
+  double retraced_bytes; // Of a block; see traffic.h.
   Stretches stretches;
 } TimeModel;
 
@@ -19,8 +20,19 @@ TimeModel model_time(const Lowering *lowering);
 // Of a typical launch on the target's typical card, with no spills. It is only good for ranking.
 double launch_microseconds(const TimeModel *model);
 
-// The model, cut down to what a launcher can evaluate for any sizes. The typical launch's points
-// have so many `steps`, and all times are multiplied by `factor`.
-LauncherTimes foresee_times(const TimeModel *model, double steps, double factor);
+// The clocks of one block, apart from the launch that it is in.
+typedef struct BlockClocks {
+  double start;  // What a persistent block takes only once.
+  double alone;  // With its SM, and all of L2 and DRAM, to itself.
+  double beside; // What each further block on that SM adds.
+  double power;  // Over which its work would draw an SM's share of the card's limit.
+  Demand demand; // If every SM has such a block.
+} BlockClocks;
+
+// With its loops `length` times as long as they typically are.
+BlockClocks time_block(const TimeModel *model, double length);
+
+// What it takes to add up the sums of a split loop, by the number of the cluster's other blocks.
+LauncherCost join_clocks(const TimeModel *model);
 
 #endif

@@ -5,11 +5,16 @@
 #include "backends/plan/autos.h"
 
 #include <math.h>
+#include <stdio.h> // DBG
+#include <stdlib.h> // DBG
 
-enum { MOST_SEARCHED_SAMPLES = 48, MOST_SEARCH_WORK = MOST_PLANNING_WORK / 4, EXCHANGE_ROUNDS = 2 };
+enum { MOST_TURNS = 80, MOST_SEARCH_WORK = MOST_PLANNING_WORK / 2, EXCHANGE_ROUNDS = 2 };
 
 // A plan must take this much off the mean, for its code and the time to compile it.
 static const double least_gain = 0.002;
+
+// A sample that is this near its roofline has little to gain from a search.
+static const double least_searched_gap = 1.15;
 
 typedef struct Cover {
   const Proposer *proposer;
@@ -99,13 +104,42 @@ static Proposals cover_samples(const Proposer *proposer, int given, int most) {
   return cover.chosen;
 }
 
+// -1 if none is left.
+static int find_worst_served(const Proposer *proposer, const bool *is_searched) {
+  int worst = -1;
+  double most = 0;
+  for (int i = 0; i < proposer->samples.list.count; i++) {
+    double gap = is_searched[i] ? 0 : gap_to_roofline(proposer, i);
+    if (gap > most) {
+      most = gap;
+      worst = i;
+    }
+  }
+  return worst;
+}
+
+// Searches take turns: one for the next sample, which is likely a usual one, and one for the worst
+// served.
+static void gather_proposals(Proposer *proposer) {
+  int count = proposer->samples.list.count;
+  bool *is_searched = ARENA_ARRAY(proposer->arena, bool, count);
+  size_t work_limit = proposer->arena->work + MOST_SEARCH_WORK;
+  for (int turn = 0; turn < smaller(2 * count, MOST_TURNS) && proposer->arena->work < work_limit; turn++) {
+    int sample = turn % 2 ? find_worst_served(proposer, is_searched) : turn / 2;
+    if (sample < 0 || is_searched[sample])
+      continue;
+    is_searched[sample] = true;
+    if (gap_to_roofline(proposer, sample) > least_searched_gap)
+      propose_for_sample(proposer, sample);
+  }
+}
+
 // Only the plans that are of use to aligned tensors are tried for others.
 Proposals choose_plans(Proposer *proposer, int most) {
   int given = proposer->all.count;
-  int searched = smaller(proposer->samples.list.count, MOST_SEARCHED_SAMPLES);
-  size_t work_limit = proposer->arena->work + MOST_SEARCH_WORK;
-  for (int i = 0; i < searched && proposer->arena->work < work_limit; i++)
-    propose_for_sample(proposer, i);
+  gather_proposals(proposer);
+  int i = 0; // DBG
+  if (getenv("DBG")) { for (int i = 0; i < proposer->all.count; i++) { const Proposal *p = proposer->all.items[i]; for (int j = 0; j < proposer->source->auto_count; j++) fprintf(stderr, "%dx", p->autos[j]); fprintf(stderr, "w%ds%d%s ", p->choices.warps, p->choices.stages, p->choices.expected.split ? "S" : ""); } fprintf(stderr, "\nseeds %d work %zu\n", i, proposer->arena->work >> 20); } // DBG
   Proposals aligned = cover_samples(proposer, given, most);
   if (proposer->options->assume_aligned)
     return aligned;

@@ -2,17 +2,21 @@
 // rule, so that plans are chosen for what launches will really do with them.
 #include "backends/plan/proposals.h"
 
+#include "backends/host/tables.h"
 #include "backends/plan/autos.h"
 #include "backends/plan/candidate.h"
 #include "backends/plan/search.h"
-#include "backends/plan/stretches.h"
 #include "ir/retiling.h"
+#include "isa/targets/hardware.h"
 
 #include <math.h>
 #include <string.h>
 
 // The first plan has had the most testing, so another must promise clearly more.
 static const double handicap_of_later_plans = 1.03;
+
+// What any launch takes for its first loads and its last stores.
+static const double least_block_microseconds = 1.5;
 
 static const Card *card_of(const Proposer *proposer) {
   return card_typical(proposer->options->target);
@@ -27,28 +31,32 @@ static bool meets_conditions(const Sample *sample, const Entry *entry) {
   return true;
 }
 
-// The rule leaves out what all plans have in common: the launch, and one trip of the tensors
-// through DRAM. Those say how much a gain is worth.
-static double with_common_costs(const Card *card, const Sample *sample, double estimate) {
-  double dram = sample->bytes / (1000 * card->dram_gigabytes_per_second * card->dram_efficiency);
-  return card->launch_microseconds + overlap_of(estimate, dram);
-}
-
 static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gauge,
                  const Entry *entry) {
   const Samples *samples = &proposer->samples;
-  LauncherEntry flat = {
-      .blocks_per_sm = entry->blocks_per_sm, .can_split = entry->can_split, .times = entry->times};
-  proposal->times = entry->times;
+  LauncherEntry flat = tables_of_entry(proposer->arena, proposal->kernel, entry);
+  proposal->outlook = entry->outlook;
   proposal->microseconds = ARENA_ARRAY(proposer->arena, double, samples->list.count);
+  proposal->products = ARENA_ARRAY(proposer->arena, double, samples->list.count);
+  LauncherWork long_run = {.points = 1e3 * card_of(proposer)->sm_count * flat.blocks_per_sm, .steps = 1e3, .sm_count = card_of(proposer)->sm_count};
+  int unsplit = 0;
+  double step = launcher_estimate(&flat, long_run, &unsplit) / (1e6 * flat.blocks_per_sm);
   for (int i = 0; i < samples->list.count; i++) {
     const Sample *sample = &samples->list.items[i];
     LauncherWork work = gauge_work(gauge, samples, sample->sizes);
     work.sm_count = card_of(proposer)->sm_count;
+    work.bytes = sample->bytes;
+    for (int j = 0; j < LAUNCHER_MAX_EDGES && flat.edges[j].rows; j++) {
+      const LauncherEdge *edge = &flat.edges[j];
+      const Value *extent = gauge->kernel->parameters.items[edge->parameter].shape[edge->axis];
+      work.outside_rows += launcher_outside_rows(edge, (int64_t)gauge->top_values[extent->id]);
+    }
+    double steps = work.points * work.steps / work.sm_count;
+    proposal->products[i] = flat.times.matrix.each > 0 ? steps * step : 0;
     int split = 0;
     proposal->microseconds[i] =
         meets_conditions(sample, entry)
-            ? with_common_costs(card_of(proposer), sample, launcher_estimate(&flat, work, &split))
+            ? card_of(proposer)->launch_microseconds + launcher_estimate(&flat, work, &split)
             : INFINITY;
   }
 }
@@ -128,13 +136,11 @@ static void propose_expecting(Proposer *proposer, const Proposal *start, Expecta
 }
 
 // Only where the first plan's large tiles leave SMs idle.
-static bool may_gain_by_split(const Proposer *proposer, const Sample *sample) {
+static bool may_gain_by_split(const Proposer *proposer, LauncherWork work) {
   const BackendOptions *options = proposer->options;
   const Proposal *first = proposer->all.items[0];
   if (!target_has(options->target, FEATURE_CLUSTERS) || options->without >> SCHEDULE_SPLIT & 1)
     return false;
-  Gauge gauge = gauge_new(proposer->arena, first->kernel);
-  LauncherWork work = gauge_work(&gauge, &proposer->samples, sample->sizes);
   if (work.points >= 1.5 * card_of(proposer)->sm_count || work.steps < 4)
     return false;
   Choices choices = first->choices;
@@ -142,12 +148,26 @@ static bool may_gain_by_split(const Proposer *proposer, const Sample *sample) {
   return can_split_loop(proposer->arena, first->kernel, options, choices);
 }
 
+double gap_to_roofline(const Proposer *proposer, int index) {
+  const Sample *sample = &proposer->samples.list.items[index];
+  if (sample->has_odd_size)
+    return 0;
+  double busy = INFINITY;
+  for (int i = 0; i < proposer->all.count; i++)
+    busy = fmin(busy, proposer->all.items[i]->products[index]);
+  const Proposal *best = best_for(proposer, index);
+  double start = card_of(proposer)->launch_microseconds + least_block_microseconds;
+  return best->microseconds[index] / (start + fmax(busy, sample->bytes * best->outlook.times.byte));
+}
+
 void propose_for_sample(Proposer *proposer, int index) {
   const Sample *sample = &proposer->samples.list.items[index];
+  Gauge gauge = gauge_new(proposer->arena, proposer->all.items[0]->kernel);
+  LauncherWork first = gauge_work(&gauge, &proposer->samples, sample->sizes);
   Expectation expected = {sample->sizes, .is_exact = true};
   propose_expecting(proposer, best_for(proposer, index), expected);
   expected.split = LAUNCHER_MAX_SPLIT;
-  if (may_gain_by_split(proposer, sample))
+  if (may_gain_by_split(proposer, first))
     propose_expecting(proposer, best_for(proposer, index), expected);
 }
 

@@ -9,8 +9,9 @@ typedef struct Proposal {
   const int *autos;
   const Kernel *kernel; // Checked with them.
   Choices choices;
-  LauncherTimes times;
+  Outlook outlook;
   double *microseconds; // By sample; infinite where its conditions fail.
+  double *products; // By sample: its steps, if all SMs shared them evenly; 0 with no tensor cores.
 } Proposal;
 
 typedef LIST(const Proposal *) Proposals;
@@ -27,6 +28,10 @@ typedef struct Proposer {
 // Adds an entry of the first plan.
 const Proposal *propose_given(Proposer *proposer, const int *autos, const Kernel *kernel,
                               Choices choices);
+
+// How many times longer a sample takes, at best so far, than its bytes or its products must. 0 for
+// one with an odd size, which no search is for.
+double gap_to_roofline(const Proposer *proposer, int sample);
 
 // Adds the best entries for one sample, with a split loop and without, unless they are there.
 void propose_for_sample(Proposer *proposer, int sample);

@@ -7,19 +7,19 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_COUNT = 320, MOST_DRAWS = 8192, ONE_ODD_IN = 5, TYPICAL_SIZE = 4096 };
+enum { SAMPLE_COUNT = 320, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 3, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
 
 static const double most_bytes = 0x1p31;
 
-// A mixture of two ranges of exponents: where most sizes lie, and where any may.
+// Two ranges of exponents: where most sizes lie, and where any may.
 typedef struct Spread {
   double usual[2], whole[2];
-  int unit; // Sizes are mostly multiples of it.
+  int unit; // Sizes are mostly multiples of it or, if they are less, powers of two.
 } Spread;
 
 // The rows of a batch: a grid's axis that is not cut into tiles, or the first that is.
-static const Spread of_batches = {{0, 12}, {0, 20}, 1};
-static const Spread of_features = {{10, 14}, {6, 17}, 64};
+static const Spread of_batches = {{2, 12}, {0, 20}, 1};
+static const Spread of_features = {{11, 14}, {6, 17}, 512};
 
 // ---- Evaluating
 
@@ -147,13 +147,11 @@ static double even_fraction(int draw, int dimension) {
   return fmod(0.5 + draw * step, 1);
 }
 
-static int draw_size(const Spread *spread, double fraction, bool is_odd) {
-  static const double usual_share = 0.6;
-  bool is_usual = fraction < usual_share;
+static int draw_size(const Spread *spread, double fraction, bool is_usual, bool is_odd) {
   const double *range = is_usual ? spread->usual : spread->whole;
-  fraction = is_usual ? fraction / usual_share : (fraction - usual_share) / (1 - usual_share);
   double size = round(exp2(range[0] + fraction * (range[1] - range[0])));
-  double usual = round(size / spread->unit) * spread->unit + is_odd;
+  double unit = fmin(spread->unit, exp2(floor(log2(size))));
+  double usual = round(size / unit) * unit + is_odd;
   bool is_allowed = usual >= round(exp2(range[0])) && usual <= round(exp2(range[1]));
   return (int)(is_allowed ? usual : size);
 }
@@ -191,12 +189,12 @@ static void draw_sample(Sampler *sampler, int draw) {
   bool has_odd = draw % ONE_ODD_IN == ONE_ODD_IN - 1 && !sampler->options->assume_aligned;
   for (int i = 0; i < count; i++)
     if (sampler->spreads[i])
-      sizes[i] = draw_size(sampler->spreads[i], even_fraction(draw, i),
+      sizes[i] = draw_size(sampler->spreads[i], even_fraction(draw, i), draw % ONE_UNUSUAL_IN != 1,
                            has_odd && draw / ONE_ODD_IN % count == i);
   double points = gauge_work(&sampler->gauge, &sampler->samples, sizes).points;
   if (points < 1 || points > LAUNCHER_MAX_POINTS)
     return;
-  Sample sample = {.sizes = sizes};
+  Sample sample = {.sizes = sizes, .has_odd_size = has_odd};
   measure_tensors(sampler, &sample);
   bool is_first_resort = !sampler->samples.list.count && sampler->options->sizes.count;
   if ((sample.bytes <= most_bytes || is_first_resort) && !is_drawn_already(sampler, sizes))

@@ -8,6 +8,7 @@
 typedef struct Sample {
   const int *sizes;    // By dimension; 0 for one that changes no grid or loop, or that is fixed.
   const int *row_bits; // By parameter: the lowest set bit of its rows' length in bits.
+  bool has_odd_size; // It was made so, to stand for tensors that are not aligned.
   double bytes;        // Of all its tensors.
 } Sample;
 
@@ -32,7 +33,7 @@ typedef struct Gauge {
 
 Gauge gauge_new(Arena *arena, const Kernel *kernel);
 
-// `sizes` may be null. The count of SMs is left 0.
+// `sizes` may be null. The bytes and the SMs are left 0.
 LauncherWork gauge_work(const Gauge *gauge, const Samples *samples, const int *sizes);
 
 #endif

@@ -6,8 +6,6 @@
 // phases, until a wait catches up with them.
 #include "backends/plan/stretches.h"
 
-#include "backends/plan/traffic.h"
-
 #include <math.h>
 
 enum { MOST_PENDING = 8 }; // Of the asynchronous products that are told apart.
@@ -285,15 +283,40 @@ static void add_stretch(Walk *walk, const Role *role, const Block *block, double
   LIST_PUSH(walk->lowering->arena, &walk->stretches, pass.stretch);
 }
 
-static void count_requests(Walk *walk, const Block *block, double times) {
+static void count_requests(Traffic *traffic, const Block *block, double times) {
   for (const Op *op = block->first; op; op = op->next) {
     if (op_is(op, ACCESS) && !op_is(op, WRITES_TENSOR))
-      walk->traffic.requests[op->slice.parameter] += times * access_bytes(walk->lowering, op);
+      traffic->requests[op->slice.parameter] += times * access_bytes(traffic->lowering, op);
     FOR_EACH_REGION (region, op) {
-      count_requests(walk, region,
+      count_requests(traffic, region,
                      times * (is_inner_loop(op) ? op->loop.trips : chance_of(region)));
     }
   }
+}
+
+static const int *count_passes(const Lowering *lowering) {
+  int count = lowering->kernel->parameters.count;
+  int *passes = ARENA_ARRAY(lowering->arena, int, count);
+  const Op **last_readers = ARENA_ARRAY(lowering->arena, const Op *, count);
+  WALK_OPS(op, lowering->kernel->top) {
+    const Op *loop = op_is(op, ACCESS) && !op_is(op, WRITES_TENSOR) ? loop_around(op->block) : NULL;
+    while (loop && loop_around(loop->block))
+      loop = loop_around(loop->block);
+    if (!loop || last_readers[op->slice.parameter] == loop)
+      continue;
+    last_readers[op->slice.parameter] = loop;
+    passes[op->slice.parameter]++;
+  }
+  return passes;
+}
+
+Traffic find_traffic(const Lowering *lowering, double busy_sms) {
+  const Kernel *kernel = lowering->kernel;
+  Traffic traffic = {lowering, card_typical(lowering->platform.target), busy_sms,
+                     ARENA_ARRAY(lowering->arena, double, kernel->parameters.count),
+                     count_passes(lowering)};
+  count_requests(&traffic, kernel->top, 1);
+  return traffic;
 }
 
 static void note_fill(Walk *walk, const Op *copy) {
@@ -306,15 +329,13 @@ static void note_fill(Walk *walk, const Op *copy) {
   walk->fills[op_buffer(copy)->id] = fill;
 }
 
-Stretches find_stretches(const Lowering *lowering, double busy_sms) {
+Stretches find_stretches(Traffic traffic) {
+  const Lowering *lowering = traffic.lowering;
   const Kernel *kernel = lowering->kernel;
-  const Card *card = card_typical(lowering->platform.target);
-  double *requests = ARENA_ARRAY(lowering->arena, double, kernel->parameters.count);
   Walk walk = {.lowering = lowering,
-               .chip = card->chip,
-               .traffic = {lowering, card, busy_sms, requests},
+               .chip = traffic.card->chip,
+               .traffic = traffic,
                .fills = ARENA_ARRAY(lowering->arena, Demand, lowering->buffers.count)};
-  count_requests(&walk, kernel->top, 1);
   WALK_OPS(op, kernel->top) {
     if (fills_by_itself(op))
       note_fill(&walk, op);

@@ -2,7 +2,7 @@
 #ifndef BACKENDS_PLAN_STRETCHES_H
 #define BACKENDS_PLAN_STRETCHES_H
 
-#include "backends/plan/demand.h"
+#include "backends/plan/traffic.h"
 
 // A ring that a stretch waits for.
 typedef struct Supply {
@@ -30,7 +30,8 @@ typedef struct Stretch {
 
 typedef LIST(Stretch) Stretches;
 
-Stretches find_stretches(const Lowering *lowering, double busy_sms);
+Traffic find_traffic(const Lowering *lowering, double busy_sms);
+Stretches find_stretches(Traffic traffic);
 
 // The clocks that a demand takes if enough warps, out of step, keep every unit supplied.
 double saturated_clocks(const Demand *demand);

@@ -24,7 +24,9 @@ double access_bytes(const Lowering *lowering, const Op *access) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   double bytes = element_info[tensor->element].bytes;
   for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-    bytes *= fmin(larger(access->slice.extents[axis], 1), typical_extent(lowering, tensor, axis));
+    bool is_whole = lowering->choices.expected.has_whole_tiles && !value_is(tensor->shape[axis], OP_CONSTANT);
+    double room = is_whole ? INFINITY : typical_extent(lowering, tensor, axis);
+    bytes *= fmin(larger(access->slice.extents[axis], 1), room);
     if (axis == tensor->rank - 1)
       bytes = fmax(bytes, SECTOR_BYTES);
   }
@@ -50,6 +52,19 @@ static double count_readers(const Traffic *traffic, int parameter) {
   return readers;
 }
 
+double retraced_bytes(const Traffic *traffic) {
+  double bytes = 0;
+  for (int i = 0; i < traffic->lowering->kernel->parameters.count; i++)
+    if (traffic->passes[i] > 1 && count_readers(traffic, i) < 2)
+      bytes += traffic->requests[i] * (1 - 1.0 / traffic->passes[i]);
+  return bytes;
+}
+
+// What the blocks write, and read for the last time, takes nearly half of it.
+double kept_bytes(const Card *card, double blocks) {
+  return 0.55 * card->l2_bytes / blocks;
+}
+
 // The part of the bytes read from a tensor that L2 does not have.
 static double miss_share(const Traffic *traffic, int parameter, double readers) {
   const Lowering *lowering = traffic->lowering;
@@ -57,6 +72,11 @@ static double miss_share(const Traffic *traffic, int parameter, double readers) 
   double all_requests = traffic->requests[parameter] * typical_blocks(&lowering->typical);
   double first_reads = bytes / fmax(all_requests, 1);
   double evicted = 1 - traffic->card->l2_bytes / bytes;
+  double retraced = traffic->passes[parameter] > 1 && readers < 2 ? retraced_bytes(traffic) : 0;
+  if (retraced > 0) { // Only the blocks that run at once compete for the room.
+    double kept = kept_bytes(traffic->card, traffic->busy_sms * lowering->entry.blocks_per_sm);
+    evicted = fmin(evicted, 1 - fmin(kept / retraced, 1) * (1 - 1.0 / traffic->passes[parameter]));
+  }
   return fmin(fmax(first_reads, evicted), 1 / readers);
 }
 
@@ -64,10 +84,8 @@ Demand traffic_of(const Traffic *traffic, const Op *access) {
   const Card *card = traffic->card;
   const Chip *chip = card->chip;
   double bytes = access_bytes(traffic->lowering, access);
-  double dram_rate =
-      1000 * card->dram_gigabytes_per_second * card->dram_efficiency / card->megahertz;
   double l2_clocks = bytes * traffic->busy_sms / card->l2_bytes_per_cycle;
-  double dram_clocks = bytes * traffic->busy_sms / dram_rate;
+  double dram_clocks = bytes * traffic->busy_sms / dram_bytes_per_cycle(card);
   Demand demand = {.busy[UNIT_PORT] = bytes / chip->port_bytes_per_cycle};
   if (op_is(access, WRITES_TENSOR)) {
     demand.busy[UNIT_L2] = l2_clocks;

@@ -139,6 +139,8 @@ static int count_pieces(const Op *sum) {
 static void add_cluster_sum(Lowering *lowering, Op *loop) {
   Kernel *kernel = lowering->kernel;
   Builder after = builder_after(kernel, loop);
+  while (after.before->code == OP_CLOSE) // The sums may take the bytes of the loop's rings.
+    after.before = after.before->next;
   Op *sum = build_op(&after, OP_CLUSTER_SUM);
   for (int i = 0; i < loop_carried_count(loop); i++) {
     Value *part = loop_carried(loop, i).result, *total = op_add_result(kernel, sum, part->type);

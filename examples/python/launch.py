@@ -94,22 +94,43 @@ def transposed(tensor: Tensor) -> Tensor:
     return Tensor(tensor.address, shape, strides)
 
 
-def estimate(entry: Json, points: int, steps: int, split: int, sms: int) -> float:
-    """The microseconds by which plans are compared."""
-    times = entry["times"]
+@dataclass(frozen=True)
+class Work:
+    points: int
+    steps: int
+    size: float  # The bytes of all the tensors.
+    outside_rows: int
+    sms: int
 
-    def time(name: str, count: int) -> float:
+
+def estimate(entry: Json, work: Work, split: int) -> float:
+    """The microseconds by which plans are compared."""
+    times, resident, sms = entry["times"], entry["blocks_per_sm"], work.sms
+    blocks, steps = work.points * split, math.ceil(work.steps / split)
+
+    def time(name: str, count: float = steps) -> float:
         return float(times[name][0] + times[name][1] * count)
 
-    blocks, steps = points * split, math.ceil(steps / split)
+    def overlap(*parts: float) -> float:
+        return max(parts) + 0.1 * min(parts)
+
+    fetched = work.size * sms / blocks * times["byte"] + max(time("reread"), 0)
+    memory = max(time("cache"), min(fetched, time("dram"))) / sms
     usable = max((sms - sms // 8 if split > 2 else sms) // split, 1) * split
-    on_each_sm = math.ceil(blocks / usable)
-    rounds = math.ceil(on_each_sm / entry["blocks_per_sm"])
-    in_sms = rounds * time("alone", steps) + (on_each_sm - rounds) * time("beside", steps)
-    in_cache = blocks / sms * time("cache", steps)
-    joining = rounds * time("join", split - 1) if split > 1 else 0
-    rereading = max(blocks / sms * time("reread", steps), 0)
-    return float(times["start"] + max(in_sms, in_cache) + joining + rereading)
+    room = usable * resident
+    waves = math.ceil(blocks / room)
+    total = (waves - 1) * overlap(time("alone") + (resident - 1) * time("beside"), room * memory)
+
+    in_last = blocks - (waves - 1) * room
+    on_busiest: float = math.ceil(in_last / usable)
+    if waves > 1 and not entry["persistent"]:
+        on_busiest += 0.5 * (min(resident, in_last) - on_busiest)
+    longest = max(time("alone"), time("alone", 0) + steps * time("edge", work.outside_rows))
+    tail = time("alone", 1) - 0.5 * time("alone", 0)
+    total += overlap(longest + (on_busiest - 1) * time("beside"), in_last * memory + tail)
+    total += waves * time("join", split - 1) if split > 1 else 0
+    total += 0.28 * max(blocks / sms * time("power") - total, 0)
+    return float(times["start"] + total + 0.2 * blocks / sms * time("matrix"))
 
 
 @dataclass(frozen=True)
@@ -221,14 +242,23 @@ class Launch:
                 return entry
         return None
 
+    def measure(self, plan: Json, entry: Json, values: list[Any]) -> Work:
+        shapes = {name: getattr(self.names[name], "shape", ()) for name in self.parameters}
+        return Work(
+            math.prod(max(values[i], 0) for i in plan["grid"]),
+            max(values[plan["steps"]], 0),
+            sum(math.prod(shape) * self.element_bits(name) for name, shape in shapes.items()) / 8,
+            sum(-shapes[edge["name"]][edge["axis"]] % edge["rows"] for edge in entry["edges"]),
+            self.ask_gpu(SM_COUNT),
+        )
+
     def offers(self, plan: Json, entry: Json, values: list[Any]) -> Iterator[Choice]:
-        points, sms = math.prod(values[i] for i in plan["grid"]), self.ask_gpu(SM_COUNT)
-        if not 0 < points <= MOST_POINTS or entry["shared_bytes"] > self.ask_gpu(MOST_SHARED):
+        work = self.measure(plan, entry, values)
+        if not 0 < work.points <= MOST_POINTS or entry["shared_bytes"] > self.ask_gpu(MOST_SHARED):
             return
-        most_blocks = MOST_SPLIT_WAVES * sms * entry["blocks_per_sm"] if entry["can_split"] else 0
-        for split in (1, *(each for each in SPLITS if points * each <= most_blocks)):
-            time = estimate(entry, points, max(values[plan["steps"]], 0), split, sms)
-            yield Choice(plan, entry, points, split, time)
+        most = MOST_SPLIT_WAVES * work.sms * entry["blocks_per_sm"] if entry["can_split"] else 0
+        for split in (1, *(each for each in SPLITS if work.points * each <= most)):
+            yield Choice(plan, entry, work.points, split, estimate(entry, work, split))
 
     def choose(self, kernel: Json, values: list[Any]) -> Choice:
         plans, choices = kernel.get("plans", [kernel]), list[Choice]()

@@ -97,6 +97,25 @@ static double launcher_count_steps(const LauncherCall *call, const LauncherPlan 
   return steps->number > 0 ? steps->number : 0;
 }
 
+static double launcher_count_bytes(const LauncherCall *call) {
+  double bits = 0;
+  for (int i = 0; i < call->kernel->parameter_count; i++) {
+    const LauncherParameter *parameter = &call->kernel->parameters[i];
+    double own = element_info[parameter->type].bits;
+    for (int axis = 0; axis < parameter->rank; axis++)
+      own *= (double)call->arguments[i].tensor.shape[axis];
+    bits += own;
+  }
+  return bits / 8;
+}
+
+static int launcher_count_outside_rows(const LauncherCall *call, const LauncherEntry *entry) {
+  int rows = 0;
+  for (const LauncherEdge *edge = entry->edges; edge < entry->edges + LAUNCHER_MAX_EDGES; edge++)
+    rows += launcher_outside_rows(edge, call->arguments[edge->parameter].tensor.shape[edge->axis]);
+  return rows;
+}
+
 static bool launcher_suits_views(const LauncherCall *call, const LauncherPlan *plan) {
   return !(call->transposed & ~plan->transposed) && !(call->untransposed & plan->transposed);
 }
@@ -110,12 +129,12 @@ static bool launcher_can_take(const LauncherPlan *plan, const LauncherGpu *gpu, 
 // Leaves the call's `entry` at -1, and its `plan` at one that suits its views, if none applies.
 static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) {
   const LauncherKernel *kernel = call->kernel;
-  double least = 0;
+  double least = 0, bytes = launcher_count_bytes(call);
   call->plan = call->entry = -1;
   for (int index = 0; index < kernel->plan_count; index++) {
     const LauncherPlan *plan = &kernel->plans[index];
     LauncherWork work = {launcher_count_points(call, index), launcher_count_steps(call, plan),
-                         gpu->sm_count};
+bytes, 0, gpu->sm_count};
     if (!launcher_suits_views(call, plan) || !launcher_can_take(plan, gpu, work.points))
       continue;
     call->plan = call->plan < 0 ? index : call->plan;
@@ -123,6 +142,7 @@ static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) 
     int entry = plan->is_optional ? 0 : launcher_find_entry(call, index, 0), split = 1;
     if (entry < 0)
       continue;
+    work.outside_rows = launcher_count_outside_rows(call, &plan->entries[entry]);
     double time = launcher_estimate(&plan->entries[entry], work, &split);
     bool is_faster = call->entry < 0 || time < least;
     if (!is_faster || (plan->is_optional && launcher_unmet(call, index, plan->entries)))

@@ -71,6 +71,8 @@ typedef struct LauncherResult {
 // What a plan has to do in one launch, and on how many SMs.
 typedef struct LauncherWork {
   double points, steps;
+  double bytes; // Of all the tensors.
+  int outside_rows; // At all of the entry's edges.
   int sm_count;
 } LauncherWork;
 
@@ -110,6 +112,8 @@ LAUNCHER_LINKAGE int launcher_check(LauncherCall *call);
 LAUNCHER_LINKAGE int launcher_stored_axis(const LauncherCall *call, int plan, int parameter,
                                           int place);
 
+// Of the last tile along an edge whose axis has this extent.
+LAUNCHER_LINKAGE int launcher_outside_rows(const LauncherEdge *edge, int64_t extent);
 // In microseconds, with the split that is fastest.
 LAUNCHER_LINKAGE double launcher_estimate(const LauncherEntry *entry, LauncherWork work, int *split);
 // Chooses the plan, the entry and the split of a checked call.

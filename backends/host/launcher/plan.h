@@ -10,6 +10,8 @@ enum { LAUNCHER_MAX_RANK = 5, LAUNCHER_MAX_ENTRIES = 4, LAUNCHER_MAX_POINTS = 0x
 // A loop is split among at most so many blocks, and only while that makes at most so many waves.
 enum { LAUNCHER_MAX_SPLIT = 8, LAUNCHER_SPLIT_WAVES = 4 };
 
+enum { LAUNCHER_MAX_EDGES = 3 };
+
 // A scalar that shapes, requirements and the grid are made of.
 typedef struct LauncherValue {
   ScalarOp op;
@@ -75,12 +77,25 @@ typedef struct LauncherCost {
 // What the planner expects of an entry, in microseconds. The counts are a block's steps.
 typedef struct LauncherTimes {
   double start;        // Once for a launch.
+  double byte;         // DRAM, for each.
   LauncherCost alone;  // A block that has its SM to itself.
   LauncherCost beside; // What a further block on that SM adds.
-  LauncherCost cache;  // The L2 cache, for a block on each SM.
-  LauncherCost reread; // If above 0: DRAM likewise, for what a block reads again and L2 has lost.
   LauncherCost join;   // Adding up a split loop's sums. This counts the cluster's other blocks.
+  LauncherCost edge;   // One step's copies. This counts their rows that lie outside the tensors.
+  // The rest are for a block on each SM.
+  LauncherCost matrix; // The tensor cores.
+  LauncherCost cache;  // L2.
+  LauncherCost dram;   // DRAM, if it served all that they read and write.
+  LauncherCost reread; // If above 0: DRAM, for what a block reads again and L2 has lost.
+  LauncherCost power;  // The time over which their work would draw just the GPU's limit.
 } LauncherTimes;
+
+// An axis along which the last grid point's tiles may hang over a tensor's end in every step. TMA
+// takes longer over such rows than over those that it reads.
+typedef struct LauncherEdge {
+  int parameter, axis; // In the parameter's own axis order.
+  int rows;            // Of a tile; 0 if there is no such edge.
+} LauncherEdge;
 
 // A function of the PTX, run on a one-dimensional grid of one-dimensional blocks.
 typedef struct LauncherEntry {
@@ -92,6 +107,7 @@ typedef struct LauncherEntry {
   bool can_overlap;          // It may be launched with TILEC_LAUNCH_DEPENDENT.
   bool can_split; // Each point may take a cluster of blocks, which share its loop.
   LauncherTimes times;
+  LauncherEdge edges[LAUNCHER_MAX_EDGES];
   int condition_count, argument_count, map_count;
   const LauncherCondition *conditions;
   const LauncherArgument *arguments;

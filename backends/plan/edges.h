@@ -1,0 +1,17 @@
+// Where a loop's TMA copies can lie partly outside their tensors in every step.
+#ifndef BACKENDS_PLAN_EDGES_H
+#define BACKENDS_PLAN_EDGES_H
+
+#include "backends/common/lowering.h"
+#include "isa/targets/hardware.h"
+
+// The first few. The rest of `edges` is left as it is.
+void find_edges(const Lowering *lowering, LauncherEdge edges[LAUNCHER_MAX_EDGES]);
+
+// For each row that is outside. A wide tile is copied as several boxes side by side.
+double outside_row_clocks(const Lowering *lowering, const Chip *chip);
+
+// At those edges, in the typical launch.
+int count_outside_rows(const Lowering *lowering);
+
+#endif
