@@ -210,10 +210,10 @@ static bool debugs(const Kernel *kernel) {
 }
 
 static bool add_optional_plans(const Planning *planning, PlannedKernel *first,
-                               PlannedKernel *whole) {
+                               PlannedKernel *whole, int most) {
   const Kernel *kernel = whole->launch.kernel;
   const BackendOptions *options = planning->options;
-  if (options->plans <= 1 || debugs(kernel))
+  if (most < 1 || debugs(kernel))
     return true;
   Arena *scratch = arena_open_scratch(planning->arena);
   Proposer proposer = {scratch, planning->source, options,
@@ -223,7 +223,7 @@ static bool add_optional_plans(const Planning *planning, PlannedKernel *first,
     lowering->entry.outlook = propose_given(&proposer, whole->autos, kernel, lowering->choices)->outlook;
   }
   whole->launch.steps = ir_count_steps(planning->arena, kernel);
-  Proposals chosen = choose_plans(&proposer, options->plans - 1);
+  Proposals chosen = choose_plans(&proposer, most);
   if (proposer.keeps_autos) {
     Remark remark = {REMARK_DECLINED, kernel->location, {.kind = SUBJECT_PLAN},
                      {.kind = REASON_RESULTS_NEED_AUTOS}, .pass = planner};
@@ -249,7 +249,7 @@ bool backend_add_plans(Arena *arena, PlannedKernel *first, const KernelSource *s
         return false;
       enlist(arena, first, whole);
     }
-    if (!add_optional_plans(&planning, first, whole))
+    if (!add_optional_plans(&planning, first, whole, options->plans / ways - 1))
       return false;
   }
   return true;

@@ -44,10 +44,20 @@ PTXAS = find_tool("ptxas", "cuda_nvcc")
 NVDISASM = find_tool("nvdisasm", "cu13")
 
 
-def tilec(words, status=0, environment=None, **options):
+def with_one_plan(words):
+    """Each plan takes its time to compile and to verify, so a test that is about them names
+    `--plans`, and the others get one."""
+    compiles = len(words) > 1 and words[0] in ("compile", "run", "verify", "bench", "compare")
+    if not compiles or any(word.startswith("--plans") for word in words):
+        return words
+    return [words[0], "--plans=1", *words[1:]]
+
+
+def tilec(words, status=0, environment=None, adds_one_plan=True, **options):
     """Runs tilec on a command line, and fails unless it ends with `status`; None is 0 or 1."""
+    arguments = shlex.split(words)
     done = subprocess.run(
-        [TILEC, *shlex.split(words)],
+        [TILEC, *(with_one_plan(arguments) if adds_one_plan else arguments)],
         capture_output=True,
         encoding="utf-8",
         errors="replace",

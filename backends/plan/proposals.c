@@ -31,6 +31,12 @@ static bool meets_conditions(const Sample *sample, const Entry *entry) {
   return true;
 }
 
+static double estimate(const LauncherEntry *entry, LauncherWork work) {
+  double microseconds = INFINITY;
+  launcher_find_split(entry, &work, &microseconds);
+  return microseconds;
+}
+
 static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gauge,
                  const Entry *entry) {
   const Samples *samples = &proposer->samples;
@@ -39,8 +45,7 @@ static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gaug
   proposal->microseconds = ARENA_ARRAY(proposer->arena, double, samples->list.count);
   proposal->products = ARENA_ARRAY(proposer->arena, double, samples->list.count);
   LauncherWork long_run = {.points = 1e3 * card_of(proposer)->sm_count * flat.blocks_per_sm, .steps = 1e3, .sm_count = card_of(proposer)->sm_count};
-  int unsplit = 0;
-  double step = launcher_estimate(&flat, long_run, &unsplit) / (1e6 * flat.blocks_per_sm);
+  double step = estimate(&flat, long_run) / (1e6 * flat.blocks_per_sm);
   for (int i = 0; i < samples->list.count; i++) {
     const Sample *sample = &samples->list.items[i];
     LauncherWork work = gauge_work(gauge, samples, sample->sizes);
@@ -53,10 +58,9 @@ static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gaug
     }
     double steps = work.points * work.steps / work.sm_count;
     proposal->products[i] = flat.times.matrix.each > 0 ? steps * step : 0;
-    int split = 0;
     proposal->microseconds[i] =
         meets_conditions(sample, entry)
-            ? card_of(proposer)->launch_microseconds + launcher_estimate(&flat, work, &split)
+            ? card_of(proposer)->launch_microseconds + estimate(&flat, work)
             : INFINITY;
   }
 }

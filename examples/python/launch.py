@@ -179,7 +179,9 @@ class Module:
         options = (ctypes.c_int * 2)(JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE)
         values = (ctypes.c_void_p * 2)(ctypes.addressof(log), len(log) - 1)
         try:
-            self.driver.call("cuModuleLoadDataEx", ctypes.byref(handle), ptx.encode(), 2, options, values)
+            self.driver.call(
+                "cuModuleLoadDataEx", ctypes.byref(handle), ptx.encode(), 2, options, values
+            )
         except RuntimeError as error:
             raise RuntimeError(f"{error} {log.value.decode()}") from None
         return self.handles.setdefault(ptx, handle)

@@ -26,6 +26,11 @@ foreach(group workloads built_ins conflicts spills)
   set_tests_properties(slow/thresholds/${group} PROPERTIES PROCESSORS 2)
 endforeach()
 
+# The host's times depend on the machine, and on what else it is doing.
+tilec_python_test(slow/sizes ../../tools/bench/sizes.py --jobs 2 --match "^(?!host)"
+  --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
+set_tests_properties(slow/sizes PROPERTIES PROCESSORS 2)
+
 file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/bench/user_kernels/*.tile)
 foreach(file IN LISTS files)
   cmake_path(GET file STEM name)

@@ -11,7 +11,7 @@ import gguf
 import numpy as np
 from ml_dtypes import bfloat16, float4_e2m1fn
 
-from harness import ROOT, TILEC, main
+from harness import ROOT, TILEC, main, tilec
 
 EXAMPLES = ROOT / "examples"
 random = np.random.default_rng(1)
@@ -59,9 +59,13 @@ class Examples(unittest.TestCase):
 
     def test_norm(self):
         x, weight, bias = halves(7, 768), halves(768), halves(768)
-        y = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) * weight + bias
         inputs = {"x": x, "weight": weight}
-        self.check("norm", inputs | {"bias": bias}, {"y": y}, "--kernel", "layernorm")
+        for rows in (x, (x + 300).astype(np.float16).astype(float)):
+            centred = rows - rows.mean(1, keepdims=True)
+            y = centred / np.sqrt(rows.var(1, keepdims=True) + 1e-5) * weight + bias
+            self.check(
+                "norm", inputs | {"x": rows, "bias": bias}, {"y": y}, "--kernel", "layernorm"
+            )
         y = x / np.sqrt((x * x).mean(1, keepdims=True) + 1e-6) * weight
         self.check("norm", inputs, {"y": y}, "--kernel", "rmsnorm")
 
@@ -132,6 +136,22 @@ class Examples(unittest.TestCase):
             o[b, h] = softmax(keys @ q[b, h] / 8) @ values
         inputs = {"q": q, "k": k, "v": v, "pages": pages, "lengths": lengths}
         self.check("decode", inputs, {"o": o}, "scale=0.125")
+
+    def test_decoding_in_parts(self):
+        q, lengths, runs = halves(3, 6, 128), (300, 7, 0), 20
+        cache, k, v = self.paged_cache(16, lengths)
+        o = np.zeros_like(q)
+        for b, h in np.ndindex(2, 6):
+            o[b, h] = softmax(k[b, : lengths[b], h // 3] @ q[b, h] / 8) @ v[b, : lengths[b], h // 3]
+        with tempfile.TemporaryDirectory() as folder:
+            paths = {name: Path(folder, f"{name}.npy") for name in [*cache, "q", "parts", "lse"]}
+            for name, array in (cache | {"q": q}).items():
+                np.save(paths[name], array)
+            words = " ".join(f"{name}={path}" for name, path in paths.items())
+            tilec(f"run decode_parts --device ref -D PAGE=16 Z={runs} scale=0.125 {words}")
+            parts = {name: np.load(paths[name]) for name in ("parts", "lse")}
+        self.assertEqual(np.isfinite(parts["lse"][:, 0]).sum(1).tolist(), [3, 1, 0])
+        self.check("merge_parts", parts, {"o": o})
 
     def paged_cache(self, page, lengths):
         """Its pages are in no order, and hold NaN past each sequence's end."""

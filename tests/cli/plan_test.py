@@ -48,6 +48,7 @@ class Schema(FolderTest):
     def test_real_plans_meet_it(self):
         self.validator.check_schema(SCHEMA)
         self.validator.validate(STORED)
+        self.validator.validate(plan_of("matmul --target sm_90a --plans 3 --transposed b"))
         self.validator.validate(plan_of("attention --target sm_90a -D D=64 -D H=2"))
         self.validator.validate(
             plan_of("- --target sm_10", SCALE.replace("N % 2 == 0", "by < inf"))
@@ -119,7 +120,7 @@ class Plan(FolderTest):
     def test_matmul_through_each_entry(self):
         for target in BACK_ENDS:
             module = self.load(f"matmul --target {target}")
-            entries = module.plan["kernels"][0]["entries"]
+            entries = module.plan["kernels"][0]["plans"][0]["entries"]
             for (m, n, k), entry in [((130, 72, 40), entries[0]), ((3, 5, 7), entries[-1])]:
                 a, b, c = self.integers(m, k), self.integers(k, n), self.upload(self.integers(m, n))
                 launch = Launch(module, {"a": self.upload(a), "b": self.upload(b), "c": c})
@@ -174,7 +175,7 @@ class Plan(FolderTest):
 
     def test_packed_tensors(self):
         module = self.load("matmul --target sm_90a -D T=i4")
-        entries = module.plan["kernels"][0]["entries"]
+        entries = module.plan["kernels"][0]["plans"][0]["entries"]
         for (m, n, k), entry in [((70, 96, 160), entries[0]), ((3, 16, 48), entries[-1])]:
             a, b = (self.integers(*shape).astype(np.int8) for shape in [(m, k), (k, n)])
             tensors = {"c": self.upload(np.zeros((m, n), np.int32))}

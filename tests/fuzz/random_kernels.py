@@ -52,9 +52,10 @@ REFUSAL = re.compile(
 # registers. Any other warning of verify's says that it could not judge a result.
 HARMLESS = re.compile(rf"{UNREACHED.pattern}|no case wrote anything|so it may spill")
 SCHEDULES = """persistent order tma-store overlap ping-pong fragments peel fold rescale totals
-converter sides swap unroll reverse""".split()
+converter sides swap unroll reverse split""".split()
 # A kernel's time grows with its weight, the elements of all its tiles, so most are light.
 WEIGHTS = [1 << 12] * 40 + [1 << 14] * 30 + [1 << 15] * 20 + [1 << 16] * 9 + [1 << 20]
+SHARE_WITH_PLANS, SHARE_OF_VIEWS = 0.15, 0.04
 PIPELINE_WEIGHT = 1 << 16  # A loop of several products needs this much more.
 TIME_LIMIT = 300
 
@@ -70,7 +71,7 @@ class Case:
     def compile_flags(self) -> list[str]:
         sizes = self.kernel.sizes
         defines = [f"-D {name}={sizes[name]}" for name in sizes if name in self.fixed]
-        return " ".join(["--target", self.target, *self.overrides, *defines]).split()
+        return " ".join(["--target", self.target, "--plans 1", *self.overrides, *defines]).split()
 
     def verify_flags(self) -> list[str]:
         return [*self.compile_flags(), "--quick"] + [
@@ -85,6 +86,19 @@ class Outcome:
     verdict: str  # "passed", "refused" or "failed".
     cause: str = ""  # The same for two failures of one kind.
     output: str = ""
+
+
+def random_plans(chooser: random.Random, kernel: Kernel) -> list[str]:
+    """Flags for further plans, which split a loop where its dimension alone is long, and views."""
+    flags = []
+    if chooser.random() < SHARE_WITH_PLANS and kernel.sizes:
+        sizes = [f"{name}={8 if name in kernel.grid else 1 << 16}" for name in kernel.sizes]
+        flags += ["--plans 3", *([f"--sizes {','.join(sizes)}"] if chooser.random() < 0.7 else [])]
+    for name, text in kernel.parameters.items():
+        is_packed = re.search(r"\b(i4|u4|b1|e2m1)\b", text + " ".join(kernel.constants.values()))
+        if re.search(r"\[.*,.*\]$", text) and not is_packed and chooser.random() < SHARE_OF_VIEWS:
+            flags.append(f"--transposed {name}")
+    return flags
 
 
 def random_case(seed: int, arguments: argparse.Namespace) -> Case:
@@ -115,7 +129,9 @@ def random_case(seed: int, arguments: argparse.Namespace) -> Case:
     ]
     share = chooser.choice([0, 0, 0, 0.3, 1])
     fixed = {name for name in kernel.sizes if chooser.random() < share}
-    return Case(kernel, target, overrides, fixed, chooser.random() < 0.15)
+    leaves_sizes_open = chooser.random() < 0.15
+    overrides += random_plans(random.Random(f"plans {seed}"), kernel)
+    return Case(kernel, target, overrides, fixed, leaves_sizes_open)
 
 
 def execute(command: list[str], settings: dict[str, str] | None = None) -> tuple[int, str]:

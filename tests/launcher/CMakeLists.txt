@@ -18,7 +18,7 @@ target_link_libraries(verify_launcher PRIVATE tilec_cli)
 target_link_options(verify_launcher PRIVATE
   LINKER:--wrap=device_launch,--wrap=simulator_private_path)
 
-foreach(name source selection dependence call wide examples library)
+foreach(name source selection plans dependence call wide examples library)
   tilec_python_test(launcher/${name} ${name}_test.py)
 endforeach()
 foreach(group Addresses Sizes Attention)

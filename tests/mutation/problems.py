@@ -36,7 +36,7 @@ SIZES = {
     **dict.fromkeys("matmul gemm linear swiglu dequantize_matmul".split(), PRODUCT),
     **dict.fromkeys("softmax rmsnorm row_sum".split(), ROWS),
     **dict.fromkeys("axpy leaky_relu".split(), {"N": (3000, 70000)}),
-    "layernorm": {"M": ROWS["M"]},
+    "layernorm": {"M": ROWS["M"], "D": ROWS["N"]},
     "sparse_matmul": PRODUCT | {"K": (280, 1500)},
     "split_k_matmul": {"M": (140, 400), "N": (200, 600), "K": (600, 4000)},
     "grouped_matmul": {"G": (2, 9), "E": (3, 5), "R": (200, 700), "N": (300, 800), "K": (140, 900)},

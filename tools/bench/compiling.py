@@ -4,9 +4,12 @@ import ctypes
 import functools
 import json
 import math
+import os
 import re
 import shlex
 import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +43,14 @@ def compile_plan(tilec: Path, words: str) -> Json:
         raise Refusal(errors[0] if errors else f"tilec ended with {done.returncode}")
     plan: Json = json.loads(done.stdout)
     return plan
+
+
+def compile_shared(tilec: Path, commands: list[str]) -> None:
+    """Compiles the plans that several tasks need, so that their processes start with them."""
+    shared = [words for words, count in Counter(commands).items() if count > 1]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for words in shared:  # A refusal is met again, by each task.
+            threads.submit(compile_plan, tilec, words)
 
 
 def only_entry(ptx: str, name: str) -> str:

@@ -23,10 +23,11 @@ Counts = dict[str, int]
 class Measurement:
     workload: Workload
     target: str
+    options: str = "--assume-aligned --plans 1"
 
     @property
     def flags(self) -> str:
-        return f"--target {self.target} --assume-aligned"
+        return f"--target {self.target} {self.options}"
 
     @property
     def key(self) -> str:
@@ -38,7 +39,7 @@ class Measurement:
 
 
 class MachineCode(Measurement):
-    """What ptxas makes of the entry for aligned tensors, whatever their sizes."""
+    """What ptxas makes of the first plan's entry for aligned tensors, whatever their sizes."""
 
     @property
     def key(self) -> str:
@@ -88,5 +89,6 @@ def take_all(tilec: Path, wanted: list[Measurement], jobs: int) -> dict[str, Any
             raise RuntimeError(f"refused: {refusal}") from None
 
     distinct = {each.key: each for each in wanted}
+    compiling.compile_shared(tilec, [f"{each.workload.source} {each.flags}" for each in distinct.values()])
     tasks = [functools.partial(take, each) for each in distinct.values()]
     return dict(zip(distinct, parallel.run_all(tasks, jobs), strict=True))

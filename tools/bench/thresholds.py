@@ -61,6 +61,7 @@ class Threshold:
     limit: float
     is_least: bool = False  # Else the limit is the most.
     recorded: str = ""  # If so, the figure is divided by the one that RECORDED has by this name.
+    shortfall: float | None = None  # If it is known to miss the limit: the worst that it may be.
 
 
 def count(code: sass.Code) -> float:
@@ -244,47 +245,64 @@ def judge(threshold: Threshold, results: list[Any], recorded: dict[str, float]) 
     figure = threshold.figure(*results) / (
         recorded[threshold.recorded] if threshold.recorded else 1
     )
-    holds = figure >= threshold.limit if threshold.is_least else figure <= threshold.limit
+
+    def keeps_to(bound: float | None) -> bool:
+        return bound is not None and (figure >= bound if threshold.is_least else figure <= bound)
+
+    miss = "short" if keeps_to(threshold.shortfall) else "FAILED"
     text = f"{figure:,.0f}" if figure > 100 else f"{figure:.3g}"
-    return [threshold.name, text, limit, "" if holds else "FAILED"]
+    return [threshold.name, text, limit, "" if keeps_to(threshold.limit) else miss]
 
 
-def parse_arguments() -> argparse.Namespace:
+def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
     add("--tilec", type=Path, default=compiling.default_program(), help="the built program")
     add("--match", default="", metavar="REGEX", help="only the rows whose names match")
     add("--jobs", type=int, default=min(os.cpu_count() or 1, 8), help="measurements at once")
     add("--format", choices=["text", "markdown"], default="text")
-    add("--refresh", action="store_true", help=f"write those rows' figures to {RECORDED.name}")
+    return parser
+
+
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     options = parser.parse_args()
     if not options.tilec.exists():
         parser.error(f"there is no {options.tilec}; tools/tilec builds it")
+    options.tilec = options.tilec.resolve()
     return options
 
 
-def main() -> int:
-    options = parse_arguments()
-    chosen = [each for each in all_thresholds() if re.search(options.match, each.name)]
+def report(rows: list[Threshold], options: argparse.Namespace, refreshes: bool = False) -> int:
+    """Measures and prints the rows that the options choose, and gives the program's status."""
+    chosen = [each for each in rows if re.search(options.match, each.name)]
     if not chosen:
-        sys.exit(f"thresholds.py: no row matches '{options.match}'")
+        sys.exit(f"{Path(sys.argv[0]).name}: no row matches '{options.match}'")
     wanted = [need for each in chosen for need in each.needs]
-    taken = take_all(options.tilec.resolve(), wanted, options.jobs)
-    recorded, rows = json.loads(RECORDED.read_text()), []
+    taken = take_all(options.tilec, wanted, options.jobs)
+    recorded, cells = json.loads(RECORDED.read_text()), []
     for each in chosen:
         results = [taken[need.key] for need in each.needs]
-        if options.refresh and each.recorded and not isinstance(results[0], RuntimeError):
+        if refreshes and each.recorded and not isinstance(results[0], RuntimeError):
             recorded[each.recorded] = float(f"{each.figure(*results):.5g}")
-        rows.append(judge(each, results, recorded))
-    if options.refresh:
+        cells.append(judge(each, results, recorded))
+    if refreshes:
         RECORDED.write_text(json.dumps(recorded, indent=2) + "\n")
     layout = markdown if options.format == "markdown" else align
-    print(*layout([["Threshold", "Figure", "Limit", ""], *rows]), sep="\n")
-    failures = sum(bool(row[-1]) for row in rows)
-    print(f"\n{len(rows)} thresholds: {failures} failed")
+    print(*layout([["Threshold", "Figure", "Limit", ""], *cells]), sep="\n")
+    failures = sum(row[-1].startswith("FAILED") for row in cells)
+    short = sum(row[-1] == "short" for row in cells)
+    print(f"\n{len(cells)} thresholds: {failures} failed{f', {short} short' if short else ''}")
     return int(bool(failures))
+
+
+def main() -> int:
+    parser = make_parser(__doc__)
+    purpose = f"write those rows' figures to {RECORDED.name}"
+    parser.add_argument("--refresh", action="store_true", help=purpose)
+    options = parse_arguments(parser)
+    return report(all_thresholds(), options, options.refresh)
 
 
 if __name__ == "__main__":

@@ -293,6 +293,9 @@ def decoding() -> Iterator[Workload]:
         yield Workload(f"merge {name}", f"{split} merge", {"B": batch, "H": HEADS, "Z": splits})
         flop = 2 * 128 * (576 + 512)  # DeepSeek-V3.
         yield with_sizes(paged(f"mla {name}", f"{KERNELS}/mla.tile", lengths, 64, flop), H=128)
+    workload = paged("decode_parts 32k", "decode_parts", [32768], 64, 4 * HEADS * HEAD)
+    yield with_sizes(workload, H=HEADS, G=KEY_HEADS, Z=16)
+    yield Workload("merge_parts 32k", "merge_parts", {"B": 1, "H": HEADS, "Z": 16})
     lengths, flop, example = uneven(64, 1024), 4 * HEADS * HEAD, "examples/paged_attention.tile"
     for page in (1, 16):
         workload = paged(f"decode 64x1k page {page}", f"decode -D PAGE={page}", lengths, page, flop)
@@ -312,7 +315,7 @@ def without_products() -> Iterator[Workload]:
     norm = "examples/norm.tile --kernel"
     for rows in (1, 4096):
         yield Workload(f"rmsnorm {rows}x{CHANNELS}", f"{norm} rmsnorm", {"M": rows, "N": CHANNELS})
-    yield Workload("layernorm 4096x768", f"{norm} layernorm", {"M": 4096})  # GPT-2.
+    yield Workload("layernorm 4096x768", f"{norm} layernorm", {"M": 4096, "D": 768})  # GPT-2.
     for rows, columns in [
         (16, VOCABULARY),
         (4096, 4096),

@@ -33,7 +33,7 @@ static Ref warpgroup_address(Emitter *emitter, const Op *dot, DotOperand factor,
   Ref offset =
       emit_closed_offset(emitter, op_operand(dot, factor)->buffer->gap, linear_reach(&warps),
                          emit_linear(emitter, &warps, emitter->warp));
-  if (emitter->lowering->entry.cluster > 1) {
+  if (emitter->lowering->entry.cluster > 1 || emitter->lowering->entry.can_split) {
     // The high bits of addresses then hold the block's rank.
     Ref rank = LLVMBuildAnd(builder, emitter->shared, emit_int(emitter, ~ADDRESS_MASK), "");
     offset = LLVMBuildSub(builder, offset, rank, "");

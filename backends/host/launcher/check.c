@@ -51,7 +51,10 @@ static LauncherResult launcher_evaluate_size(const LauncherCall *call, const Lau
     size = launcher_dimension(call, value->operands[0]);
   } else if (value->op == SCALAR_CEIL_DIVIDE) {
     const LauncherResult *a = &call->values[value->operands[0]], *b = &call->values[value->operands[1]];
-    size = scalar_apply_to_integers(value->op, (int64_t)a->number, (int64_t)b->number);
+    if (a->number >= 0 && b->number > 0) // Such a sum fits, and narrow division is the quicker.
+      size = ((uint32_t)a->bits + (uint32_t)b->bits - 1) / (uint32_t)b->bits;
+    else
+      size = scalar_apply_to_integers(value->op, (int64_t)a->number, (int64_t)b->number);
     has_overflowed = a->has_overflowed || b->has_overflowed;
   }
   LauncherResult result = {(int32_t)size, has_overflowed, (uint32_t)size};

@@ -2,6 +2,8 @@
 // whose conditions the tensors meet, and the one that promises the least time is taken.
 #include "backends/host/launcher/launcher.h"
 
+#include <float.h>
+
 // Whether `count` items of `bits` make a whole number of `bytes`, which is a power of two.
 static bool launcher_is_multiple(int64_t count, int bits, int bytes) {
   return !bytes || ((uint64_t)count * (uint64_t)bits & (UINT64_C(8) * (uint64_t)bytes - 1)) == 0;
@@ -111,7 +113,7 @@ static double launcher_count_bytes(const LauncherCall *call) {
 
 static int launcher_count_outside_rows(const LauncherCall *call, const LauncherEntry *entry) {
   int rows = 0;
-  for (const LauncherEdge *edge = entry->edges; edge < entry->edges + LAUNCHER_MAX_EDGES; edge++)
+  for (const LauncherEdge *edge = entry->edges; edge < entry->edges + LAUNCHER_MAX_EDGES && edge->rows; edge++)
     rows += launcher_outside_rows(edge, call->arguments[edge->parameter].tensor.shape[edge->axis]);
   return rows;
 }
@@ -129,7 +131,7 @@ static bool launcher_can_take(const LauncherPlan *plan, const LauncherGpu *gpu, 
 // Leaves the call's `entry` at -1, and its `plan` at one that suits its views, if none applies.
 static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) {
   const LauncherKernel *kernel = call->kernel;
-  double least = 0, bytes = launcher_count_bytes(call);
+  double least = DBL_MAX, bytes = launcher_count_bytes(call);
   call->plan = call->entry = -1;
   for (int index = 0; index < kernel->plan_count; index++) {
     const LauncherPlan *plan = &kernel->plans[index];
@@ -139,13 +141,13 @@ bytes, 0, gpu->sm_count};
       continue;
     call->plan = call->plan < 0 ? index : call->plan;
     // The conditions take longer than the estimate, so a lone entry's come second.
-    int entry = plan->is_optional ? 0 : launcher_find_entry(call, index, 0), split = 1;
+    int entry = plan->is_optional ? 0 : launcher_find_entry(call, index, 0);
     if (entry < 0)
       continue;
     work.outside_rows = launcher_count_outside_rows(call, &plan->entries[entry]);
-    double time = launcher_estimate(&plan->entries[entry], work, &split);
-    bool is_faster = call->entry < 0 || time < least;
-    if (!is_faster || (plan->is_optional && launcher_unmet(call, index, plan->entries)))
+    double time = least;
+    int split = launcher_find_split(&plan->entries[entry], &work, &time);
+    if (!split || (plan->is_optional && launcher_unmet(call, index, plan->entries)))
       continue;
     least = time;
     call->plan = index;

@@ -114,8 +114,10 @@ LAUNCHER_LINKAGE int launcher_stored_axis(const LauncherCall *call, int plan, in
 
 // Of the last tile along an edge whose axis has this extent.
 LAUNCHER_LINKAGE int launcher_outside_rows(const LauncherEdge *edge, int64_t extent);
-// In microseconds, with the split that is fastest.
-LAUNCHER_LINKAGE double launcher_estimate(const LauncherEntry *entry, LauncherWork work, int *split);
+// The split that the entry is fastest with, if that takes under `*time` microseconds, which it then
+// lowers; else 0.
+LAUNCHER_LINKAGE int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work,
+                                         double *time);
 // Chooses the plan, the entry and the split of a checked call.
 LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu);
 LAUNCHER_LINKAGE const LauncherEntry *launcher_chosen_entry(const LauncherCall *call);

@@ -101,11 +101,12 @@ static int copy_dimensions(const KernelHeading *heading, tilec_argument *argumen
   return TILEC_OK;
 }
 
-// Dense, in C order. No output has a packed type, whose rows would need padding.
+// Dense, in C order unless it must be a transposed view. No output has a packed type, whose rows would need padding.
 static int lay_out(const LauncherCall *call, int output, tilec_tensor *tensor) {
   const LauncherParameter *parameter = &call->kernel->parameters[output];
   int64_t stride = 1;
-  for (int axis = parameter->rank - 1; axis >= 0; axis--) {
+  for (int place = parameter->rank - 1; place >= 0; place--) {
+    int axis = launcher_stored_axis(call, 0, output, place);
     int64_t extent = (int64_t)call->values[parameter->shape[axis]].number;
     tensor->shape[axis] = extent;
     tensor->stride[axis] = stride;

@@ -15,11 +15,19 @@
 // The value of every `auto` when there is no target to choose for, rounded up to its step.
 enum { UNTARGETED_AUTO = 32 };
 
+// The ways in which tensors may lie share the plans, and each should have half of the usual number.
+static int default_plans(const BackendOptions *options) {
+  int plans = DEFAULT_PLANS / 2;
+  for (int i = 0; i < options->views.count && plans < MOST_PLANS; i++)
+    plans <<= options->views.items[i].is_optional;
+  return larger(plans, DEFAULT_PLANS);
+}
+
 void module_start(Module *module, const Source *source, BackendOptions options,
                   const Target *target) {
   options.target = target;
   if (!options.plans)
-    options.plans = options.joins_plans ? 1 : DEFAULT_PLANS;
+    options.plans = options.joins_plans ? 1 : default_plans(&options);
   options.verifies_passes = getenv("TILEC_VERIFY_PASSES") != NULL;
   *module =
       (Module){.options = options, .diagnostics = {.arena = &module->arena, .source = source}};

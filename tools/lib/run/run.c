@@ -139,13 +139,32 @@ static bool check_shapes(Task *task, const Workload *workload, const NpyArray *a
   return true;
 }
 
+// Its elements in C order, as arrays are converted. That is a copy if it is a transposed view.
+static void *elements_in_order(const Workload *workload, int index) {
+  const Parameter *tensor = &workload->kernel->parameters.items[index];
+  if (!tensor->is_transposed)
+    return workload->arguments[index].data;
+  void *elements = arena_allocate(workload->arena, workload->allocations[index].size);
+  for (int64_t i = 0; i < workload_count(workload, index); i++)
+    element_write_bits(tensor->element, elements, i, workload_read_bits(workload, index, i));
+  return elements;
+}
+
+static void fill_tensor(const Workload *workload, int index, const NpyArray *array) {
+  const Parameter *tensor = &workload->kernel->parameters.items[index];
+  void *elements = elements_in_order(workload, index);
+  npy_convert(array, tensor->element, elements);
+  for (int64_t i = 0; tensor->is_transposed && i < array->count; i++)
+    workload_write_bits(workload, index, i, element_read_bits(tensor->element, elements, i));
+}
+
 static void fill_tensors(Workload *workload, const NpyArray *arrays) {
   const Kernel *kernel = workload->kernel;
   for (int i = 0; i < kernel->parameters.count; i++) {
     if (kernel->parameters.items[i].rank)
       workload_place(workload, i, (Placement){0});
     if (has_shape(&arrays[i], &workload->arguments[i]))
-      npy_convert(&arrays[i], kernel->parameters.items[i].element, workload->arguments[i].data);
+      fill_tensor(workload, i, &arrays[i]);
   }
 }
 
@@ -219,11 +238,11 @@ static void hand_outputs_over(Task *task, const Workload *workload, const NpyArr
     if (parameter->direction == DIRECTION_IN)
       continue;
     if (tensor_bound_array(task->options, parameter->name)) {
-      npy_overwrite(&arrays[i], parameter->element, tensor->data);
+      npy_overwrite(&arrays[i], parameter->element, elements_in_order(workload, i));
       continue;
     }
     Text contents = {.arena = task->arena};
-    npy_format(&contents, parameter->element, parameter->rank, tensor->shape, tensor->data);
+    npy_format(&contents, parameter->element, parameter->rank, tensor->shape, elements_in_order(workload, i));
     const char *path = options_bound_value(task->options, parameter->name);
     task_add_file(task, arena_format(task->arena, "%s", path), &contents);
   }

@@ -185,6 +185,19 @@ Workload workload_copy(Arena *arena, const Workload *workload) {
   return copy;
 }
 
+Workload workload_as_stored(const Workload *workload) {
+  int count = workload->kernel->parameters.count;
+  Workload stored = *workload;
+  stored.arguments = arena_copy(workload->arena, workload->arguments, sizeof(Argument) * (size_t)count);
+  for (int i = 0; i < count; i++)
+    for (int place = 0; place < parameter_of(workload, i)->rank; place++) {
+      int axis = parameter_stored_axis(parameter_of(workload, i), place);
+      stored.arguments[i].shape[place] = workload->arguments[i].shape[axis];
+      stored.arguments[i].stride[place] = workload->arguments[i].stride[axis];
+    }
+  return stored;
+}
+
 int64_t workload_count(const Workload *workload, int parameter) {
   int rank = parameter_of(workload, parameter)->rank;
   double count = rank > 0;

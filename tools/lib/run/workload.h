@@ -55,6 +55,9 @@ void workload_place(Workload *workload, int parameter, Placement placement);
 void workload_reserve(Workload *workload, int parameter);
 Workload workload_copy(Arena *arena, const Workload *workload);
 
+// The same memory, with each transposed view's axes in their order there. So rows are contiguous.
+Workload workload_as_stored(const Workload *workload);
+
 // Of all its tensors' elements.
 double workload_bytes(const Workload *workload);
 

@@ -79,10 +79,11 @@ static Accuracy fill_spread(const Workload *workload, int parameter, Spread spre
                             Random *random) {
   int64_t count = workload->arguments[parameter].data ? workload_count(workload, parameter) : 0;
   const Parameter *tensor = &workload->kernel->parameters.items[parameter];
-  const Argument *argument = &workload->arguments[parameter];
+  Workload stored = workload_as_stored(workload);
+  const Argument *argument = &stored.arguments[parameter];
   Sampler sampler = sampler_new(workload->arena, tensor->element, spread, count, *random);
   for (int64_t first = 0; first < count; first += argument->shape[tensor->rank - 1])
-    sampler_fill(&sampler, argument->data, workload_offset(workload, parameter, first),
+    sampler_fill(&sampler, argument->data, workload_offset(&stored, parameter, first),
                  argument->shape[tensor->rank - 1], random);
   double bound = fmax(-spread.low, spread.high);
   return (Accuracy){bound, spread.is_whole ? 1 : 0x1p-60 * fmin(bound, 1), 0};

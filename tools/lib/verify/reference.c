@@ -144,12 +144,13 @@ Reference reference_run(Arena *arena, const Workload *before, const Coverage *co
 }
 
 void reference_poison_unread(const Reference *reference, const Workload *before) {
+  Workload stored = workload_as_stored(before);
   for (int i = 0; i < before->kernel->parameters.count; i++) {
     const Parameter *tensor = &before->kernel->parameters.items[i];
-    const Argument *argument = &before->arguments[i];
+    const Argument *argument = &stored.arguments[i];
     int64_t count = reference->was_read[i] ? workload_count(before, i) : 0;
     for (int64_t first = 0; first < count; first += argument->shape[tensor->rank - 1]) {
-      int64_t row = workload_offset(before, i, first);
+      int64_t row = workload_offset(&stored, i, first);
       for (int64_t offset = row; offset < row + argument->shape[tensor->rank - 1]; offset++)
         if (!reference->was_read[i][offset])
           element_write(tensor->element, argument->data, offset, NAN);
