@@ -40,6 +40,8 @@ add_library(tilec_backends STATIC
   layout/reductions.c
   layout/spread.c
   layout/totals.c
+  llvm/adaptive.c
+  llvm/adaptive_copies.c
   llvm/arithmetic.c
   llvm/assembly.c
   llvm/atomics.c

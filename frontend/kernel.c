@@ -166,6 +166,33 @@ static bool check_parameter_type(Checker *checker, const ParameterSyntax *syntax
   return false;
 }
 
+// 0 after an error.
+static int check_alignment(Checker *checker, const Expression *syntax, Element element) {
+  enum { LARGEST_ALIGNMENT = 256 }; // What CUDA's allocations have.
+  checker->auto_name = NULL;
+  Operand given = check_expression(checker, syntax);
+  const char *auto_name = checker->auto_name;
+  checker->auto_name = NULL;
+  int least = element_info[element].bytes;
+  if (given.kind == OPERAND_ERROR)
+    return 0;
+  if (auto_name)
+    refuse(checker, syntax->start,
+           "an alignment cannot depend on `%s`, which is `auto` and differs between targets",
+           auto_name);
+  else if (!is_integer_between(given, INT64_MIN, INT64_MAX))
+    refuse(checker, syntax->start, "an alignment must be a constant integer, but this is %s",
+           describe(checker, given));
+  else if (!is_integer_between(given, least, LARGEST_ALIGNMENT) ||
+           given.integer & (given.integer - 1))
+    refuse(checker, syntax->start,
+           "an alignment of %s must be a power of two from %d to %d bytes, but this is %s",
+           element_info[element].name, least, LARGEST_ALIGNMENT, constant_text(checker, given));
+  else
+    return (int)given.integer;
+  return 0;
+}
+
 static bool may_be_dimension(const Program *program, const Expression *extent) {
   return extent->kind == EXPRESSION_NAME && !frontend_is_file_constant(program, extent->text);
 }
@@ -182,6 +209,8 @@ static void declare_parameter(Checker *checker, const ParameterSyntax *syntax, D
     if (may_be_dimension(checker->program, extent) && !scope_find(checker, extent->text))
       declare_dimension(checker, (Name){extent->text, extent->location}, axis, defines);
   }
+  if (is_sound && syntax->alignment)
+    parameter.alignment = check_alignment(checker, syntax->alignment, parameter.element);
   int index = checker->kernel->parameters.count;
   Operand operand = {is_sound ? OPERAND_TENSOR : OPERAND_ERROR, name.location, .parameter = index};
   if (is_sound && !parameter.rank)

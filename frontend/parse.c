@@ -46,6 +46,8 @@ static ParameterSyntax parse_parameter(Parser *parser) {
   parser_refuse_member(parser);
   if (parser_sees(parser, "*"))
     parser_fail(parser, "there are no pointers; a tensor has a shape, as in `x: f32[N]`");
+  if (parser_sees(parser, "align") && !token_is(parser->token + 1, ":"))
+    parser_fail(parser, "`align` stands after a tensor's shape, as in `x: f16[M, N] align 16`");
   if (!parser_accept(parser, "["))
     return parameter;
   if (parser_sees(parser, "]"))
@@ -54,6 +56,11 @@ static ParameterSyntax parse_parameter(Parser *parser) {
     const Token *first = parser->token;
     LIST_PUSH(parser->arena, &parameter.shape, parse_expression(parser));
     LIST_PUSH(parser->arena, &parameter.shape_texts, parser_text_since(parser, first));
+  }
+  // Before a colon it is the next parameter's name, and a comma is missing.
+  if (parser_sees(parser, "align") && !token_is(parser->token + 1, ":")) {
+    parser->token++;
+    parameter.alignment = parse_expression(parser);
   }
   return parameter;
 }

@@ -78,6 +78,7 @@ typedef struct ParameterSyntax {
   Expression *type;
   ExpressionList shape;
   LIST(const char *) shape_texts;
+  Expression *alignment; // Null if it declares none.
 } ParameterSyntax;
 
 typedef struct KernelSyntax {

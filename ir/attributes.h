@@ -26,6 +26,9 @@ typedef struct Slice {
 
   // The rest is set by lowering.
   int width;       // How many neighbouring elements one instruction may move.
+  // Unless 0, the access is adaptive: only pieces of so many elements, fewer than `width`, are sure
+  // to be aligned and uncut. It finds out at run time how wide they can be.
+  int sure_width;
   bool is_alone;   // A store in a loop: its point has no other access to the elements.
   bool is_guarded; // A read has one more operand, a bool; if that is false, all is out of range.
   bool is_steady;  // A read has two more: its loop's index, and the first value of that.

@@ -111,6 +111,7 @@ typedef struct Parameter {
   Element element;
   Element declared_element; // Lowering may read a tensor as another type of that width.
   int rank;                 // 0 for a scalar.
+  int alignment;            // In bytes, as `align` declares it; else 0.
   Value *shape[MAX_RANK];   // i32 values of the top block; constants where `-D` fixed them.
 } Parameter;
 
@@ -284,6 +285,14 @@ static inline bool access_gathers(const Op *access) {
 
 static inline bool access_gathers_rows(const Op *access) {
   return access_gathers(access) && slice_axis(&access->slice, 1) >= 0;
+}
+
+static inline bool access_adapts(const Op *access) {
+  return access->slice.sure_width > 0;
+}
+
+static inline int access_sure_width(const Op *access) {
+  return access_adapts(access) ? access->slice.sure_width : access->slice.width;
 }
 
 // Whether it is a load from a tensor that the kernel only reads.

@@ -100,7 +100,9 @@ static void print_pick(Text *out, const Op *op) {
 }
 
 static void print_width(Text *out, const Slice *slice) {
-  if (slice->width > 1)
+  if (slice->sure_width)
+    text_format(out, " by %d to %d", slice->sure_width, slice->width);
+  else if (slice->width > 1)
     text_format(out, " by %d", slice->width);
 }
 
@@ -251,6 +253,8 @@ void ir_print(Text *out, const Kernel *kernel, ProductName *product_name) {
       print_value(out, parameter->shape[axis]);
     }
     text_append(out, parameter->rank ? "]" : "");
+    if (parameter->alignment)
+      text_format(out, " align %d", parameter->alignment);
   }
   text_append(out, ")");
   print_block(&(Printer){out, kernel, product_name}, kernel->top, 0);

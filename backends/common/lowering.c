@@ -2,6 +2,26 @@
 
 #include <string.h>
 
+static bool is_in_loop(const Op *op) {
+  for (const Op *owner = op->block->owner; owner; owner = owner->block->owner)
+    if (owner->code == OP_FOR)
+      return true;
+  return false;
+}
+
+static bool *find_askable_tensors(const Kernel *kernel, Aligned aligned) {
+  bool *may_ask = ARENA_ARRAY(kernel->arena, bool, kernel->parameters.count);
+  for (int i = 0; i < kernel->parameters.count; i++)
+    may_ask[i] = aligned == ALIGNED_ALL && !kernel->parameters.items[i].alignment;
+  if (aligned != ALIGNED_STREAMS)
+    return may_ask;
+  WALK_OPS(op, kernel->top) {
+    if (op->code == OP_LOAD && is_in_loop(op))
+      may_ask[op->slice.parameter] = !kernel->parameters.items[op->slice.parameter].alignment;
+  }
+  return may_ask;
+}
+
 Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices choices,
                        Remarks *remarks) {
   Lowering *lowering = ARENA_NEW(kernel->arena, Lowering);
@@ -12,6 +32,7 @@ Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices ch
                          .choices = choices,
                          .remarks = remarks};
   lowering_add_role(lowering, "consumers", choices.warps);
+  lowering->may_ask = find_askable_tensors(kernel, choices.aligned);
   return lowering;
 }
 

@@ -87,6 +87,7 @@ typedef struct Lowering {
   const BackendOptions *options;
   Platform platform;
   Choices choices;
+  bool *may_ask;    // By parameter: the entry may ask alignment of it, beyond what it declares.
   Remarks *remarks; // Null while the planner only weighs.
 
   const char *pass; // The name of the one that is running.
@@ -150,6 +151,13 @@ static inline Op *loop_around(const Block *block) {
 
 static inline const Parameter *lowering_tensor(const Lowering *lowering, const Op *access) {
   return &lowering->kernel->parameters.items[access->slice.parameter];
+}
+
+// The alignment in bytes that the entry can count on for a tensor, if need be by asking for it; 0 if
+// there is none.
+static inline int lowering_alignment(const Lowering *lowering, int parameter) {
+  return lowering->may_ask[parameter] ? WIDEST_ACCESS
+                                      : lowering->kernel->parameters.items[parameter].alignment;
 }
 
 static inline const Role *lowering_main_role(const Lowering *lowering) {

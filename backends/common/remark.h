@@ -58,6 +58,10 @@ typedef struct Subject {
       int piece_bytes;
     } copy;
     struct {
+      const char *tensor;
+      int least_bytes, most_bytes;
+    } adaptive;
+    struct {
       int loads, slots;
       bool passes_registers;
     } ring;

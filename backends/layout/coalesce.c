@@ -4,6 +4,8 @@
 #include "backends/layout/convert.h"
 #include "backends/layout/layout.h"
 
+enum { WORD_BYTES = 4, DIVISIBLE_RUN_BYTES = SECTOR_BYTES * WIDEST_ACCESS / WORD_BYTES };
+
 // The neighbouring elements of a row that one instruction of a warp covers.
 static int warp_run(const Layout *layout, int width) {
   LinearSpan lanes = {0};
@@ -32,7 +34,10 @@ static Layout gather_pieces(const Layout *layout, Type type, int width) {
 static Layout access_layout(const Lowering *lowering, const Op *access, const Value *tile) {
   const Layout *layout = tile->layout;
   int width = access->slice.width, bytes = element_info[tile->type.element].bytes;
-  int enough = smaller(SECTOR_BYTES / bytes, strip_width(tile->type.columns));
+  // If a store turns out narrow, the lanes divide their run among several instructions.
+  bool may_divide = access_adapts(access) && access->code == OP_STORE;
+  int enough = smaller((may_divide ? DIVISIBLE_RUN_BYTES : SECTOR_BYTES) / bytes,
+                       strip_width(tile->type.columns));
   bool is_small = tile->type.rows == 1 || layout_size(layout) == 1;
   if (!access->slice.extents[access->slice.rank - 1] || is_small ||
       warp_run(layout, width) >= enough)
@@ -43,13 +48,28 @@ static Layout access_layout(const Lowering *lowering, const Op *access, const Va
   return layout_blocked(tile->type, width, lowering_role(lowering, access)->warps);
 }
 
+static void stop_adapting(Op *access) {
+  access->slice.width = smaller(access->slice.width, access_sure_width(access));
+  access->slice.sure_width = 0;
+}
+
+// Such a load must stand piece by piece beside its uses (llvm/chains.c), so it can have no branch.
+static bool crowds_registers(const Lowering *lowering, const Op *access) {
+  return access->code == OP_LOAD && layout_size(op_result(access)->layout) >
+                                        lowering->platform.target->registers_per_thread / 2;
+}
+
 static void coalesce(Lowering *lowering, Op *access) {
   Value *tile = accessed_tile(access);
   if (!tile->layout)
     return;
+  if (crowds_registers(lowering, access))
+    stop_adapting(access);
   const Layout *own = tile->layout;
   const Layout *layout = lowering_keep_layout(lowering, access_layout(lowering, access, tile));
   access->slice.width = layout_run(layout, access->slice.width);
+  if (access->slice.width <= access->slice.sure_width)
+    stop_adapting(access);
   if (layout_equal(own, layout))
     return;
   if (access->code == OP_LOAD) {
@@ -84,6 +104,14 @@ static void deliver_old_values(Lowering *lowering, Op *atomic) {
     value_replace(old, build_conversion(lowering, &after, old, wanted));
 }
 
+static void remark_adaptive(Lowering *lowering, const Op *access) {
+  const Parameter *tensor = lowering_tensor(lowering, access);
+  int bytes = element_info[tensor->element].bytes;
+  REMARK(lowering, REMARK_APPLIED, access->location,
+         {SUBJECT_ADAPTIVE, .adaptive = {tensor->name, access->slice.sure_width * bytes,
+                                         access->slice.width * bytes}});
+}
+
 void coalesce_accesses(Lowering *lowering) {
   Block *root = lowering->kernel->top;
   WALK_OPS(op, root) {
@@ -95,6 +123,8 @@ void coalesce_accesses(Lowering *lowering) {
   WALK_OPS(op, root) {
     if (op->code == OP_ATOMIC && atomic_loops(lowering, op))
       remark_applied(lowering, op, SUBJECT_ATOMIC_LOOP);
+    if (op_is(op, ACCESS) && access_adapts(op))
+      remark_adaptive(lowering, op);
     if (op_is(op, CONVERSION))
       remark_applied(lowering, op, op->code == OP_EXCHANGE ? SUBJECT_EXCHANGE : SUBJECT_SHUFFLE);
   }

@@ -9,7 +9,9 @@ enum { MOST_OPS = 256 }; // It bounds the depth of put_back's recursion.
 
 // Its instructions touch no memory but to read a tensor, so they may stand in any order.
 static bool is_link(const Op *op) {
-  return op->code == OP_LOAD || (op_is(op, PURE) && !op_is(op, ANY_DOT) && op->code != OP_REDUCE);
+  if (op->code == OP_LOAD)
+    return !access_adapts(op); // That has branches.
+  return op_is(op, PURE) && !op_is(op, ANY_DOT) && op->code != OP_REDUCE;
 }
 
 static int count_elements(const Op *op) {
@@ -21,7 +23,7 @@ static bool is_many(const Emitter *emitter, int elements) {
 }
 
 const Op *crowded_chain_end(const Emitter *emitter, const Op *first) {
-  if (first->code != OP_LOAD)
+  if (first->code != OP_LOAD || !is_link(first))
     return NULL;
   const Op *last = first;
   int loaded = count_elements(first);

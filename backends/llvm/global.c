@@ -1,5 +1,6 @@
 // Accesses to tensors by the threads themselves: loads, stores and copies into shared memory.
 // Each piece is predicated on being in range, so there is no branch and no edge case.
+#include "backends/llvm/adaptive.h"
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/control.h"
 #include "backends/llvm/copies.h"
@@ -11,26 +12,37 @@
 enum {
   MOST_UNROLLED_PIECES = 16,
   ROLLED_PIECES = 8,
+  ROLLED_ADAPTIVE_PIECES = 4, // Each has code for several ways.
   MOST_KEPT_ADDRESSES = 8, // With more pieces, each one's address is found from the one before.
 };
 
-static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref *values) {
-  const Parameter *tensor = lowering_tensor(emitter->lowering, op);
-  Window window = open_window(emitter, op, holder);
-  WordFormat format = word_format(emitter, tensor->element, op->slice.width);
+InstructionCode load_instruction(const Emitter *emitter, const Op *load) {
   // A grid that may overlap the one before cannot promise that nothing writes its inputs.
-  bool is_read_only = tensor->direction == DIRECTION_IN && !emitter->lowering->entry.can_overlap &&
-                      can_use(emitter, PTX_LOAD_READ_ONLY);
+  bool is_read_only = lowering_tensor(emitter->lowering, load)->direction == DIRECTION_IN &&
+                      !emitter->lowering->entry.can_overlap && can_use(emitter, PTX_LOAD_READ_ONLY);
+  return is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL;
+}
+
+void emit_piece_loads(Emitter *emitter, const Op *op, const Holder *holder, int width, Ref *values) {
+  Window window = open_window(emitter, op, holder);
+  WordFormat format = word_format(emitter, lowering_tensor(emitter->lowering, op)->element, width);
   Ref zero = LLVMConstNull(format.word), zeros[4] = {zero, zero, zero, zero}, words[4];
   for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
     PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder->layout, i));
     Assembly assembly = assembly_begin(emitter, format.word, format.word_count, zeros);
-    assembly_add(&assembly, piece.is_in_range, is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL,
+    assembly_add(&assembly, piece.is_in_range, load_instruction(emitter, op),
                  "%s %o, [%v+%d];", format.suffix, 0, format.word_count, piece.address,
                  piece.offset);
     assembly_finish(&assembly, words);
     words_unpack(emitter, &format, words, values + i);
   }
+}
+
+static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref *values) {
+  if (access_adapts(op))
+    emit_adaptive_load(emitter, op, holder, values);
+  else
+    emit_piece_loads(emitter, op, holder, op->slice.width, values);
 }
 
 void emit_load(Emitter *emitter, const Op *op) {
@@ -44,20 +56,28 @@ static InstructionCode store_instruction(const Op *store) {
   return access_gathers(store) ? PTX_STORE_VOLATILE : PTX_STORE_GLOBAL;
 }
 
+void emit_piece_stores(Emitter *emitter, const Op *op, const Holder *holder, int width,
+                       const Ref *values) {
+  Window window = open_window(emitter, op, holder);
+  window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, holder));
+  WordFormat format = word_format(emitter, stored_value(op)->type.element, width);
+  for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
+    PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder->layout, i));
+    Ref words[4];
+    words_pack(emitter, &format, values + i, words);
+    emit_instruction(emitter, piece.is_in_range, store_instruction(op), "%s [%v+%d], %l;",
+                     format.suffix, piece.address, piece.offset, words, format.word_count);
+  }
+}
+
 void emit_store(Emitter *emitter, const Op *op) {
   const Value *tile = stored_value(op);
   emit_comment(emitter, "store to %s", lowering_tensor(emitter->lowering, op)->name);
   Holder holder = holder_of(emitter, tile);
-  Window window = open_window(emitter, op, &holder);
-  window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, &holder));
-  WordFormat format = word_format(emitter, tile->type.element, op->slice.width);
-  for (int i = 0; i < value_size(tile); i += format.count) {
-    PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder.layout, i));
-    Ref words[4];
-    words_pack(emitter, &format, registers_of(emitter, tile) + i, words);
-    emit_instruction(emitter, piece.is_in_range, store_instruction(op), "%s [%v+%d], %l;",
-                     format.suffix, piece.address, piece.offset, words, format.word_count);
-  }
+  if (access_adapts(op))
+    emit_adaptive_store(emitter, op, &holder, registers_of(emitter, tile));
+  else
+    emit_piece_stores(emitter, op, &holder, op->slice.width, registers_of(emitter, tile));
 }
 
 // A piece that is out of range is read with a length of zero, which fills it with zeros.
@@ -103,11 +123,11 @@ static void copy_part(Emitter *emitter, const Op *op, const SharedTile *tile,
 // Many narrow pieces are copied in a rolled loop, which bounds both the code and the registers.
 static void copy_held(Emitter *emitter, const Op *op, const SharedTile *tile, Holder holder) {
   int pieces = layout_size(&holder.layout) / op->slice.width;
-  Coordinate counted =
-      bits_to_roll(&holder.layout, op->slice.width, ROLLED_PIECES * op->slice.width);
+  int rolled = access_adapts(op) ? ROLLED_ADAPTIVE_PIECES : ROLLED_PIECES;
+  Coordinate counted = bits_to_roll(&holder.layout, op->slice.width, rolled * op->slice.width);
   if (access_gathers(op)) // Its positions are in registers, which a loop cannot index.
     counted &= access_gathers_rows(op) ? ALL_COLUMNS : 0;
-  if (!counted || pieces <= (op->slice.width > 1 ? MOST_UNROLLED_PIECES : ROLLED_PIECES)) {
+  if (!counted || pieces <= (access_sure_width(op) > 1 ? MOST_UNROLLED_PIECES : rolled)) {
     copy_part(emitter, op, tile, &holder);
     return;
   }
@@ -118,9 +138,8 @@ static void copy_held(Emitter *emitter, const Op *op, const SharedTile *tile, Ho
   loop_end(emitter, &loop, emit_int(emitter, 1), NULL, false);
 }
 
-// Of the columns from `first` on, as if further bits of each thread's number said so.
-static Holder holder_of_columns(Emitter *emitter, const Op *op, Type part, int first) {
-  Holder holder = {layout_of_copy(op, part, emitter->role->warps), emitter->thread};
+// As if further bits of each thread's number said so.
+Holder holder_from_column(Emitter *emitter, Holder holder, int first) {
   uint32_t set_bits = 0;
   for (Coordinate bits = COLUMN(first); bits; bits &= bits - 1) {
     set_bits |= UINT32_C(1) << holder.layout.threads.count;
@@ -141,7 +160,11 @@ void emit_thread_copy(Emitter *emitter, const Op *op, Ref destination) {
   for (int first = 0; first < type.columns;) {
     int left = type.columns - first;
     Type part = type_resized(type, 1, takes_parts ? (int)bits_highest((uint32_t)left) : left);
-    copy_held(emitter, op, &tile, holder_of_columns(emitter, op, part, first));
+    Holder holder = {layout_of_copy(op, part, emitter->role->warps), emitter->thread};
+    if (access_adapts(op) && op_ring(op)->completion == COMPLETION_COPY_GROUPS)
+      emit_adaptive_copy(emitter, op, &tile, part, first);
+    else
+      copy_held(emitter, op, &tile, holder_from_column(emitter, holder, first));
     first += part.columns;
   }
 }

@@ -65,7 +65,7 @@ static void copy_part(Emitter *emitter, const SideCopy *copy) {
     copy_elements(emitter, copy, &window);
     return;
   }
-  if (copy->width == copy->op->slice.width) {
+  if (copy->width == access_sure_width(copy->op)) {
     emit_async_pieces(emitter, &window, &copy->tile, &copy->holder, copy->width);
     return;
   }
@@ -84,13 +84,13 @@ void emit_side_copy(Emitter *emitter, const Op *op, Ref destination, Ref thread,
   int bytes = element_info[buffer->type.element].bytes;
   int word = WORD_BYTES / bytes;
   bool has_words = strip_width(op->slice.extents[op->slice.rank - 1]) >= word;
-  int width = has_words ? larger(op->slice.width, word) : op->slice.width;
+  int width = has_words ? larger(access_sure_width(op), word) : access_sure_width(op);
   SideCopy copy = {.op = op,
                    .tile = shared_tile(buffer, destination, buffer->type.element),
                    .holder = {layout_blocked(buffer->type, width, warps), thread},
                    .element_bytes = bytes,
                    .width = width};
-  Coordinate counted = bits_to_roll(&copy.holder.layout, width, PIECES_A_TRIP * op->slice.width);
+  Coordinate counted = bits_to_roll(&copy.holder.layout, width, PIECES_A_TRIP * access_sure_width(op));
   if (!counted) {
     copy_part(emitter, &copy);
     return;

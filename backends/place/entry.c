@@ -2,7 +2,7 @@
 #include "backends/place/place.h"
 
 static void note_access(Lowering *lowering, const Op *access, Condition *condition) {
-  int bytes = access->slice.width * element_info[lowering_tensor(lowering, access)->element].bytes;
+  int bytes = access_sure_width(access) * element_info[lowering_tensor(lowering, access)->element].bytes;
   condition->alignment = larger(condition->alignment, bytes);
   bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
   // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes, as
@@ -23,13 +23,14 @@ static void note_access(Lowering *lowering, const Op *access, Condition *conditi
 // `--assume-aligned` promises nothing of the target of an atomic add, or of a lone row beside a
 // product. Nor does it promise that a tensor which is read up to a limit is not empty.
 static bool asks_more_than_assumed(const Lowering *lowering, const Op *access, bool has_product) {
-  if (access->slice.width == 1)
+  if (access_sure_width(access) == 1)
     return false;
+  bool is_asked = lowering->may_ask[access->slice.parameter];
   if (op_is(access, WRITES_TENSOR))
-    return op_is_atomic(access);
+    return is_asked && op_is_atomic(access);
   bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
   bool is_row = slice_type(lowering->kernel, &access->slice).rows <= 1;
-  return (is_mapped && access_has_limit(lowering, access)) || (is_row && has_product);
+  return (is_mapped && access_has_limit(lowering, access)) || (is_asked && is_row && has_product);
 }
 
 static void compare_with_assumption(Lowering *lowering) {
@@ -47,13 +48,13 @@ static void list_conditions(Lowering *lowering) {
   const Kernel *kernel = lowering->kernel;
   for (int i = 0; i < kernel->parameters.count; i++) {
     int bytes = element_info[kernel->parameters.items[i].element].bytes;
-    Condition condition = {i, bytes, bytes, false};
+    int declared = larger(kernel->parameters.items[i].alignment, bytes);
+    Condition condition = {i, declared, declared, false};
     WALK_OPS(op, kernel->top) {
       if (op_is(op, ACCESS) && op->slice.parameter == i)
         note_access(lowering, op, &condition);
     }
-    bool needs_whole_bytes = lowering->choices.aligned != ALIGNED_NONE &&
-                             element_is_packed(kernel->parameters.items[i].element);
+    bool needs_whole_bytes = lowering_alignment(lowering, i) && element_is_packed(kernel->parameters.items[i].element);
     if (condition.alignment > bytes || needs_whole_bytes)
       LIST_PUSH(lowering->arena, &lowering->entry.conditions, condition);
   }

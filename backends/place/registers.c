@@ -221,7 +221,7 @@ static void divide_registers(Lowering *lowering, Role *donor, int most_blocks) {
 
 static bool takes_uncounted_registers(const Op *op) {
   if (op->code == OP_COPY)
-    return op_ring(op)->completion != COMPLETION_COPY_GROUPS;
+    return op_ring(op)->completion != COMPLETION_COPY_GROUPS || access_adapts(op);
   return op_is(op, WHOLE_DOT) && !matrix_uses_tensor_cores(op_product(op)->instruction);
 }
 

@@ -194,7 +194,10 @@ static void add_access(Counter *counter, const Op *access) {
   double elements = fmax(rows * columns / (counter->warps * WARP_SIZE), 1); // Of one thread.
   if (!buffer)
     elements = held_elements(accessed_tile(access));
-  double pieces = fmax(elements / larger(access->slice.width, 1), 1);
+  int width = larger(access_sure_width(access), 1);
+  if (access_adapts(access)) // It is taken to move words.
+    width = larger(width, smaller(access->slice.width, 4 / element_info[type.element].bytes));
+  double pieces = fmax(elements / width, 1);
   add_issue(counter, pieces);
   add_logic(counter, ACCESS_ARITHMETIC * pieces);
   double lines = rows * ceil(row_bytes / LINE_BYTES);

@@ -33,6 +33,11 @@ static Span span_before_limit(Formulas *formulas, Range positions, Range limit) 
   return span_both(formulas, has_room, span_if(formulas, is_near));
 }
 
+// An adaptive access must see how near it is to the ends of its rows.
+static int droppable_axes(const Op *access) {
+  return access->slice.rank - access_adapts(access);
+}
+
 static void drop_limit(Steady *steady, Op *access, int axis) {
   Value *extent = lowering_tensor(steady->lowering, access)->shape[axis];
   if (slice_limit(access, axis) == extent)
@@ -81,7 +86,7 @@ static void drop_guard(Steady *steady, Op *read) {
   op_drop_operands(read, slice_operand_count(read));
   op_add_operand(kernel, read, loop_index(steady->loop));
   op_add_operand(kernel, read, loop_from(steady->loop));
-  for (int axis = 0; axis < read->slice.rank; axis++)
+  for (int axis = 0; axis < droppable_axes(read); axis++)
     step_along(steady, read, axis);
 }
 
@@ -96,7 +101,7 @@ void drop_bounds_checks(Steady *steady) {
   FOR_EACH_OP(op, loop_body(steady->loop)) {
     if (!is_checked_by_threads(op))
       continue;
-    for (int axis = 0; axis < op->slice.rank; axis++)
+    for (int axis = 0; axis < droppable_axes(op); axis++)
       drop_limit(steady, op, axis);
     if (op->slice.is_guarded)
       drop_guard(steady, op);

@@ -33,6 +33,8 @@ static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
   Type type = op_result(load)->type;
   if (access_gathers(load))
     return REASON_GATHERS;
+  if (lowering->choices.aligned == ALIGNED_NONE) // A tensor map cannot describe every tensor.
+    return REASON_NOT_IN_PLAN;
   if (reads_written_scalars(lowering))
     return REASON_SCALARS_ARE_WRITTEN;
   if (is_steered_by_tiles(lowering))
@@ -56,7 +58,7 @@ static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
 static bool is_narrowed_by_limit(const Lowering *lowering, const Op *load, int widest) {
   int last = load->slice.rank - 1, bits = bits_log2(widest);
   const Value *extent = lowering_tensor(lowering, load)->shape[last];
-  if (lowering->choices.aligned == ALIGNED_NONE || slice_limit(load, last) == extent ||
+  if (lowering_alignment(lowering, load->slice.parameter) < WIDEST_ACCESS || slice_limit(load, last) == extent ||
       strip_width(load->slice.extents[last]) < widest || op_result(load)->type.rows <= 1)
     return false;
   return lowering_fact(lowering, slice_start(load, last)).zero_bits >= bits &&
@@ -68,7 +70,7 @@ static int piece_bytes(const Lowering *lowering, const Op *load, CopyMethod meth
   int bytes = element_info[op_result(load)->type.element].bytes;
   if (method == COPY_TMA && is_narrowed_by_limit(lowering, load, WIDEST_ACCESS / bytes))
     return WIDEST_ACCESS;
-  return load->slice.width * bytes;
+  return (method == COPY_TMA ? access_sure_width(load) : load->slice.width) * bytes;
 }
 
 static ReasonKind reason_against(const Lowering *lowering, const Op *load, CopyMethod method) {

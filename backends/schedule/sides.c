@@ -98,7 +98,7 @@ static bool may_have_async_pieces(const Op *load) {
 }
 
 static bool has_wide_rows(const Op *load) {
-  return load->slice.width * element_bytes(load) == WIDEST_ACCESS;
+  return access_sure_width(load) * element_bytes(load) == WIDEST_ACCESS;
 }
 
 static ReasonKind reason_against(const Lowering *lowering, const Op *load, const bool *steers) {
@@ -111,7 +111,7 @@ static ReasonKind reason_against(const Lowering *lowering, const Op *load, const
   if (!lowering_uses(lowering, SCHEDULE_SIDES) ||
       lowering->choices.sides < (is_small(load) ? SIDES_SMALL : SIDES_ALL))
     return REASON_PLAN_KEEPS_LOAD;
-  if (!is_async_piece(load->slice.width * element_bytes(load)) &&
+  if (!is_async_piece(access_sure_width(load) * element_bytes(load)) &&
       element_count(load) > MOST_NARROW_ELEMENTS)
     return REASON_NARROW_PIECES;
   return REASON_NONE;
@@ -282,7 +282,7 @@ static void hand_small_tiles_to_producer(Lowering *lowering, Scope *scope) {
   for (int i = 0; i < group->loads.count; i++) {
     Op *load = group->loads.items[i];
     bool suits =
-        is_small(load) && !op_result(load)->buffer->feeds_async && load->block == scope->block;
+        is_small(load) && !access_adapts(load) && !op_result(load)->buffer->feeds_async && load->block == scope->block;
     if (!suits || !join_producer_group(lowering, scope, load))
       group->loads.items[kept++] = load;
   }

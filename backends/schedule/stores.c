@@ -41,7 +41,7 @@ static Type box_of(const Value *tile) {
 
 static bool is_worth_a_box(const Op *store, Type box) {
   int bytes = element_info[box.element].bytes;
-  return store->slice.width * bytes >= WIDEST_ACCESS && box.rows >= LEAST_BOX_ROWS &&
+  return access_sure_width(store) * bytes >= WIDEST_ACCESS && box.rows >= LEAST_BOX_ROWS &&
          box.columns * bytes >= LEAST_BOX_BYTES;
 }
 

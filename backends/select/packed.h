@@ -29,6 +29,7 @@ Value *build_low_element(Builder *at, Value *value, Element element);
 
 // Whether the slice starts on a byte, and each byte is wholly in range or wholly out.
 bool loads_whole_bytes(const Unpacker *unpacker, const Op *load);
+bool has_rows_of_whole_bytes(const Unpacker *unpacker, const Op *access);
 
 // A load of the bytes that the slice starts in, or of those `ahead` of them.
 Value *build_byte_load(const Unpacker *unpacker, Op *load, int ahead);

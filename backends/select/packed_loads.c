@@ -23,6 +23,14 @@ static bool is_on_byte(const Unpacker *unpacker, const Value *position, Element 
   return unpacker->facts[position->id].zero_bits >= bits_log2(element_packing(element));
 }
 
+// An entry that counts on any alignment of the tensor asks for that too.
+bool has_rows_of_whole_bytes(const Unpacker *unpacker, const Op *access) {
+  int parameter = access->slice.parameter;
+  return lowering_alignment(unpacker->lowering, parameter) ||
+         is_on_byte(unpacker, unpacker->lengths[parameter],
+                    lowering_tensor(unpacker->lowering, access)->element);
+}
+
 static bool has_own_limit(const Unpacker *unpacker, const Op *load) {
   return slice_limit(load, last_axis(load)) != unpacker->lengths[load->slice.parameter];
 }
@@ -30,8 +38,7 @@ static bool has_own_limit(const Unpacker *unpacker, const Op *load) {
 bool loads_whole_bytes(const Unpacker *unpacker, const Op *load) {
   Element element = op_result(load)->type.element;
   int last = last_axis(load);
-  // An aligned entry asks that the tensor's own rows end on a byte.
-  if (unpacker->lowering->choices.aligned == ALIGNED_NONE)
+  if (!has_rows_of_whole_bytes(unpacker, load))
     return false;
   if (has_own_limit(unpacker, load) && !is_on_byte(unpacker, slice_limit(load, last), element))
     return false;

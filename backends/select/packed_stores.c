@@ -4,7 +4,7 @@
 
 // The rest of a row's last byte is written as zeros.
 static Value *zero_beyond_row(const Unpacker *unpacker, Builder *at, const Op *store, Value *bits) {
-  if (unpacker->lowering->choices.aligned != ALIGNED_NONE) // It asks that rows end on a byte.
+  if (has_rows_of_whole_bytes(unpacker, store))
     return bits;
   return build_zeros_from(at, store, unpacker->lengths[store->slice.parameter], bits);
 }

@@ -1,5 +1,6 @@
 // Finds how many neighbouring elements each access may move at once: a piece must be aligned, and
-// wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition.
+// wholly in range or wholly out. What cannot be proved of a tensor becomes the entry's condition,
+// or, if the entry may not ask for that, is left for an adaptive access to find out.
 #include "backends/common/atomics.h"
 #include "backends/common/product.h"
 #include "backends/select/select.h"
@@ -10,19 +11,44 @@ static int within_divisor(const Lowering *lowering, int width, const Value *valu
   return 1 << smaller(bits_log2(width), lowering->facts[value->id].zero_bits);
 }
 
+static int element_bytes(const Lowering *lowering, const Op *access) {
+  return element_info[lowering_tensor(lowering, access)->element].bytes;
+}
+
+// In a tensor that lies as well as can be.
+static int widest_piece(const Lowering *lowering, const Op *access) {
+  int columns = access->slice.extents[access->slice.rank - 1];
+  return columns ? smaller(strip_width(columns), WIDEST_ACCESS / element_bytes(lowering, access))
+                 : 1;
+}
+
 static int width_of(const Lowering *lowering, const Op *access) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   int last = tensor->rank - 1;
-  if (!access->slice.extents[last])
-    return 1;
-  int width = smaller(strip_width(access->slice.extents[last]),
-                      WIDEST_ACCESS / element_info[tensor->element].bytes);
+  int aligned = lowering_alignment(lowering, access->slice.parameter) / element_bytes(lowering, access);
+  int width = smaller(widest_piece(lowering, access), larger(aligned, 1));
   width = within_divisor(lowering, width, slice_start(access, last));
   if (slice_limit(access, last) != tensor->shape[last])
     width = within_divisor(lowering, width, slice_limit(access, last));
   if (value_is(tensor->shape[last], OP_CONSTANT))
     width = within_divisor(lowering, width, tensor->shape[last]);
   return width;
+}
+
+// Where the entry may ask for alignment, an access adapts only if its start, or a fixed length of the
+// rows, leaves it less than a word. A limit alone does not count, as TMA can still take that load.
+static bool should_adapt(const Lowering *lowering, const Op *access) {
+  const Parameter *tensor = lowering_tensor(lowering, access);
+  int bytes = element_bytes(lowering, access), widest = widest_piece(lowering, access);
+  if (access->code == OP_ATOMIC || access->slice.width == widest || widest * bytes < WORD_BYTES)
+    return false;
+  if (lowering_alignment(lowering, access->slice.parameter) < widest * bytes)
+    return true;
+  const Value *length = tensor->shape[tensor->rank - 1];
+  int width = within_divisor(lowering, widest, slice_start(access, tensor->rank - 1));
+  if (value_is(length, OP_CONSTANT))
+    width = within_divisor(lowering, width, length);
+  return width * bytes < WORD_BYTES;
 }
 
 // Beside a product, the pass `adds` may give it to TMA, and otherwise takes the width back.
@@ -44,7 +70,7 @@ static bool has_thin_conversion(const Block *block) {
 // There, a row is asked for the least that cp.async needs.
 static void widen_rows(const Lowering *lowering, Block *body) {
   FOR_EACH_OP(op, body) {
-    if (op->code != OP_LOAD)
+    if (op->code != OP_LOAD || access_adapts(op))
       continue;
     int word = WORD_BYTES / element_info[op_result(op)->type.element].bytes;
     if (op->slice.width < word && width_of(lowering, op) >= word)
@@ -59,13 +85,15 @@ void choose_widths(Lowering *lowering) {
       continue;
     // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
     bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
-    op->slice.width =
-        lowering->choices.aligned != ALIGNED_NONE && !is_minor ? width_of(lowering, op) : 1;
+    op->slice.width = is_minor ? 1 : width_of(lowering, op);
+    if (!is_minor && should_adapt(lowering, op)) {
+      op->slice.sure_width = op->slice.width;
+      op->slice.width = widest_piece(lowering, op);
+    }
     if (op->code == OP_ATOMIC && !may_add_by_tma(lowering, op, has_dot))
       op->slice.width = smaller(op->slice.width, widest_atomic(lowering, op));
   }
-  if (lowering->choices.aligned == ALIGNED_NONE ||
-      !platform_has(lowering->platform, PTX_COPY_ASYNC))
+  if (!platform_has(lowering->platform, PTX_COPY_ASYNC))
     return;
   WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_FOR && has_thin_conversion(loop_body(op)))

@@ -221,13 +221,27 @@ static double weigh_shapes(const Search *search) {
   return weight;
 }
 
+static bool is_row_misaligned(const Search *search, const Parameter *tensor, int alignment) {
+  double columns = search->values[tensor->shape[tensor->rank - 1]->id];
+  return fmod(columns * element_info[tensor->element].bits / 8, alignment) != 0;
+}
+
 static int count_misaligned_rows(const Search *search, const Entry *entry) {
   int count = 0;
   for (int i = 0; i < entry->conditions.count; i++) {
     const Condition *condition = &entry->conditions.items[i];
     const Parameter *tensor = &search->kernel->parameters.items[condition->parameter];
-    double columns = search->values[tensor->shape[tensor->rank - 1]->id];
-    count += fmod(columns * element_info[tensor->element].bits / 8, condition->row_alignment) != 0;
+    count += is_row_misaligned(search, tensor, condition->row_alignment);
+  }
+  return count;
+}
+
+// Rows that are not as long as their tensor declares.
+static int count_broken_declarations(const Search *search) {
+  int count = 0;
+  for (int i = 0; i < search->kernel->parameters.count; i++) {
+    const Parameter *tensor = &search->kernel->parameters.items[i];
+    count += tensor->alignment && is_row_misaligned(search, tensor, tensor->alignment);
   }
   return count;
 }
@@ -235,7 +249,7 @@ static int count_misaligned_rows(const Search *search, const Entry *entry) {
 static double penalty_of_rules(const Search *search) {
   const Entry *entry = search->wish->entry;
   double failures = weigh_requirements(search, 0); // It evaluates what the others read.
-  failures += weigh_shapes(search);
+  failures += weigh_shapes(search) + count_broken_declarations(search);
   int misalignments = entry ? count_misaligned_rows(search, entry) : 0;
   return failures * failure_penalty + misalignments * misalignment_penalty;
 }

@@ -1,0 +1,173 @@
+// Copies into shared memory that adapt to their tensor: by cp.async of 16, 8 or 4 bytes, or else
+// through registers. cp.async can read part of a piece, so the length of the rows does not matter.
+//
+// In a loop, a tile whose rows are all in range has straight code for each width, in a layout that
+// keeps the lanes side by side. All else is rolled up, and shares the layout of the widest pieces.
+#include "backends/llvm/adaptive.h"
+#include "backends/llvm/assembly.h"
+#include "backends/llvm/control.h"
+
+// How many pieces one trip of a rolled loop moves.
+enum { STRAIGHT_PIECES = 16, CHECKED_PIECES = 1, PIECES_IN_REGISTERS = 4 };
+
+typedef struct Copy {
+  const Op *op;
+  const SharedTile *tile;
+  Type part;
+  int first; // The part's first column.
+  Footing footing;
+  int least_width; // Of the cp.async that it may need.
+  bool may_be_odd; // It may allow none.
+} Copy;
+
+// ---- Rolled loops
+
+typedef struct Roll {
+  Holder holder;
+  Coordinate counted;
+  Loop loop;
+} Roll;
+
+static Roll roll_begin(Emitter *emitter, const Copy *copy, Holder holder, int width, int pieces) {
+  Roll roll = {.holder = holder_from_column(emitter, holder, copy->first),
+               .counted = bits_to_roll(&holder.layout, width, pieces * width)};
+  if (access_gathers(copy->op)) // Its positions are in registers, which a loop cannot index.
+    roll.counted &= ALL_COLUMNS;
+  if (!roll.counted)
+    return roll;
+  Ref trips = emit_int(emitter, 1 << bits_count(roll.counted));
+  roll.loop = loop_begin(emitter, emit_int(emitter, 0), trips, NULL, 0);
+  roll.holder = holder_in_loop(emitter, &roll.holder, roll.counted, &roll.loop);
+  return roll;
+}
+
+static void roll_end(Emitter *emitter, const Roll *roll) {
+  if (roll->counted)
+    loop_end(emitter, &roll->loop, emit_int(emitter, 1), NULL, false);
+}
+
+// ptxas would keep the addresses of every way in registers all through a loop (see renewal.c).
+static Ref renewed_thread(Emitter *emitter, const Copy *copy) {
+  if (!loop_around(copy->op->block))
+    return emitter->thread;
+  return emit_shuffle(emitter, PTX_SHUFFLE_XOR, emitter->thread, 0);
+}
+
+// ---- By cp.async
+
+// How many bytes of a piece lie before the end of its row. None, if it starts before the row.
+static Ref emit_length(Emitter *emitter, const Window *window, int column, int width) {
+  LLVMBuilderRef builder = emitter->builder;
+  Ref position = emit_add(emitter, window->position[1], column);
+  position = emit_binary(emitter, OP_MINIMUM, ELEMENT_U32, position, window->bound[1]);
+  Ref left = LLVMBuildSub(builder, window->bound[1], position, "");
+  return emit_with(emitter, OP_MULTIPLY, emit_with(emitter, OP_MINIMUM, left, width),
+                   window->bytes);
+}
+
+static void copy_pieces(Emitter *emitter, const Copy *copy, const Window *window,
+                        const Holder *holder, int width) {
+  Ref is_owner = emit_is_owner(emitter, holder);
+  int bytes = width * window->bytes;
+  Window moved = *window;
+  moved.bound[1] = NULL;
+  for (int i = 0, row = 0; i < layout_size(&holder->layout); i += width) {
+    Coordinate at = layout_coordinate(&holder->layout, i);
+    if (!window->index_count && coordinate_row(at) != row) {
+      moved.address = LLVMBuildFreeze(emitter->builder, moved.address, "");
+      window_move_down(emitter, &moved, coordinate_row(at) - row);
+      row = coordinate_row(at);
+    }
+    PieceAddress from = address_piece(emitter, &moved, at ^ ROW(row));
+    SharedAddress to = shared_address(emitter, copy->tile, holder, at);
+    Ref length = emit_length(emitter, window, coordinate_column(at), width);
+    if (from.is_in_range)
+      length = emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 0, %v;", length, from.is_in_range);
+    emit_instruction(emitter, is_owner, bytes == WIDEST_ACCESS ? PTX_COPY_ASYNC_16 : PTX_COPY_ASYNC,
+                     " [%v+%d], [%v+%d], %d, %v;", to.base, to.offset, from.address, from.offset,
+                     bytes, length);
+  }
+}
+
+static Ref emit_has_all_rows(Emitter *emitter, const Copy *copy) {
+  const Window *corner = &copy->footing.corner;
+  if (!corner->bound[0])
+    return corner->guard;
+  Ref starts = emit_add(emitter, corner->bound[0], 1 - copy->part.rows);
+  Ref is_inside = LLVMBuildICmp(emitter->builder, LLVMIntULT, corner->position[0],
+                                emit_with(emitter, OP_MAXIMUM, starts, 0), "");
+  return emit_both(emitter, corner->guard, is_inside);
+}
+
+static void copy_if_all_rows(Emitter *emitter, const Copy *copy, LLVMBasicBlockRef done) {
+  Ref has_all_rows = emit_has_all_rows(emitter, copy);
+  for (int width = copy->op->slice.width; width >= copy->least_width; width /= 2) {
+    Ref is_aligned = emit_is_aligned(emitter, &copy->footing, width);
+    LLVMBasicBlockRef otherwise =
+        emit_branch(emitter, emit_both(emitter, has_all_rows, is_aligned));
+    Holder holder = {layout_blocked(copy->part, width, emitter->role->warps), emitter->thread};
+    Roll roll = roll_begin(emitter, copy, holder, width, STRAIGHT_PIECES);
+    Window window = open_window(emitter, copy->op, &roll.holder);
+    window.guard = window.bound[0] = NULL;
+    copy_pieces(emitter, copy, &window, &roll.holder, width);
+    roll_end(emitter, &roll);
+    LLVMBuildBr(emitter->builder, done);
+    continue_in(emitter, otherwise);
+  }
+}
+
+static void copy_checked(Emitter *emitter, const Copy *copy, Holder holder) {
+  int width = copy->op->slice.width;
+  Roll roll = roll_begin(emitter, copy, holder, width, CHECKED_PIECES);
+  Window window = open_window(emitter, copy->op, &roll.holder);
+  LLVMBasicBlockRef done = new_block(emitter);
+  for (; width > copy->least_width; width /= 2) {
+    LLVMBasicBlockRef otherwise =
+        emit_branch(emitter, emit_is_aligned(emitter, &copy->footing, width));
+    copy_pieces(emitter, copy, &window, &roll.holder, width);
+    LLVMBuildBr(emitter->builder, done);
+    continue_in(emitter, otherwise);
+  }
+  copy_pieces(emitter, copy, &window, &roll.holder, width);
+  emit_join(emitter, done);
+  roll_end(emitter, &roll);
+}
+
+// ---- Through registers
+
+// Each trip waits for memory once, which is worth more code only in a loop.
+static void copy_through_registers(Emitter *emitter, const Copy *copy, Holder holder) {
+  int pieces = loop_around(copy->op->block) ? PIECES_IN_REGISTERS : 1;
+  Roll roll = roll_begin(emitter, copy, holder, copy->op->slice.width, pieces);
+  Ref *values = ARENA_ARRAY(emitter->arena, Ref, layout_size(&roll.holder.layout));
+  emit_unaligned_load(emitter, copy->op, &copy->footing, &roll.holder, values);
+  shared_write(emitter, copy->tile, &roll.holder, NULL, values);
+  roll_end(emitter, &roll);
+}
+
+void emit_adaptive_copy(Emitter *emitter, const Op *op, const SharedTile *tile, Type part,
+                        int first) {
+  int bytes = element_info[part.element].bytes;
+  int word = larger(copy_instructions[COPY_ASYNC].least_bytes / bytes, 1);
+  Copy copy = {.op = op,
+               .tile = tile,
+               .part = part,
+               .first = first,
+               .footing = find_footing(emitter, op),
+               .least_width = larger(op->slice.sure_width, word),
+               .may_be_odd = op->slice.sure_width < word};
+  LLVMBasicBlockRef done = new_block(emitter);
+  if (loop_around(op->block) && !access_gathers(op))
+    copy_if_all_rows(emitter, &copy, done);
+  Holder holder = {layout_of_copy(op, part, emitter->role->warps), renewed_thread(emitter, &copy)};
+  if (copy.may_be_odd) {
+    LLVMBasicBlockRef is_odd = emit_branch(emitter, emit_is_aligned(emitter, &copy.footing, word));
+    copy_checked(emitter, &copy, holder);
+    LLVMBuildBr(emitter->builder, done);
+    continue_in(emitter, is_odd);
+    copy_through_registers(emitter, &copy, holder);
+  } else {
+    copy_checked(emitter, &copy, holder);
+  }
+  emit_join(emitter, done);
+}
