@@ -66,6 +66,7 @@ typedef struct DotAttributes {
 typedef enum LoopKind {
   LOOP_PLAIN,
   LOOP_STEADY,   // It holds the bulk of a longer loop's iterations.
+  LOOP_PROLOGUE, // It makes a ring's first fills, and has exactly its `trips`.
   LOOP_OVER_GRID // Its index is a grid point, and steps by the number of blocks.
 } LoopKind;
 

@@ -109,6 +109,7 @@ static void print_width(Text *out, const Slice *slice) {
 static void print_loop(Text *out, const LoopAttributes *loop) {
   print_flag(out, loop->kind == LOOP_OVER_GRID, "by block_count");
   print_flag(out, loop->kind == LOOP_STEADY, "steady");
+  print_flag(out, loop->kind == LOOP_PROLOGUE, "prologue");
   if (loop->trips)
     text_format(out, " about %g trips", loop->trips);
 }

@@ -22,6 +22,7 @@ typedef struct State {
   // The loop that the path is in or has just left, and whether an iteration of it has ended.
   const Op *loop;
   bool has_iterated;
+  int prologue_trips; // Those that have begun, within a prologue.
 } State;
 
 // The path goes on at `op`.
@@ -40,7 +41,7 @@ typedef struct Checker {
 static bool states_equal(const State *a, const State *b) {
   return a->is_open == b->is_open && a->is_acquired == b->is_acquired && a->written == b->written &&
          a->ahead == b->ahead && a->newest == b->newest && a->older == b->older &&
-         a->last_wait == b->last_wait && a->loop == b->loop && a->has_iterated == b->has_iterated;
+         a->last_wait == b->last_wait && a->loop == b->loop && a->has_iterated == b->has_iterated && a->prologue_trips == b->prologue_trips;
 }
 
 static void add_path(Checker *checker, const Op *op, State state) {
@@ -246,6 +247,12 @@ static bool touches_ring(const Op *op, const Ring *ring) {
 static void branch_at_head(Checker *checker, const Op *loop, State state, bool has_iterated) {
   state.loop = loop;
   state.has_iterated = has_iterated;
+  if (loop->loop.kind == LOOP_PROLOGUE) {
+    bool goes_on = state.prologue_trips < loop->loop.trips;
+    state.prologue_trips = goes_on ? state.prologue_trips + 1 : 0;
+    add_path(checker, goes_on ? loop_body(loop)->first : loop->next, state);
+    return;
+  }
   add_path(checker, loop_body(loop)->first, state);
   add_path(checker, loop->next, state);
 }

@@ -9,6 +9,9 @@
 
 enum { WORD_BYTES = 4, MOST_WORDS = WIDEST_ACCESS / WORD_BYTES };
 
+// A thread with more holds a product's sums, whose store is seldom worth the code of a third way.
+enum { MOST_ELEMENTS_FOR_WORD_STORES = 32 };
+
 // ---- How a slice lies
 
 static Ref low_word(Emitter *emitter, Ref number) {
@@ -19,11 +22,12 @@ Footing find_footing(Emitter *emitter, const Op *op) {
   LLVMBuilderRef builder = emitter->builder;
   Window corner = open_window(emitter, op, &(Holder){.thread = emitter->thread});
   Ref bits = emit_with(emitter, OP_MULTIPLY, corner.position[1], corner.bytes);
-  bits = LLVMBuildOr(builder, bits, low_word(emitter, corner.address), "");
-  if (corner.stride[0])
-    bits = LLVMBuildOr(builder, bits, low_word(emitter, corner.stride[0]), "");
-  for (int i = 0; i < corner.index_count; i++)
-    bits = LLVMBuildOr(builder, bits, low_word(emitter, corner.indices[i].stride), "");
+  // A lone row may be aligned though others are not. Else the test is the same in each iteration.
+  bool is_lone_row = !corner.stride[0] && !corner.index_count;
+  Ref address = is_lone_row ? corner.address : entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, op->slice.parameter, 0);
+  for (int axis = 0; !is_lone_row && axis < op->slice.rank - 1; axis++)
+    address = LLVMBuildOr(builder, address, stride_of(emitter, &op->slice, axis, corner.bytes), "");
+  bits = LLVMBuildOr(builder, low_word(emitter, address), emit_with(emitter, OP_AND, bits, WIDEST_ACCESS - 1), "");
   return (Footing){corner, bits};
 }
 
@@ -287,7 +291,8 @@ void emit_adaptive_store(Emitter *emitter, const Op *op, const Holder *holder, c
   store_if_whole(emitter, op, &footing, &held, op->slice.width, done);
   if (sure_width * bytes <= WORD_BYTES)
     held = spread_words(emitter, held, op->slice.width);
-  if (has_word_way(op, bytes) && sure_width * bytes < WORD_BYTES)
+  bool is_short = layout_size(&holder->layout) <= MOST_ELEMENTS_FOR_WORD_STORES;
+  if (has_word_way(op, bytes) && sure_width * bytes < WORD_BYTES && is_short)
     store_if_whole(emitter, op, &footing, &held, WORD_BYTES / bytes, done);
   emit_piece_stores(emitter, op, &held.holder, sure_width, held.values);
   emit_join(emitter, done);

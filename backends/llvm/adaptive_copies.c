@@ -1,14 +1,14 @@
 // Copies into shared memory that adapt to their tensor: by cp.async of 16, 8 or 4 bytes, or else
 // through registers. cp.async can read part of a piece, so the length of the rows does not matter.
 //
-// In a loop, a tile whose rows are all in range has straight code for each width, in a layout that
-// keeps the lanes side by side. All else is rolled up, and shares the layout of the widest pieces.
+// In a loop there is straight code for each width, in a layout that keeps the lanes side by side.
+// A ring's first fills, and narrow pieces of a tile that lacks some rows, are rolled up instead.
 #include "backends/llvm/adaptive.h"
 #include "backends/llvm/assembly.h"
 #include "backends/llvm/control.h"
 
 // How many pieces one trip of a rolled loop moves.
-enum { STRAIGHT_PIECES = 16, CHECKED_PIECES = 1, PIECES_IN_REGISTERS = 4 };
+enum { STRAIGHT_PIECES = 16, ROLLED_PIECES = 1, PIECES_IN_REGISTERS = 4 };
 
 typedef struct Copy {
   const Op *op;
@@ -17,6 +17,7 @@ typedef struct Copy {
   int first; // The part's first column.
   Footing footing;
   int least_width; // Of the cp.async that it may need.
+  bool is_hot;     // It runs in each iteration of a loop, and so is worth more code.
   bool may_be_odd; // It may allow none.
 } Copy;
 
@@ -48,7 +49,7 @@ static void roll_end(Emitter *emitter, const Roll *roll) {
 
 // ptxas would keep the addresses of every way in registers all through a loop (see renewal.c).
 static Ref renewed_thread(Emitter *emitter, const Copy *copy) {
-  if (!loop_around(copy->op->block))
+  if (!copy->is_hot)
     return emitter->thread;
   return emit_shuffle(emitter, PTX_SHUFFLE_XOR, emitter->thread, 0);
 }
@@ -99,28 +100,44 @@ static Ref emit_has_all_rows(Emitter *emitter, const Copy *copy) {
   return emit_both(emitter, corner->guard, is_inside);
 }
 
-static void copy_if_all_rows(Emitter *emitter, const Copy *copy, LLVMBasicBlockRef done) {
-  Ref has_all_rows = emit_has_all_rows(emitter, copy);
-  for (int width = copy->op->slice.width; width >= copy->least_width; width /= 2) {
-    Ref is_aligned = emit_is_aligned(emitter, &copy->footing, width);
-    LLVMBasicBlockRef otherwise =
-        emit_branch(emitter, emit_both(emitter, has_all_rows, is_aligned));
-    Holder holder = {layout_blocked(copy->part, width, emitter->role->warps), emitter->thread};
-    Roll roll = roll_begin(emitter, copy, holder, width, STRAIGHT_PIECES);
-    Window window = open_window(emitter, copy->op, &roll.holder);
+static void copy_straight(Emitter *emitter, const Copy *copy, Layout layout, int width,
+                          bool has_all_rows) {
+  Roll roll = roll_begin(emitter, copy, (Holder){layout, emitter->thread}, width, STRAIGHT_PIECES);
+  Window window = open_window(emitter, copy->op, &roll.holder);
+  if (has_all_rows)
     window.guard = window.bound[0] = NULL;
-    copy_pieces(emitter, copy, &window, &roll.holder, width);
-    roll_end(emitter, &roll);
+  copy_pieces(emitter, copy, &window, &roll.holder, width);
+  roll_end(emitter, &roll);
+}
+
+// Goes on only with what it has no straight code for. The widest pieces are few enough to check.
+static void copy_if_straight(Emitter *emitter, const Copy *copy, LLVMBasicBlockRef done) {
+  int widest = copy->op->slice.width, warps = emitter->role->warps;
+  Footing of_all_rows = copy->footing; // One test then asks both.
+  Ref has_all_rows = emit_has_all_rows(emitter, copy);
+  if (has_all_rows)
+    of_all_rows.low_bits = emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 1, %v;",
+                                     copy->footing.low_bits, has_all_rows);
+  int least = access_gathers(copy->op) ? widest : copy->least_width;
+  for (int width = widest; width >= least; width /= 2) {
+    bool is_checked = width == widest;
+    LLVMBasicBlockRef otherwise = emit_branch(
+        emitter, emit_is_aligned(emitter, is_checked ? &copy->footing : &of_all_rows, width));
+    Layout layout = is_checked ? layout_of_copy(copy->op, copy->part, warps)
+                               : layout_blocked(copy->part, width, warps);
+    copy_straight(emitter, copy, layout, width, !is_checked);
     LLVMBuildBr(emitter->builder, done);
     continue_in(emitter, otherwise);
   }
 }
 
-static void copy_checked(Emitter *emitter, const Copy *copy, Holder holder) {
+static void copy_rolled(Emitter *emitter, const Copy *copy, Holder holder) {
   int width = copy->op->slice.width;
-  Roll roll = roll_begin(emitter, copy, holder, width, CHECKED_PIECES);
+  Roll roll = roll_begin(emitter, copy, holder, width, ROLLED_PIECES);
   Window window = open_window(emitter, copy->op, &roll.holder);
   LLVMBasicBlockRef done = new_block(emitter);
+  if (copy->is_hot && width > copy->least_width) // The widest have gone straight.
+    width /= 2;
   for (; width > copy->least_width; width /= 2) {
     LLVMBasicBlockRef otherwise =
         emit_branch(emitter, emit_is_aligned(emitter, &copy->footing, width));
@@ -135,9 +152,9 @@ static void copy_checked(Emitter *emitter, const Copy *copy, Holder holder) {
 
 // ---- Through registers
 
-// Each trip waits for memory once, which is worth more code only in a loop.
+// Each trip waits for memory once.
 static void copy_through_registers(Emitter *emitter, const Copy *copy, Holder holder) {
-  int pieces = loop_around(copy->op->block) ? PIECES_IN_REGISTERS : 1;
+  int pieces = copy->is_hot ? PIECES_IN_REGISTERS : 1;
   Roll roll = roll_begin(emitter, copy, holder, copy->op->slice.width, pieces);
   Ref *values = ARENA_ARRAY(emitter->arena, Ref, layout_size(&roll.holder.layout));
   emit_unaligned_load(emitter, copy->op, &copy->footing, &roll.holder, values);
@@ -149,25 +166,33 @@ void emit_adaptive_copy(Emitter *emitter, const Op *op, const SharedTile *tile, 
                         int first) {
   int bytes = element_info[part.element].bytes;
   int word = larger(copy_instructions[COPY_ASYNC].least_bytes / bytes, 1);
+  const Op *loop = loop_around(op->block);
   Copy copy = {.op = op,
                .tile = tile,
                .part = part,
                .first = first,
                .footing = find_footing(emitter, op),
                .least_width = larger(op->slice.sure_width, word),
-               .may_be_odd = op->slice.sure_width < word};
+.is_hot = loop && loop->loop.kind != LOOP_PROLOGUE,
+.may_be_odd = op->slice.sure_width < word};
   LLVMBasicBlockRef done = new_block(emitter);
-  if (loop_around(op->block) && !access_gathers(op))
-    copy_if_all_rows(emitter, &copy, done);
+  if (copy.is_hot)
+    copy_if_straight(emitter, &copy, done);
+  // A fill for an iteration that never comes is read only by fragments that are fetched ahead.
+  if (op->slice.is_guarded && !lowering_has(emitter->lowering, OP_FETCH)) {
+    LLVMBasicBlockRef is_needed = new_block(emitter);
+    LLVMBuildCondBr(emitter->builder, scalar_of(emitter, read_guard(op)), is_needed, done);
+    continue_in(emitter, is_needed);
+  }
   Holder holder = {layout_of_copy(op, part, emitter->role->warps), renewed_thread(emitter, &copy)};
   if (copy.may_be_odd) {
     LLVMBasicBlockRef is_odd = emit_branch(emitter, emit_is_aligned(emitter, &copy.footing, word));
-    copy_checked(emitter, &copy, holder);
+    copy_rolled(emitter, &copy, holder);
     LLVMBuildBr(emitter->builder, done);
     continue_in(emitter, is_odd);
     copy_through_registers(emitter, &copy, holder);
   } else {
-    copy_checked(emitter, &copy, holder);
+    copy_rolled(emitter, &copy, holder);
   }
   emit_join(emitter, done);
 }

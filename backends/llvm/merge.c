@@ -94,6 +94,26 @@ static bool can_precede(Run *run, Ref instruction) {
   return only_gives_value(instruction);
 }
 
+static bool reads(const Run *run, Ref value) {
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+    for (int i = 0; i < run->count; i++)
+      if (run->pieces[i].call == LLVMGetUser(use))
+        return true;
+  return false;
+}
+
+// Whether a call's result is the next value of a phi that the run reads. The results of a joined
+// piece cannot share its inputs' registers, so that phi would cost a move in each iteration.
+static bool renews_input(const Run *run, Ref value) {
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use)) {
+    Ref user = LLVMGetUser(use);
+    if (LLVMIsAPHINode(user) ? reads(run, user)
+                             : LLVMIsAExtractValueInst(user) && renews_input(run, user))
+      return true;
+  }
+  return false;
+}
+
 // ---- Joining it
 
 typedef struct LocalType {
@@ -223,7 +243,7 @@ static void follow(Run *run, Ref instruction) {
   } else if (can_join(instruction)) {
     bool is_of_other_line =
         run->count && !lines_have_one_tag(run->emitter, instruction, run->pieces[0].call);
-    if (run->count == MOST_PIECES || is_of_other_line)
+    if (run->count == MOST_PIECES || is_of_other_line || renews_input(run, instruction))
       end_run(run);
     add_piece(run, instruction);
   } else if (run->count && !can_precede(run, instruction)) {

@@ -94,6 +94,7 @@ static void comment_on_body(Emitter *emitter, const Op *loop) {
   static const char *const details[] = {
       [LOOP_PLAIN] = "",
       [LOOP_STEADY] = ", in its steady state",
+      [LOOP_PROLOGUE] = ", for the first fills",
       [LOOP_OVER_GRID] = ", for each of this block's grid points",
   };
   emit_comment(emitter, "%s%s", loop == emitter->main_loop ? COMMENT_MAIN_LOOP : "the loop's body",

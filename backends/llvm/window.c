@@ -28,8 +28,7 @@ static Ref travel(Emitter *emitter, const Op *op, int axis, Ref stride) {
   return LLVMBuildMul(builder, LLVMBuildSub(builder, index, first, ""), step, "");
 }
 
-// In bytes.
-static Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes) {
+Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes) {
   Ref bytes = LLVMConstInt(emitter->i64, element_bytes, false);
   if (axis == slice->rank - 1)
     return bytes;

@@ -28,6 +28,8 @@ typedef struct PieceAddress {
 
 void find_walked_tensors(Emitter *emitter); // Once for each entry, before any window.
 
+Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes); // In bytes.
+
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder);
 
 // Moves a window some rows on. Steps of one size need only one multiple of the stride in registers.

@@ -147,11 +147,39 @@ static void build_trip(const Expander *expander, Builder *at, Trip trip, Value *
 
 // ---- The three parts
 
+// An adaptive copy is long, so a prologue that has one is a loop if its trips are alike: they all
+// run the same nodes, and pass nothing on.
+static bool should_roll_prologue(const Expander *expander) {
+  bool has_long_copy = false;
+  for (int i = 0; i < expander->graph->nodes.count; i++) {
+    const Node *node = expander->graph->nodes.items[i];
+    if (node->unit == UNIT_NONE || node->lag >= 0)
+      continue;
+    if (node->lag != expander->least_lag || !node->op || !op_ring(node->op))
+      return false;
+    has_long_copy |= node->op->code == OP_COPY && access_adapts(node->op);
+  }
+  return has_long_copy && expander->least_lag < -1;
+}
+
+static void build_rolled_prologue(const Expander *expander, Builder *at) {
+  int lag = expander->least_lag;
+  Op *loop = build_loop(at, build_constant(at, ELEMENT_I32, 0), build_constant(at, ELEMENT_I32, -lag));
+  loop->loop = (LoopAttributes){LOOP_PROLOGUE, -lag};
+  Builder end = builder_at_end(expander->kernel, loop_body(loop));
+  Builder inside = builder_before(expander->kernel, build_op(&end, OP_YIELD));
+  Value *index = build_binary(&inside, OP_ADD, loop_from(expander->graph->loop), loop_index(loop));
+  build_trip(expander, &inside, new_trip(expander), index, lag, lag, lag);
+}
+
 // Builds the trips before `a + end`, and returns that trip.
 static Trip build_prologue(const Expander *expander, Builder *at, int end) {
   Value *from = loop_from(expander->graph->loop);
   Trip trip = new_trip(expander);
-  for (int offset = expander->least_lag; offset < end; offset++) {
+  bool is_rolled = should_roll_prologue(expander);
+  if (is_rolled)
+    build_rolled_prologue(expander, at);
+  for (int offset = is_rolled ? 0 : expander->least_lag; offset < end; offset++) {
     set_initial_values(expander, trip, offset);
     build_trip(expander, at, trip, from, offset, expander->least_lag, offset);
     trip = trip_after(expander, trip);
