@@ -103,7 +103,7 @@ static Ref emit_has_all_rows(Emitter *emitter, const Copy *copy) {
 static void copy_straight(Emitter *emitter, const Copy *copy, Layout layout, int width,
                           bool has_all_rows) {
   Roll roll = roll_begin(emitter, copy, (Holder){layout, emitter->thread}, width, STRAIGHT_PIECES);
-  Window window = open_window(emitter, copy->op, &roll.holder);
+  Window window = window_from_corner(emitter, copy->op, copy->footing.corner, &roll.holder);
   if (has_all_rows)
     window.guard = window.bound[0] = NULL;
   copy_pieces(emitter, copy, &window, &roll.holder, width);

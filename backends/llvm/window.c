@@ -102,6 +102,30 @@ Window open_window(Emitter *emitter, const Op *op, const Holder *holder) {
   return window;
 }
 
+Window window_from_corner(Emitter *emitter, const Op *op, Window corner, const Holder *holder) {
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMBasicBlockRef here = LLVMGetInsertBlock(builder);
+  LLVMMetadataRef line = LLVMGetCurrentDebugLocation2(builder);
+  LLVMBasicBlockRef origin = LLVMGetInstructionParent(holder->thread);
+  if (origin != here)
+    LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(origin));
+  Ref offset = LLVMConstNull(emitter->i64), own[2] = {0};
+  for (int side = 0; side < 2; side++) {
+    if (!corner.position[side])
+      continue;
+    Ref stride = stride_of(emitter, &op->slice, slice_axis(&op->slice, side), corner.bytes);
+    own[side] = thread_position(emitter, holder, side);
+    offset = advance(emitter, offset, own[side], stride);
+  }
+  LLVMPositionBuilderAtEnd(builder, here);
+  LLVMSetCurrentDebugLocation2(builder, line);
+  corner.address = LLVMBuildAdd(builder, corner.address, offset, "");
+  for (int side = 0; side < 2; side++)
+    if (own[side])
+      corner.position[side] = LLVMBuildAdd(builder, corner.position[side], own[side], "");
+  return corner;
+}
+
 void window_move_down(Emitter *emitter, Window *window, int rows) {
   if (!rows)
     return;

@@ -32,6 +32,10 @@ Ref stride_of(Emitter *emitter, const Slice *slice, int axis, int element_bytes)
 
 Window open_window(Emitter *emitter, const Op *op, const Holder *holder);
 
+// The same, from the window of the slice's first element. LLVM takes nothing out of a branch in a
+// loop, so the thread's own part is computed where the thread's number is.
+Window window_from_corner(Emitter *emitter, const Op *op, Window corner, const Holder *holder);
+
 // Moves a window some rows on. Steps of one size need only one multiple of the stride in registers.
 // The rows of a gather lie anywhere, so its window cannot move.
 void window_move_down(Emitter *emitter, Window *window, int rows);
