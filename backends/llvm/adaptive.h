@@ -17,6 +17,10 @@ Footing find_footing(Emitter *emitter, const Op *op);
 // Whether every piece of this many elements starts on a multiple of its size.
 Ref emit_is_aligned(Emitter *emitter, const Footing *footing, int width);
 
+// Whether all of so many rows (side 0) or columns (1) from the window's first are
+// in range. Null stands for true.
+Ref emit_are_in_range(Emitter *emitter, const Window *window, int side, int count);
+
 void emit_adaptive_load(Emitter *emitter, const Op *op, const Holder *holder, Ref *values);
 void emit_adaptive_store(Emitter *emitter, const Op *op, const Holder *holder, const Ref *values);
 
@@ -29,8 +33,8 @@ void emit_adaptive_copy(Emitter *emitter, const Op *op, const SharedTile *tile, 
                         int first);
 
 // global.c: the ways in which every piece is aligned, and wholly in range or wholly out.
-void emit_piece_loads(Emitter *emitter, const Op *op, const Holder *holder, int width, Ref *values);
-void emit_piece_stores(Emitter *emitter, const Op *op, const Holder *holder, int width,
+void emit_piece_loads(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width, Ref *values);
+void emit_piece_stores(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width,
                        const Ref *values);
 InstructionCode load_instruction(const Emitter *emitter, const Op *load);
 

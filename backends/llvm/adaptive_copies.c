@@ -90,16 +90,6 @@ static void copy_pieces(Emitter *emitter, const Copy *copy, const Window *window
   }
 }
 
-static Ref emit_has_all_rows(Emitter *emitter, const Copy *copy) {
-  const Window *corner = &copy->footing.corner;
-  if (!corner->bound[0])
-    return corner->guard;
-  Ref starts = emit_add(emitter, corner->bound[0], 1 - copy->part.rows);
-  Ref is_inside = LLVMBuildICmp(emitter->builder, LLVMIntULT, corner->position[0],
-                                emit_with(emitter, OP_MAXIMUM, starts, 0), "");
-  return emit_both(emitter, corner->guard, is_inside);
-}
-
 static void copy_straight(Emitter *emitter, const Copy *copy, Layout layout, int width,
                           bool has_all_rows) {
   Roll roll = roll_begin(emitter, copy, (Holder){layout, emitter->thread}, width, STRAIGHT_PIECES);
@@ -113,8 +103,9 @@ static void copy_straight(Emitter *emitter, const Copy *copy, Layout layout, int
 // Goes on only with what it has no straight code for. The widest pieces are few enough to check.
 static void copy_if_straight(Emitter *emitter, const Copy *copy, LLVMBasicBlockRef done) {
   int widest = copy->op->slice.width, warps = emitter->role->warps;
+  const Window *corner = &copy->footing.corner;
   Footing of_all_rows = copy->footing; // One test then asks both.
-  Ref has_all_rows = emit_has_all_rows(emitter, copy);
+  Ref has_all_rows = emit_both(emitter, corner->guard, emit_are_in_range(emitter, corner, 0, copy->part.rows));
   if (has_all_rows)
     of_all_rows.low_bits = emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 1, %v;",
                                      copy->footing.low_bits, has_all_rows);

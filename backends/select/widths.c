@@ -35,9 +35,9 @@ static int width_of(const Lowering *lowering, const Op *access) {
   return width;
 }
 
-// Where the entry may ask for alignment, an access adapts only if its start, or a fixed length of the
-// rows, leaves it less than a word. A limit alone does not count, as TMA can still take that load.
-static bool should_adapt(const Lowering *lowering, const Op *access) {
+// Of an aligned tensor, only a load beside a product adapts, and only if its start or a fixed length
+// of the rows leaves it less than cp.async needs. A limit does not count, as TMA can take that load.
+static bool should_adapt(const Lowering *lowering, const Op *access, bool has_dot) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   int bytes = element_bytes(lowering, access), widest = widest_piece(lowering, access);
   if (access->code == OP_ATOMIC || access->slice.width == widest || widest * bytes < WORD_BYTES)
@@ -48,7 +48,7 @@ static bool should_adapt(const Lowering *lowering, const Op *access) {
   int width = within_divisor(lowering, widest, slice_start(access, tensor->rank - 1));
   if (value_is(length, OP_CONSTANT))
     width = within_divisor(lowering, width, length);
-  return width * bytes < WORD_BYTES;
+  return has_dot && access->code == OP_LOAD && width * bytes < WORD_BYTES;
 }
 
 // Beside a product, the pass `adds` may give it to TMA, and otherwise takes the width back.
@@ -86,7 +86,7 @@ void choose_widths(Lowering *lowering) {
     // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
     bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
     op->slice.width = is_minor ? 1 : width_of(lowering, op);
-    if (!is_minor && should_adapt(lowering, op)) {
+    if (!is_minor && should_adapt(lowering, op, has_dot)) {
       op->slice.sure_width = op->slice.width;
       op->slice.width = widest_piece(lowering, op);
     }
