@@ -9,8 +9,6 @@
 
 enum { WORD_BYTES = 4, MOST_WORDS = WIDEST_ACCESS / WORD_BYTES };
 
-// A thread with more holds a product's sums, whose store is seldom worth the code of further ways.
-enum { MOST_ELEMENTS_FOR_ALL_WAYS = 32 };
 
 // ---- How a slice lies
 
@@ -220,13 +218,15 @@ typedef struct Held {
   const Ref *values;
 } Held;
 
-// The lane bit that moves furthest along a row, if that is further than `column`; else -1.
-static int furthest_lane(const Layout *layout, Coordinate column) {
+// The lane bit that moves furthest, if that is beyond a piece; else -1. The threads of a scatter keep
+// their rows, whose positions they hold.
+static int furthest_lane(const Op *op, const Layout *layout) {
+  Coordinate distance = COLUMN(op->slice.width - 1);
   int furthest = -1;
   for (int lane = 0; lane < LANE_BITS; lane++) {
     Coordinate image = layout->threads.images[lane];
-    if (!coordinate_row(image) && image > column) {
-      column = image;
+    if (image > distance && !(access_gathers(op) && coordinate_row(image))) {
+      distance = image;
       furthest = lane;
     }
   }
@@ -276,12 +276,21 @@ static Held spread_pieces(Emitter *emitter, const Op *op, Held held, int width) 
       instructions[PTX_SHUFFLE_XOR].ptx_version > target->ptx_version)
     return held;
   for (int column = layout_run(&held.holder.layout, op->slice.width) / 2; column >= width; column /= 2) {
-    int lane = furthest_lane(&held.holder.layout, COLUMN(op->slice.width - 1));
+    int lane = furthest_lane(op, &held.holder.layout);
     if (lane < 0)
       break;
     held = trade(emitter, held, lane, COLUMN(column));
   }
   return held;
+}
+
+// Beside a product, a store takes little of the time and much of the code.
+static bool deserves_all_ways(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    if (op_product(op))
+      return false;
+  }
+  return true;
 }
 
 static void store_if(Emitter *emitter, Ref condition, const Op *op, Window corner, const Held *held,
@@ -303,7 +312,7 @@ void emit_adaptive_store(Emitter *emitter, const Op *op, const Holder *holder, c
   LLVMBasicBlockRef done = new_block(emitter);
   store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, width), op, corner, &held, width, done);
   held = spread_pieces(emitter, op, held, word);
-  if (layout_size(&holder->layout) <= MOST_ELEMENTS_FOR_ALL_WAYS) {
+  if (deserves_all_ways(emitter->lowering)) {
     if (has_word_way(op, corner.bytes))
       store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, word), op, corner, &held, word, done);
     held = spread_pieces(emitter, op, held, sure_width);

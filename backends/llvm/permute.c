@@ -18,6 +18,13 @@ static bool is_permutation(const Emitter *emitter, Ref word) {
          LLVMGetCalledValue(word) == LLVMGetNamedFunction(emitter->module, intrinsic);
 }
 
+Ref word_shift_late(Emitter *emitter, Ref word) {
+  if (!is_permutation(emitter, word) || !LLVMIsAPHINode(LLVMGetOperand(word, PERMUTED_PLACES)))
+    return word;
+  return emit_permutation(emitter, LLVMGetOperand(word, PERMUTED_LOW),
+                          LLVMGetOperand(word, PERMUTED_HIGH), LLVMGetOperand(word, PERMUTED_PLACES));
+}
+
 // ---- Choices between words
 
 // Whether they are the same two words, which trade places under one condition.

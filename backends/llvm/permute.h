@@ -24,6 +24,9 @@ bool word_has_skipped_bytes(Emitter *emitter, Ref word);
 // Each byte moves down by less than 8 bits, and its top is unspecified.
 Ref word_lower_bytes(Emitter *emitter, Ref word, int bits);
 
+// If an adaptive load shifted this word, shifts it here instead, so that it is awaited only now.
+Ref word_shift_late(Emitter *emitter, Ref word);
+
 Ref emit_word_choice(Emitter *emitter, Ref condition, Ref if_true, Ref if_false);
 
 #endif

@@ -3,6 +3,7 @@
 #include "backends/llvm/control.h"
 #include "backends/llvm/listing.h"
 #include "backends/llvm/ops.h"
+#include "backends/llvm/permute.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/words.h"
 
@@ -121,6 +122,8 @@ void emit_for(Emitter *emitter, const Op *op) {
   emit_block(emitter, loop_body(op));
 
   words = pack_yielded(emitter, loop_body(op));
+  for (int i = 0; i < words.count; i++)
+    words.items[i] = word_shift_late(emitter, words.items[i]);
   Ref step = op_is_grid_loop(op) ? emit_block_count(emitter) : emit_int(emitter, 1);
   loop_end(emitter, &loop, step, words.items, may_unroll(op));
   unpack_values(emitter, words, op->results.items, count);

@@ -184,6 +184,15 @@ class SliceGenerator:
         self.kernel.sizes[name] = size
         return name
 
+    def alignment(self, declaration: str, element: str, columns: str) -> str:
+        """Now and then an `align` that the rows keep. It leaves the seed's other draws alone."""
+        length = int(self.kernel.sizes.get(columns, columns if columns.isdigit() else 1))
+        draws = random.Random(f"{declaration} {length}")
+        if element in PACKED or draws.random() > 0.15:
+            return ""
+        size = int(element[-2:]) // 8 if element[-2:] in ("16", "32", "64") else 1
+        return f" align {size * math.gcd(length, draws.choice([1, 2, 4, 8, 16]))}"
+
     def range(self, extent: str, step: Index | None) -> tuple[str, int]:
         """A range and how far it reaches."""
         step = step or (self.index() if self.chance(0.5) else Index("0", 0))
@@ -302,5 +311,6 @@ class SliceGenerator:
             self.tensors.append(tensor)
             prefix = {"": "", "out": "out "}.get(direction, "inout ")
             declaration = f"{prefix}{tensor.name}: {element}[{', '.join(extents)}]"
-            self.kernel.parameters[tensor.name] = declaration
+            promise = self.alignment(declaration, element, extents[-1])
+            self.kernel.parameters[tensor.name] = declaration + promise
         return f"{tensor.name}[{', '.join(subscripts)}]"

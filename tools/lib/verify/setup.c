@@ -26,18 +26,48 @@ static int alignment_asked(const Entry *entry, const Kernel *kernel, int paramet
   return alignment;
 }
 
+// Whether a tensor is the one that keeps this case from an earlier entry. Of those of which that asks
+// more than this one does, each has its turn.
+static bool keeps_from_entry(const Trial *trial, const Entry *earlier, int parameter) {
+  const Kernel *kernel = trial->plan.kernel;
+  int count = 0, place = -1;
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    if (alignment_asked(earlier, kernel, i) <= alignment_asked(trial->plan.entries.items[0], kernel, i))
+      continue;
+    place = i == parameter ? count : place;
+    count++;
+  }
+  return place >= 0 && place == (count - trial->earlier.count % count) % count;
+}
+
+// An access that may count on less than 16 bytes has a way for each alignment. So they go round, from
+// case to case and from tensor to tensor.
+static int choose_alignment(const Trial *trial, int parameter) {
+  static const int turns[] = {1, 16, 8, 4};
+  const Kernel *kernel = trial->plan.kernel;
+  const Entry *entry = trial->plan.entries.items[0];
+  Entry *const *entries = trial->verification->plan->entries.items;
+  int least = alignment_asked(entry, kernel, parameter);
+  if (entry == entries[0] && !kernel->parameters.items[parameter].alignment)
+    return least;
+  int alignment = turns[(trial->earlier.count + parameter) % COUNT_OF(turns)];
+  for (int i = 0; entries[i] != entry; i++)
+    if (keeps_from_entry(trial, entries[i], parameter))
+      alignment = smaller(alignment, alignment_asked(entries[i], kernel, parameter) / 2);
+  return larger(alignment, least);
+}
+
 static Placement choose_placement(const Trial *trial, int parameter) {
   const Entry *entry = trial->plan.entries.items[0];
   Direction direction = trial->plan.kernel->parameters.items[parameter].direction;
   bool has_gaps = trial->kind.has_gaps;
-  int alignment = alignment_asked(entry, trial->plan.kernel, parameter);
+  int alignment = choose_alignment(trial, parameter);
   int guard = has_gaps || direction != DIRECTION_IN ? GUARD_BYTES : 0;
   Placement placement = {.before = guard,
                          .after = guard,
                          .stride_unit = alignment,
                          .filler = direction == DIRECTION_OUT ? OUTPUT_FILLER : NAN_FILLER};
-  // The tensor is aligned as far as the entry asks and no further, which also keeps the launcher
-  // from taking an earlier entry.
+  // The tensor is aligned so far and no further.
   bool is_first_entry = entry == trial->verification->plan->entries.items[0];
   if (guard || !is_first_entry)
     placement.before += alignment;
