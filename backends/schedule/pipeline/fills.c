@@ -60,8 +60,9 @@ static void place_ring(Graph *graph, Node *wait, Part *parts) {
 static void keep_older_slots(const Graph *graph, bool is_wanted) {
   enum { LEAST_SLOTS = 4 };
   for (int i = 0; i < graph->nodes.count; i++) {
-    Ring *ring = ring_running_ahead(graph->nodes.items[i]);
-    if (ring)
+    const Node *node = graph->nodes.items[i];
+    Ring *ring = ring_running_ahead(node);
+    if (ring && node->op->code == OP_WAIT) // An inner loop's ring is only opened and closed here.
       ring->keeps_older_slot = is_wanted && ring->slots >= LEAST_SLOTS;
   }
 }
