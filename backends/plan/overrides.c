@@ -155,7 +155,7 @@ static bool has_idle_strips(const Lowering *lowering) {
 }
 
 bool lowering_misses_override(const Lowering *lowering) {
-  return lowering->choices.aligned != ALIGNED_NONE &&
+  return lowering->choices.aligned == ALIGNED_ALL &&
          (find_unmet_dot(lowering) || find_unmet_copy(lowering) || has_idle_strips(lowering));
 }
 
@@ -192,7 +192,7 @@ static void refuse_family(const Lowering *lowering, const Op *dot, Diagnostics *
 }
 
 bool check_overrides(const Lowering *lowering, Diagnostics *diagnostics) {
-  if (lowering->choices.aligned == ALIGNED_NONE)
+  if (lowering->choices.aligned != ALIGNED_ALL)
     return true;
   const BackendOptions *options = lowering->options;
   const Op *dot = find_unmet_dot(lowering), *copy = find_unmet_copy(lowering);
