@@ -25,7 +25,7 @@ typedef struct Slice {
   Opcode combine;                // Of an atomic: OP_ADD, OP_MAXIMUM or OP_MINIMUM.
 
   // The rest is set by lowering.
-  int width;       // How many neighbouring elements one instruction may move.
+  int width; // How many neighbouring elements one instruction may move.
   // Unless 0, the access is adaptive: only pieces of so many elements, fewer than `width`, are sure
   // to be aligned and uncut. It finds out at run time how wide they can be.
   int sure_width;

@@ -41,7 +41,8 @@ typedef struct Checker {
 static bool states_equal(const State *a, const State *b) {
   return a->is_open == b->is_open && a->is_acquired == b->is_acquired && a->written == b->written &&
          a->ahead == b->ahead && a->newest == b->newest && a->older == b->older &&
-         a->last_wait == b->last_wait && a->loop == b->loop && a->has_iterated == b->has_iterated && a->prologue_trips == b->prologue_trips;
+         a->last_wait == b->last_wait && a->loop == b->loop && a->has_iterated == b->has_iterated &&
+         a->prologue_trips == b->prologue_trips;
 }
 
 static void add_path(Checker *checker, const Op *op, State state) {

@@ -153,8 +153,8 @@ static inline const Parameter *lowering_tensor(const Lowering *lowering, const O
   return &lowering->kernel->parameters.items[access->slice.parameter];
 }
 
-// The alignment in bytes that the entry can count on for a tensor, if need be by asking for it; 0 if
-// there is none.
+// The alignment in bytes that the entry can count on for a tensor, if need be by asking for it; 0
+// if there is none.
 static inline int lowering_alignment(const Lowering *lowering, int parameter) {
   return lowering->may_ask[parameter] ? WIDEST_ACCESS
                                       : lowering->kernel->parameters.items[parameter].alignment;

@@ -264,9 +264,9 @@ const char *remark_text(Arena *arena, const Remark *remark) {
                         ir_type_name(arena, subject->copy.tile), subject->copy.tensor,
                         instructions[copy_instructions[subject->copy.method].code].spelling);
   case SUBJECT_ADAPTIVE:
-    return arena_format(arena, "access to `%s`: in pieces of %d to %d bytes, as its alignment allows at run time",
-                        subject->adaptive.tensor, subject->adaptive.least_bytes,
-                        subject->adaptive.most_bytes);
+    return arena_format(
+        arena, "access to `%s`: in pieces of %d to %d bytes, as its alignment allows at run time",
+        subject->adaptive.tensor, subject->adaptive.least_bytes, subject->adaptive.most_bytes);
   case SUBJECT_CUT_TILES:
     return arena_format(arena, "a warp moves each tile that is cut short, since TMA %s", why);
   case SUBJECT_TMA_ADD:

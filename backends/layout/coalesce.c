@@ -34,8 +34,8 @@ static Layout gather_pieces(const Layout *layout, Type type, int width) {
 static Layout access_layout(const Lowering *lowering, const Op *access, const Value *tile) {
   const Layout *layout = tile->layout;
   int width = access->slice.width, bytes = element_info[tile->type.element].bytes;
-  // If a store of narrow elements turns out odd, the lanes trade parts of their pieces. Shuffles before
-  // that would take more code than a pass through shared memory.
+  // If a store of narrow elements turns out odd, the lanes trade parts of their pieces. Shuffles
+  // before that would take more code than a pass through shared memory.
   bool may_divide = access_adapts(access) && access->code == OP_STORE && bytes < WORD_BYTES;
   int enough = smaller((may_divide ? DIVISIBLE_RUN_BYTES : SECTOR_BYTES) / bytes,
                        strip_width(tile->type.columns));

@@ -9,7 +9,6 @@
 
 enum { WORD_BYTES = 4, MOST_WORDS = WIDEST_ACCESS / WORD_BYTES };
 
-
 // ---- How a slice lies
 
 static Ref low_word(Emitter *emitter, Ref number) {
@@ -22,10 +21,13 @@ Footing find_footing(Emitter *emitter, const Op *op) {
   Ref bits = emit_with(emitter, OP_MULTIPLY, corner.position[1], corner.bytes);
   // A lone row may be aligned though others are not. Else the test is the same in each iteration.
   bool is_lone_row = !corner.stride[0] && !corner.index_count;
-  Ref address = is_lone_row ? corner.address : entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, op->slice.parameter, 0);
+  Ref address = is_lone_row
+                    ? corner.address
+                    : entry_argument(emitter, LAUNCHER_ARGUMENT_ADDRESS, op->slice.parameter, 0);
   for (int axis = 0; !is_lone_row && axis < op->slice.rank - 1; axis++)
     address = LLVMBuildOr(builder, address, stride_of(emitter, &op->slice, axis, corner.bytes), "");
-  bits = LLVMBuildOr(builder, low_word(emitter, address), emit_with(emitter, OP_AND, bits, WIDEST_ACCESS - 1), "");
+  bits = LLVMBuildOr(builder, low_word(emitter, address),
+                     emit_with(emitter, OP_AND, bits, WIDEST_ACCESS - 1), "");
   return (Footing){corner, bits};
 }
 
@@ -57,7 +59,8 @@ static Ref emit_has_whole_pieces(Emitter *emitter, const Op *op, const Footing *
 
 // Whether words are a way of their own, between whole pieces and single elements.
 static bool has_word_way(const Op *op, int element_bytes) {
-  return op->slice.sure_width * element_bytes < WORD_BYTES && op->slice.width * element_bytes > WORD_BYTES;
+  return op->slice.sure_width * element_bytes < WORD_BYTES &&
+         op->slice.width * element_bytes > WORD_BYTES;
 }
 
 // ---- Loads
@@ -82,8 +85,9 @@ static Meeting meeting_new(Emitter *emitter, const Op *op, const Holder *holder)
   Element element = lowering_tensor(emitter->lowering, op)->element;
   Meeting meeting = {.block = new_block(emitter),
                      .format = word_format(emitter, element, op->slice.width),
-                     .has_shifts = has_word_way(op, element_info[element].bytes) &&
-                                   target_has(emitter->lowering->platform.target, FEATURE_BIT_FIELDS),
+                     .has_shifts =
+                         has_word_way(op, element_info[element].bytes) &&
+                         target_has(emitter->lowering->platform.target, FEATURE_BIT_FIELDS),
                      .pieces = layout_size(&holder->layout) / op->slice.width};
   meeting.phis = ARENA_ARRAY(emitter->arena, Cover, meeting.pieces);
   LLVMBasicBlockRef here = LLVMGetInsertBlock(builder);
@@ -134,7 +138,8 @@ static Ref emit_is_inside(Emitter *emitter, Window window, const Layout *layout,
   Coordinate last = layout_coordinate(layout, layout_size(layout) - 1);
   window.position[1] = emit_add(emitter, window.position[1], -margin);
   Ref has_rows = emit_are_in_range(emitter, &window, 0, coordinate_row(last) + 1);
-  Ref has_columns = emit_are_in_range(emitter, &window, 1, coordinate_column(last) + 1 + 2 * margin);
+  Ref has_columns =
+      emit_are_in_range(emitter, &window, 1, coordinate_column(last) + 1 + 2 * margin);
   return emit_both(emitter, emit_both(emitter, window.guard, has_rows), has_columns);
 }
 
@@ -175,8 +180,10 @@ static void bring_words_if_inside(Emitter *emitter, const Op *op, const Footing 
   LLVMBasicBlockRef is_at_edge = emit_branch(emitter, has_words);
   window = without_checks(window);
   for (int i = 0; i < meeting->pieces; i++) {
-    PieceAddress piece = address_piece(emitter, &window, layout_coordinate(layout, i * op->slice.width));
-    bring_cover(emitter, meeting, i, load_cover(emitter, op, piece, meeting->format.word_count, shifts));
+    PieceAddress piece =
+        address_piece(emitter, &window, layout_coordinate(layout, i * op->slice.width));
+    bring_cover(emitter, meeting, i,
+                load_cover(emitter, op, piece, meeting->format.word_count, shifts));
   }
   LLVMBuildBr(emitter->builder, meeting->block);
   continue_in(emitter, is_at_edge);
@@ -218,8 +225,8 @@ typedef struct Held {
   const Ref *values;
 } Held;
 
-// The lane bit that moves furthest, if that is beyond a piece; else -1. The threads of a scatter keep
-// their rows, whose positions they hold.
+// The lane bit that moves furthest, if that is beyond a piece; else -1. The threads of a scatter
+// keep their rows, whose positions they hold.
 static int furthest_lane(const Op *op, const Layout *layout) {
   Coordinate distance = COLUMN(op->slice.width - 1);
   int furthest = -1;
@@ -242,7 +249,8 @@ static Held trade(Emitter *emitter, Held held, int lane, Coordinate column) {
   to.threads.images[lane] = column;
   to.registers ^= column | taken;
   half.registers ^= column;
-  int count = smaller(WORD_BYTES / element_info[held.element].bytes, strip_width(layout_size(&half)));
+  int count =
+      smaller(WORD_BYTES / element_info[held.element].bytes, strip_width(layout_size(&half)));
   Ref *values = ARENA_ARRAY(emitter->arena, Ref, layout_size(from));
   Ref is_low = emit_bits_equal(emitter, held.holder.thread, UINT32_C(1) << lane, 0);
   for (int first = 0; first < layout_size(&half); first += count) {
@@ -256,8 +264,10 @@ static Held trade(Emitter *emitter, Held held, int lane, Coordinate column) {
     Ref high = word_pack(emitter, held.element, highs, count);
     Ref sent = LLVMBuildSelect(builder, is_low, high, low, "");
     Ref received = emit_shuffle(emitter, PTX_SHUFFLE_XOR, sent, 1 << lane);
-    word_unpack(emitter, held.element, LLVMBuildSelect(builder, is_low, low, received, ""), lows, count);
-    word_unpack(emitter, held.element, LLVMBuildSelect(builder, is_low, received, high, ""), highs, count);
+    word_unpack(emitter, held.element, LLVMBuildSelect(builder, is_low, low, received, ""), lows,
+                count);
+    word_unpack(emitter, held.element, LLVMBuildSelect(builder, is_low, received, high, ""), highs,
+                count);
     for (int i = 0; i < count; i++) {
       Coordinate at = layout_coordinate(&half, first + i);
       values[layout_register(&to, at)] = lows[i];
@@ -268,14 +278,15 @@ static Held trade(Emitter *emitter, Held held, int lane, Coordinate column) {
 }
 
 // Each narrow store of a wide piece would write a little of many sectors. So the lanes first trade
-// parts of their pieces, until neighbouring runs of `width` are in different lanes. That is not worth
-// a later PTX.
+// parts of their pieces, until neighbouring runs of `width` are in different lanes. That is not
+// worth a later PTX.
 static Held spread_pieces(Emitter *emitter, const Op *op, Held held, int width) {
   const Target *target = emitter->lowering->platform.target;
   if (element_info[held.element].bytes > WORD_BYTES || layout_is_skewed(&held.holder.layout) ||
       instructions[PTX_SHUFFLE_XOR].ptx_version > target->ptx_version)
     return held;
-  for (int column = layout_run(&held.holder.layout, op->slice.width) / 2; column >= width; column /= 2) {
+  for (int column = layout_run(&held.holder.layout, op->slice.width) / 2; column >= width;
+       column /= 2) {
     int lane = furthest_lane(op, &held.holder.layout);
     if (lane < 0)
       break;
@@ -310,16 +321,20 @@ void emit_adaptive_store(Emitter *emitter, const Op *op, const Holder *holder, c
   int word = larger(WORD_BYTES / corner.bytes, sure_width);
   Held held = {*holder, type.element, values};
   LLVMBasicBlockRef done = new_block(emitter);
-  store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, width), op, corner, &held, width, done);
+  store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, width), op, corner, &held, width,
+           done);
   held = spread_pieces(emitter, op, held, word);
   if (deserves_all_ways(emitter->lowering)) {
     if (has_word_way(op, corner.bytes))
-      store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, word), op, corner, &held, word, done);
+      store_if(emitter, emit_has_whole_pieces(emitter, op, &footing, word), op, corner, &held, word,
+               done);
     held = spread_pieces(emitter, op, held, sure_width);
     Window unchecked = corner;
     unchecked.bound[1] = NULL;
-    store_if(emitter, emit_are_in_range(emitter, &corner, 1, type.columns), op, unchecked, &held, sure_width, done);
+    store_if(emitter, emit_are_in_range(emitter, &corner, 1, type.columns), op, unchecked, &held,
+             sure_width, done);
   }
-  emit_piece_stores(emitter, op, open_window(emitter, op, &held.holder), &held.holder, sure_width, held.values);
+  emit_piece_stores(emitter, op, open_window(emitter, op, &held.holder), &held.holder, sure_width,
+                    held.values);
   emit_join(emitter, done);
 }

@@ -33,9 +33,10 @@ void emit_adaptive_copy(Emitter *emitter, const Op *op, const SharedTile *tile, 
                         int first);
 
 // global.c: the ways in which every piece is aligned, and wholly in range or wholly out.
-void emit_piece_loads(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width, Ref *values);
-void emit_piece_stores(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width,
-                       const Ref *values);
+void emit_piece_loads(Emitter *emitter, const Op *op, Window window, const Holder *holder,
+                      int width, Ref *values);
+void emit_piece_stores(Emitter *emitter, const Op *op, Window window, const Holder *holder,
+                       int width, const Ref *values);
 InstructionCode load_instruction(const Emitter *emitter, const Op *load);
 
 // The holder of a part of a tile that starts at this column.

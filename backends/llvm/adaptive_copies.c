@@ -105,7 +105,8 @@ static void copy_if_straight(Emitter *emitter, const Copy *copy, LLVMBasicBlockR
   int widest = copy->op->slice.width, warps = emitter->role->warps;
   const Window *corner = &copy->footing.corner;
   Footing of_all_rows = copy->footing; // One test then asks both.
-  Ref has_all_rows = emit_both(emitter, corner->guard, emit_are_in_range(emitter, corner, 0, copy->part.rows));
+  Ref has_all_rows =
+      emit_both(emitter, corner->guard, emit_are_in_range(emitter, corner, 0, copy->part.rows));
   if (has_all_rows)
     of_all_rows.low_bits = emit_pure(emitter, emitter->i32, PTX_SELECT, "%v, 1, %v;",
                                      copy->footing.low_bits, has_all_rows);
@@ -164,8 +165,8 @@ void emit_adaptive_copy(Emitter *emitter, const Op *op, const SharedTile *tile, 
                .first = first,
                .footing = find_footing(emitter, op),
                .least_width = larger(op->slice.sure_width, word),
-.is_hot = loop && loop->loop.kind != LOOP_PROLOGUE,
-.may_be_odd = op->slice.sure_width < word};
+               .is_hot = loop && loop->loop.kind != LOOP_PROLOGUE,
+               .may_be_odd = op->slice.sure_width < word};
   LLVMBasicBlockRef done = new_block(emitter);
   if (copy.is_hot)
     copy_if_straight(emitter, &copy, done);

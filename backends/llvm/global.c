@@ -13,7 +13,7 @@ enum {
   MOST_UNROLLED_PIECES = 16,
   ROLLED_PIECES = 8,
   ROLLED_ADAPTIVE_PIECES = 4, // Each has code for several ways.
-  MOST_KEPT_ADDRESSES = 8, // With more pieces, each one's address is found from the one before.
+  MOST_KEPT_ADDRESSES = 8,    // With more pieces, each one's address is found from the one before.
 };
 
 InstructionCode load_instruction(const Emitter *emitter, const Op *load) {
@@ -23,15 +23,15 @@ InstructionCode load_instruction(const Emitter *emitter, const Op *load) {
   return is_read_only ? PTX_LOAD_READ_ONLY : PTX_LOAD_GLOBAL;
 }
 
-void emit_piece_loads(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width, Ref *values) {
+void emit_piece_loads(Emitter *emitter, const Op *op, Window window, const Holder *holder,
+                      int width, Ref *values) {
   WordFormat format = word_format(emitter, lowering_tensor(emitter->lowering, op)->element, width);
   Ref zero = LLVMConstNull(format.word), zeros[4] = {zero, zero, zero, zero}, words[4];
   for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
     PieceAddress piece = address_piece(emitter, &window, layout_coordinate(&holder->layout, i));
     Assembly assembly = assembly_begin(emitter, format.word, format.word_count, zeros);
-    assembly_add(&assembly, piece.is_in_range, load_instruction(emitter, op),
-                 "%s %o, [%v+%d];", format.suffix, 0, format.word_count, piece.address,
-                 piece.offset);
+    assembly_add(&assembly, piece.is_in_range, load_instruction(emitter, op), "%s %o, [%v+%d];",
+                 format.suffix, 0, format.word_count, piece.address, piece.offset);
     assembly_finish(&assembly, words);
     words_unpack(emitter, &format, words, values + i);
   }
@@ -41,7 +41,8 @@ static void load_tile(Emitter *emitter, const Op *op, const Holder *holder, Ref 
   if (access_adapts(op))
     emit_adaptive_load(emitter, op, holder, values);
   else
-    emit_piece_loads(emitter, op, open_window(emitter, op, holder), holder, op->slice.width, values);
+    emit_piece_loads(emitter, op, open_window(emitter, op, holder), holder, op->slice.width,
+                     values);
 }
 
 void emit_load(Emitter *emitter, const Op *op) {
@@ -55,8 +56,8 @@ static InstructionCode store_instruction(const Op *store) {
   return access_gathers(store) ? PTX_STORE_VOLATILE : PTX_STORE_GLOBAL;
 }
 
-void emit_piece_stores(Emitter *emitter, const Op *op, Window window, const Holder *holder, int width,
-                       const Ref *values) {
+void emit_piece_stores(Emitter *emitter, const Op *op, Window window, const Holder *holder,
+                       int width, const Ref *values) {
   window.guard = emit_both(emitter, window.guard, emit_is_owner(emitter, holder));
   WordFormat format = word_format(emitter, stored_value(op)->type.element, width);
   for (int i = 0; i < layout_size(&holder->layout); i += format.count) {
@@ -75,7 +76,8 @@ void emit_store(Emitter *emitter, const Op *op) {
   if (access_adapts(op))
     emit_adaptive_store(emitter, op, &holder, registers_of(emitter, tile));
   else
-    emit_piece_stores(emitter, op, open_window(emitter, op, &holder), &holder, op->slice.width, registers_of(emitter, tile));
+    emit_piece_stores(emitter, op, open_window(emitter, op, &holder), &holder, op->slice.width,
+                      registers_of(emitter, tile));
 }
 
 // A piece that is out of range is read with a length of zero, which fills it with zeros.

@@ -22,7 +22,8 @@ Ref word_shift_late(Emitter *emitter, Ref word) {
   if (!is_permutation(emitter, word) || !LLVMIsAPHINode(LLVMGetOperand(word, PERMUTED_PLACES)))
     return word;
   return emit_permutation(emitter, LLVMGetOperand(word, PERMUTED_LOW),
-                          LLVMGetOperand(word, PERMUTED_HIGH), LLVMGetOperand(word, PERMUTED_PLACES));
+                          LLVMGetOperand(word, PERMUTED_HIGH),
+                          LLVMGetOperand(word, PERMUTED_PLACES));
 }
 
 // ---- Choices between words

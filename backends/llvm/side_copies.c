@@ -90,7 +90,8 @@ void emit_side_copy(Emitter *emitter, const Op *op, Ref destination, Ref thread,
                    .holder = {layout_blocked(buffer->type, width, warps), thread},
                    .element_bytes = bytes,
                    .width = width};
-  Coordinate counted = bits_to_roll(&copy.holder.layout, width, PIECES_A_TRIP * access_sure_width(op));
+  Coordinate counted =
+      bits_to_roll(&copy.holder.layout, width, PIECES_A_TRIP * access_sure_width(op));
   if (!counted) {
     copy_part(emitter, &copy);
     return;

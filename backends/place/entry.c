@@ -2,7 +2,8 @@
 #include "backends/place/place.h"
 
 static void note_access(Lowering *lowering, const Op *access, Condition *condition) {
-  int bytes = access_sure_width(access) * element_info[lowering_tensor(lowering, access)->element].bytes;
+  int bytes =
+      access_sure_width(access) * element_info[lowering_tensor(lowering, access)->element].bytes;
   condition->alignment = larger(condition->alignment, bytes);
   bool is_mapped = op_buffer(access) && op_buffer(access)->box_rows;
   // TMA's loads stop at the very end of a row, but its stores only at the next 16 bytes, as
@@ -54,7 +55,8 @@ static void list_conditions(Lowering *lowering) {
       if (op_is(op, ACCESS) && op->slice.parameter == i)
         note_access(lowering, op, &condition);
     }
-    bool needs_whole_bytes = lowering_alignment(lowering, i) && element_is_packed(kernel->parameters.items[i].element);
+    bool needs_whole_bytes =
+        lowering_alignment(lowering, i) && element_is_packed(kernel->parameters.items[i].element);
     if (condition.alignment > bytes || needs_whole_bytes)
       LIST_PUSH(lowering->arena, &lowering->entry.conditions, condition);
   }

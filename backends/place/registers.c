@@ -99,6 +99,22 @@ static int fragment_addresses(const Role *role) {
   return FOR_EACH_FACTOR * larger(most - COVERED_FACTORS, 0);
 }
 
+// An adaptive load that runs ahead holds a word more for each piece, and its shift. An adaptive
+// copy may pass through registers, which counts if asynchronous products hold theirs meanwhile.
+static int adaptive_words(const Lowering *lowering, const Role *role) {
+  enum { FOR_EACH_PIECE = 2, FOR_A_COPY = 16 };
+  int loads = 0;
+  bool has_copy = false;
+  WALK_OPS(op, role->region) {
+    if (!op_is(op, ACCESS) || !access_adapts(op) || !loop_around(op->block))
+      continue;
+    has_copy |= op->code == OP_COPY;
+    if (op->code == OP_LOAD && op->slice.is_guarded)
+      loads += FOR_EACH_PIECE * layout_size(op_result(op)->layout) / op->slice.width;
+  }
+  return loads + (has_copy && lowering_has(lowering, OP_DOT_START) ? FOR_A_COPY : 0);
+}
+
 // TMA takes neither a tile that a limit cuts, nor a side load.
 static bool copies_by_threads(const Lowering *lowering, const Role *producer) {
   WALK_OPS(op, producer->region) {
@@ -112,7 +128,7 @@ static int registers_needed(const Lowering *lowering, const Role *role) {
   if (role->is_one_thread)
     return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
   return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role) +
-         fragment_addresses(role);
+         fragment_addresses(role) + adaptive_words(lowering, role);
 }
 
 static int shortfall(const Role *role) {

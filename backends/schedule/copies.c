@@ -58,8 +58,9 @@ static ReasonKind reason_against_tma(const Lowering *lowering, const Op *load) {
 static bool is_narrowed_by_limit(const Lowering *lowering, const Op *load, int widest) {
   int last = load->slice.rank - 1, bits = bits_log2(widest);
   const Value *extent = lowering_tensor(lowering, load)->shape[last];
-  if (lowering_alignment(lowering, load->slice.parameter) < WIDEST_ACCESS || slice_limit(load, last) == extent ||
-      strip_width(load->slice.extents[last]) < widest || op_result(load)->type.rows <= 1)
+  if (lowering_alignment(lowering, load->slice.parameter) < WIDEST_ACCESS ||
+      slice_limit(load, last) == extent || strip_width(load->slice.extents[last]) < widest ||
+      op_result(load)->type.rows <= 1)
     return false;
   return lowering_fact(lowering, slice_start(load, last)).zero_bits >= bits &&
          (!value_is(extent, OP_CONSTANT) || lowering_fact(lowering, extent).zero_bits >= bits);

@@ -281,8 +281,8 @@ static void hand_small_tiles_to_producer(Lowering *lowering, Scope *scope) {
   int kept = 0;
   for (int i = 0; i < group->loads.count; i++) {
     Op *load = group->loads.items[i];
-    bool suits =
-        is_small(load) && !access_adapts(load) && !op_result(load)->buffer->feeds_async && load->block == scope->block;
+    bool suits = is_small(load) && !access_adapts(load) && !op_result(load)->buffer->feeds_async &&
+                 load->block == scope->block;
     if (!suits || !join_producer_group(lowering, scope, load))
       group->loads.items[kept++] = load;
   }

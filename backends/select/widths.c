@@ -25,7 +25,8 @@ static int widest_piece(const Lowering *lowering, const Op *access) {
 static int width_of(const Lowering *lowering, const Op *access) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   int last = tensor->rank - 1;
-  int aligned = lowering_alignment(lowering, access->slice.parameter) / element_bytes(lowering, access);
+  int aligned =
+      lowering_alignment(lowering, access->slice.parameter) / element_bytes(lowering, access);
   int width = smaller(widest_piece(lowering, access), larger(aligned, 1));
   width = within_divisor(lowering, width, slice_start(access, last));
   if (slice_limit(access, last) != tensor->shape[last])
@@ -35,8 +36,9 @@ static int width_of(const Lowering *lowering, const Op *access) {
   return width;
 }
 
-// Of an aligned tensor, only a load beside a product adapts, and only if its start or a fixed length
-// of the rows leaves it less than cp.async needs. A limit does not count, as TMA can take that load.
+// Of an aligned tensor, only a load beside a product adapts, and only if its start or a fixed
+// length of the rows leaves it less than cp.async needs. A limit does not count, as TMA can take
+// that load.
 static bool should_adapt(const Lowering *lowering, const Op *access, bool has_dot) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   int bytes = element_bytes(lowering, access), widest = widest_piece(lowering, access);

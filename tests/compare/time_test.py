@@ -153,7 +153,7 @@ class Times(FolderTest):
 
 class Entries(FolderTest):
     def test_the_whole_column_is_of_the_entry_that_the_sizes_take(self):
-        for depth, entry, method in [(64, "matmul", "tma"), (63, "matmul_general", "sync")]:
+        for depth, entry, method in [(64, "matmul", "tma"), (63, "matmul_general", "async")]:
             words = f"{TILED} --target h100 M=64 N=64 K={depth} --stats --format html"
             page = compare(words, ptxas=fake_ptxas(general_spills=8)).stdout
             (kernel,) = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["kernels"]
@@ -163,9 +163,9 @@ class Entries(FolderTest):
             self.assertEqual(re.findall(r"\.entry (\w+)", column["ptx"]), [entry])
             self.assertRegex(column["ptx"], r"(?s)\.target sm_90a.*\n}$")
             self.assertEqual({load["method"] for load in column["loads"]}, {method})
-            self.assertEqual(column["loop"]["mix"]["global"] > 0, method == "sync")
-            self.assertEqual(column["assembly"]["spill_store_bytes"] > 0, method == "sync")
-            self.assertEqual("no TMA" in json.dumps(kernel["passages"]), method == "sync")
+            self.assertEqual(column["loop"]["mix"]["global"] > 0, method == "async")
+            self.assertEqual(column["assembly"]["spill_store_bytes"] > 0, method == "async")
+            self.assertEqual("no TMA" in json.dumps(kernel["passages"]), method == "async")
 
     def test_counts_are_at_small_sizes_on_the_same_entry(self):
         for sizes, wanted, entry in [

@@ -164,7 +164,8 @@ static bool should_roll_prologue(const Expander *expander) {
 
 static void build_rolled_prologue(const Expander *expander, Builder *at) {
   int lag = expander->least_lag;
-  Op *loop = build_loop(at, build_constant(at, ELEMENT_I32, 0), build_constant(at, ELEMENT_I32, -lag));
+  Op *loop =
+      build_loop(at, build_constant(at, ELEMENT_I32, 0), build_constant(at, ELEMENT_I32, -lag));
   loop->loop = (LoopAttributes){LOOP_PROLOGUE, -lag};
   Builder end = builder_at_end(expander->kernel, loop_body(loop));
   Builder inside = builder_before(expander->kernel, build_op(&end, OP_YIELD));

@@ -26,13 +26,14 @@ static int alignment_asked(const Entry *entry, const Kernel *kernel, int paramet
   return alignment;
 }
 
-// Whether a tensor is the one that keeps this case from an earlier entry. Of those of which that asks
-// more than this one does, each has its turn.
+// Whether a tensor is the one that keeps this case from an earlier entry. Of those of which that
+// asks more than this one does, each has its turn.
 static bool keeps_from_entry(const Trial *trial, const Entry *earlier, int parameter) {
   const Kernel *kernel = trial->plan.kernel;
   int count = 0, place = -1;
   for (int i = 0; i < kernel->parameters.count; i++) {
-    if (alignment_asked(earlier, kernel, i) <= alignment_asked(trial->plan.entries.items[0], kernel, i))
+    if (alignment_asked(earlier, kernel, i) <=
+        alignment_asked(trial->plan.entries.items[0], kernel, i))
       continue;
     place = i == parameter ? count : place;
     count++;
@@ -40,8 +41,8 @@ static bool keeps_from_entry(const Trial *trial, const Entry *earlier, int param
   return place >= 0 && place == (count - trial->earlier.count % count) % count;
 }
 
-// An access that may count on less than 16 bytes has a way for each alignment. So they go round, from
-// case to case and from tensor to tensor.
+// An access that may count on less than 16 bytes has a way for each alignment. So they go round,
+// from case to case and from tensor to tensor.
 static int choose_alignment(const Trial *trial, int parameter) {
   static const int turns[] = {1, 16, 8, 4};
   const Kernel *kernel = trial->plan.kernel;
