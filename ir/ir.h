@@ -113,6 +113,7 @@ typedef struct Parameter {
   // The last two axes are the other way round in memory. Lowering then swaps them in `shape` too.
   bool is_transposed;
   int rank;                 // 0 for a scalar.
+  int alignment;            // In bytes, as `align` declares it; else 0.
   Value *shape[MAX_RANK];   // i32 values of the top block; constants where `-D` fixed them.
 } Parameter;
 
@@ -299,6 +300,14 @@ static inline bool kernel_has_views(const Kernel *kernel) {
     if (kernel->parameters.items[i].is_transposed)
       return true;
   return false;
+}
+
+static inline bool access_adapts(const Op *access) {
+  return access->slice.sure_width > 0;
+}
+
+static inline int access_sure_width(const Op *access) {
+  return access_adapts(access) ? access->slice.sure_width : access->slice.width;
 }
 
 // Whether it is a load from a tensor that the kernel only reads.

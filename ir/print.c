@@ -100,13 +100,16 @@ static void print_pick(Text *out, const Op *op) {
 }
 
 static void print_width(Text *out, const Slice *slice) {
-  if (slice->width > 1)
+  if (slice->sure_width)
+    text_format(out, " by %d to %d", slice->sure_width, slice->width);
+  else if (slice->width > 1)
     text_format(out, " by %d", slice->width);
 }
 
 static void print_loop(Text *out, const LoopAttributes *loop) {
   print_flag(out, loop->kind == LOOP_OVER_GRID, "by block_count");
   print_flag(out, loop->kind == LOOP_STEADY, "steady");
+  print_flag(out, loop->kind == LOOP_PROLOGUE, "prologue");
   if (loop->trips)
     text_format(out, " about %g trips", loop->trips);
 }
@@ -251,6 +254,8 @@ void ir_print(Text *out, const Kernel *kernel, ProductName *product_name) {
       print_value(out, parameter->shape[axis]);
     }
     text_append(out, parameter->rank ? "]" : "");
+    if (parameter->alignment)
+      text_format(out, " align %d", parameter->alignment);
   }
   text_append(out, ")");
   print_block(&(Printer){out, kernel, product_name}, kernel->top, 0);

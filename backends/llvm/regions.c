@@ -3,6 +3,7 @@
 #include "backends/llvm/control.h"
 #include "backends/llvm/listing.h"
 #include "backends/llvm/ops.h"
+#include "backends/llvm/permute.h"
 #include "backends/llvm/products.h"
 #include "backends/llvm/words.h"
 
@@ -94,6 +95,7 @@ static void comment_on_body(Emitter *emitter, const Op *loop) {
   static const char *const details[] = {
       [LOOP_PLAIN] = "",
       [LOOP_STEADY] = ", in its steady state",
+      [LOOP_PROLOGUE] = ", for the first fills",
       [LOOP_OVER_GRID] = ", for each of this block's grid points",
   };
   emit_comment(emitter, "%s%s", loop == emitter->main_loop ? COMMENT_MAIN_LOOP : "the loop's body",
@@ -120,6 +122,8 @@ void emit_for(Emitter *emitter, const Op *op) {
   emit_block(emitter, loop_body(op));
 
   words = pack_yielded(emitter, loop_body(op));
+  for (int i = 0; i < words.count; i++)
+    words.items[i] = word_shift_late(emitter, words.items[i]);
   Ref step = op_is_grid_loop(op) ? emit_block_count(emitter) : emit_int(emitter, 1);
   loop_end(emitter, &loop, step, words.items, may_unroll(op));
   unpack_values(emitter, words, op->results.items, count);
