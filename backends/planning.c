@@ -133,13 +133,32 @@ static Lowering *search_and_add_entry(const Planning *planning, PlannedKernel *p
   return add_entry(planning->arena, planned, planning->options, choices, planning->diagnostics);
 }
 
+// How many of the entry's conditions one that asks only `aligned` would have too, of those that
+// the general entry has not.
+static int count_shared_conditions(const Lowering *lowering, Aligned aligned) {
+  const bool *may_ask = find_askable_tensors(lowering->kernel, aligned);
+  int count = 0;
+  for (int i = 0; i < lowering->entry.conditions.count; i++) {
+    const Condition *condition = &lowering->entry.conditions.items[i];
+    bool is_declared = lowering->kernel->parameters.items[condition->parameter].alignment > 0;
+    count += may_ask[condition->parameter] || (is_declared && condition->is_mapped);
+  }
+  return count;
+}
+
+// Each entry asks less than the one before. One between the first and the general entry is worth
+// its code only where it keeps a producer, which the general entry cannot have.
 static bool add_entries(const Planning *planning, PlannedKernel *planned) {
   const Lowering *fastest = search_and_add_entry(planning, planned, ALIGNED_ALL);
   if (!fastest)
     return false;
-  bool is_assumed = planning->options->assume_aligned && !fastest->entry.asks_more_than_assumed;
-  if (!fastest->entry.conditions.count || is_assumed)
+  int conditions = count_shared_conditions(fastest, ALIGNED_ALL);
+  if (!conditions || (planning->options->assume_aligned && !fastest->entry.asks_more_than_assumed))
     return true;
+  bool needs_middle = lowering_producer(fastest) && !planning->options->assume_aligned &&
+                      count_shared_conditions(fastest, ALIGNED_STREAMS) < conditions;
+  if (needs_middle && !search_and_add_entry(planning, planned, ALIGNED_STREAMS))
+    return false;
   return search_and_add_entry(planning, planned, ALIGNED_NONE);
 }
 

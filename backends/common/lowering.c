@@ -9,7 +9,7 @@ static bool is_in_loop(const Op *op) {
   return false;
 }
 
-static bool *find_askable_tensors(const Kernel *kernel, Aligned aligned) {
+bool *find_askable_tensors(const Kernel *kernel, Aligned aligned) {
   bool *may_ask = ARENA_ARRAY(kernel->arena, bool, kernel->parameters.count);
   for (int i = 0; i < kernel->parameters.count; i++)
     may_ask[i] = aligned == ALIGNED_ALL && !kernel->parameters.items[i].alignment;

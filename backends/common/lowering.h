@@ -94,7 +94,7 @@ typedef struct Lowering {
   const BackendOptions *options;
   Platform platform;
   Choices choices;
-  bool *may_ask;    // By parameter: the entry may ask alignment of it, beyond what it declares.
+  bool *may_ask;    // From `find_askable_tensors`.
   Remarks *remarks; // Null while the planner only weighs.
 
   const char *pass; // The name of the one that is running.
@@ -112,6 +112,9 @@ typedef struct Lowering {
   Entry entry;
   Estimate estimate;
 } Lowering;
+
+// By parameter: whether such an entry may ask alignment of it, beyond what it declares.
+bool *find_askable_tensors(const Kernel *kernel, Aligned aligned);
 
 // The passes will change `kernel` in place, in its own arena.
 Lowering *lowering_new(Kernel *kernel, const BackendOptions *options, Choices choices,

@@ -5,8 +5,6 @@
 #include "backends/plan/autos.h"
 
 #include <math.h>
-#include <stdio.h> // DBG
-#include <stdlib.h> // DBG
 
 enum { MOST_TURNS = 80, MOST_SEARCH_WORK = MOST_PLANNING_WORK / 2, EXCHANGE_ROUNDS = 2 };
 
@@ -138,8 +136,6 @@ static void gather_proposals(Proposer *proposer) {
 Proposals choose_plans(Proposer *proposer, int most) {
   int given = proposer->all.count;
   gather_proposals(proposer);
-  int i = 0; // DBG
-  if (getenv("DBG")) { for (int i = 0; i < proposer->all.count; i++) { const Proposal *p = proposer->all.items[i]; for (int j = 0; j < proposer->source->auto_count; j++) fprintf(stderr, "%dx", p->autos[j]); fprintf(stderr, "w%ds%d%s ", p->choices.warps, p->choices.stages, p->choices.expected.split ? "S" : ""); } fprintf(stderr, "\nseeds %d work %zu\n", i, proposer->arena->work >> 20); } // DBG
   Proposals aligned = cover_samples(proposer, given, most);
   if (proposer->options->assume_aligned)
     return aligned;

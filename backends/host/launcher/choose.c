@@ -61,7 +61,7 @@ static int launcher_refuse(LauncherCall *call, int plan) {
   int bytes = 0;
   const char *lack = launcher_lack(call, plan, unmet, &bytes);
   launcher_fail(TILEC_ERROR_ARGUMENT,
-                "`%s` must have %s %d bytes; compile without --assume-aligned to take any tensor",
+                "`%s` must have %s %d bytes; compile without --assume-aligned or `align` to take any tensor",
                 call->kernel->parameters[unmet->parameter].name, lack, bytes);
   return launcher_blame(call, unmet->parameter);
 }

@@ -49,7 +49,7 @@ static int choose_alignment(const Trial *trial, int parameter) {
   const Entry *entry = trial->plan.entries.items[0];
   Entry *const *entries = trial->verification->plan->entries.items;
   int least = alignment_asked(entry, kernel, parameter);
-  if (entry == entries[0] && !kernel->parameters.items[parameter].alignment)
+  if (entry == entries[0] && !trial->plan.is_optional && !kernel->parameters.items[parameter].alignment)
     return least;
   int alignment = turns[(trial->earlier.count + parameter) % COUNT_OF(turns)];
   for (int i = 0; entries[i] != entry; i++)
