@@ -3,7 +3,7 @@ find_library(TILEC_JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 
 find_package(Threads REQUIRED)
 
-set(launcher_sources launcher/context.c launcher/check.c launcher/estimate.c
+set(launcher_sources launcher/context.c launcher/check.c launcher/estimate.c launcher/remember.c
                      launcher/choose.c launcher/load.c launcher/run.c)
 add_library(tilec_host STATIC
   c_header.c c_names.c c_source.c c_tables.c conditions.c fallback.c json.c tables.c

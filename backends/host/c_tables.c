@@ -128,7 +128,7 @@ static const char *times_text(Writer writer, const LauncherTimes *times) {
 static const char *edges_text(Writer writer, const LauncherEdge *edges) {
   Text text = no_rows(writer);
   for (int i = 0; i < LAUNCHER_MAX_EDGES; i++)
-    text_format(&text, "%s{%d, %d, %d}", i ? ", " : "{", edges[i].parameter, edges[i].axis, edges[i].rows);
+    text_format(&text, "%s{%d, %d, %d, %d, %d}", i ? ", " : "{", edges[i].parameter, edges[i].axis, edges[i].extent, edges[i].piece, edges[i].rows);
   text_append(&text, "}");
   return text_string(&text);
 }

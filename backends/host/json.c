@@ -135,7 +135,7 @@ static json_t *edges_json(const LauncherKernel *tables, const LauncherEdge *edge
   json_t *list = json_array();
   for (const LauncherEdge *edge = edges; edge < edges + LAUNCHER_MAX_EDGES; edge++)
     if (edge->rows)
-      append(&list, json_pack("{ss si si}", "name", tables->parameters[edge->parameter].name, "axis", edge->axis, "rows", edge->rows));
+      append(&list, json_pack("{ss si si si si}", "name", tables->parameters[edge->parameter].name, "axis", edge->axis, "extent", edge->extent, "piece", edge->piece, "rows", edge->rows));
   return list;
 }
 

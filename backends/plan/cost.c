@@ -162,7 +162,7 @@ static Point time_stretched_point(const TimeModel *model, double busy_sms, doubl
       if (stretch->role != roles->items[r])
         continue;
       Demand demand = crowded_demand(stretch, busy_sms / model->busy_sms);
-      double times = stretch->times * (stretch->is_loop ? length : 1);
+      double times = stretch->times * (stretch->grows ? length : 1);
       clocks += times * pace_of(stretch, &demand);
       point.in_phases += times * stretch->in_phases;
       demand_add(&point.demand, &demand, times);
@@ -242,7 +242,7 @@ static double delay_at_edges(const TimeModel *model, const Point *point) {
   double steps = 0;
   for (int i = 0; i < model->stretches.count; i++)
     steps = fmax(steps, model->stretches.items[i].times);
-  double delay = steps * rows * outside_row_clocks(model->lowering, model->card->chip);
+  double delay = steps * rows * model->card->chip->traffic.outside_row_cycles;
   double hidden = point->clocks - point->demand.busy[UNIT_PORT];
   return lowering_deepest_ring(model->lowering) > 1 ? fmax(delay - hidden, 0) : delay;
 }

@@ -21,6 +21,7 @@ void demand_add(Demand *sum, const Demand *part, double times) {
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
     sum->busy[unit] += times * part->busy[unit];
   sum->multiply_adds += times * part->multiply_adds;
+  sum->products += times * part->products;
 }
 
 // ---- Shared memory
@@ -152,6 +153,7 @@ static void add_product(Counter *counter, const Op *dot) {
   double multiplies = count_multiplies(product), steps = (double)product->k / row->k;
   double clocks = multiplies / matrix_rate(row, counter->lowering->platform.target);
   double per_instruction = row->m * product->instruction_n * row->k;
+  counter->demand.products += multiplies;
   if (!matrix_uses_tensor_cores(row)) {
     double count = multiplies / (per_instruction * WARP_SIZE);
     add_issue(counter, count / counter->warps);

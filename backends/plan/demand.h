@@ -26,6 +26,7 @@ typedef enum Unit {
 typedef struct Demand {
   double busy[UNIT_COUNT]; // For all the warps of the op's role.
   double multiply_adds;    // The part of UNIT_FLOAT that products take, without tensor cores.
+  double products;         // The multiply-adds of all products, padding and all.
   double latency;          // The least time that one warp takes over it.
 } Demand;
 

@@ -3,14 +3,22 @@
 
 #include "backends/host/launcher/launcher.h"
 
-// A tile that a limit cuts is not left to TMA.
-static bool is_copy_at_edge(const Lowering *lowering, const Op *copy) {
-  if (copy->code != OP_COPY || !op_buffer(copy)->box_rows)
-    return false;
+// Along the tile's rows (0) or its columns (1). A wide tile is copied as several boxes side by side,
+// and a row of a box counts only if all of it is outside.
+static LauncherEdge edge_of(const Lowering *lowering, const Op *copy, int side) {
   const Op *loop = loop_around(copy->block);
-  int axis = slice_axis(&copy->slice, 0);
-  return loop && axis >= 0 && !access_has_limit(lowering, copy) &&
-         !block_contains(loop_body(loop), value_block(slice_start(copy, axis)));
+  int place = slice_axis(&copy->slice, side);
+  if (!loop || place < 0 || block_contains(loop_body(loop), value_block(slice_start(copy, place))))
+    return (LauncherEdge){0};
+  const Buffer *buffer = op_buffer(copy);
+  int box_columns = buffer->panels.row_bytes / element_info[buffer->type.element].bytes;
+  int boxes = buffer->type.columns / box_columns;
+  if (side == 1 && boxes == 1)
+    return (LauncherEdge){0};
+  return (LauncherEdge){copy->slice.parameter,
+                        parameter_stored_axis(lowering_tensor(lowering, copy), place),
+                        copy->slice.extents[place], .piece = side ? box_columns : 1,
+                        .rows = side ? buffer->type.rows : boxes};
 }
 
 void find_edges(const Lowering *lowering, LauncherEdge edges[LAUNCHER_MAX_EDGES]) {
@@ -19,26 +27,14 @@ void find_edges(const Lowering *lowering, LauncherEdge edges[LAUNCHER_MAX_EDGES]
     return;
   int count = 0;
   WALK_OPS(op, producer->region) {
-    if (!is_copy_at_edge(lowering, op) ||
-        count == LAUNCHER_MAX_EDGES)
+    // A tile that a limit cuts is not left to TMA.
+    if (op->code != OP_COPY || !op_buffer(op)->box_rows || access_has_limit(lowering, op))
       continue;
-    int place = slice_axis(&op->slice, 0);
-    edges[count++] = (LauncherEdge){op->slice.parameter,
-                                    parameter_stored_axis(lowering_tensor(lowering, op), place),
-                                    op->slice.extents[place]};
+    for (int side = 0; side < 2 && count < LAUNCHER_MAX_EDGES; side++) {
+      edges[count] = edge_of(lowering, op, side);
+      count += edges[count].rows > 0;
+    }
   }
-}
-
-double outside_row_clocks(const Lowering *lowering, const Chip *chip) {
-  int boxes = 0;
-  WALK_OPS(op, lowering->kernel->top) {
-    if (!is_copy_at_edge(lowering, op))
-      continue;
-    const Buffer *buffer = op_buffer(op);
-    int row_bytes = buffer->type.columns * element_info[buffer->type.element].bytes;
-    boxes = larger(boxes, row_bytes / buffer->panels.row_bytes);
-  }
-  return boxes * chip->traffic.outside_row_cycles;
 }
 
 int count_outside_rows(const Lowering *lowering) {

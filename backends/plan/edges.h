@@ -3,15 +3,11 @@
 #define BACKENDS_PLAN_EDGES_H
 
 #include "backends/common/lowering.h"
-#include "isa/targets/hardware.h"
 
 // The first few. The rest of `edges` is left as it is.
 void find_edges(const Lowering *lowering, LauncherEdge edges[LAUNCHER_MAX_EDGES]);
 
-// For each row that is outside. A wide tile is copied as several boxes side by side.
-double outside_row_clocks(const Lowering *lowering, const Chip *chip);
-
-// At those edges, in the typical launch.
+// The rows of boxes that are outside at those edges, in the typical launch.
 int count_outside_rows(const Lowering *lowering);
 
 #endif

@@ -12,6 +12,10 @@ static LauncherCost line_through(double empty, double full, double scale) {
   return (LauncherCost){empty * scale, fmax(full - empty, 0) / MANY_STEPS * scale};
 }
 
+static double peak_rate(const Chip *chip) {
+  return fmax(chip->lanes.f32, fmax(chip->warp_products[FACTOR_F16], chip->warpgroup_products[FACTOR_F16]));
+}
+
 Outlook foresee_outlook(const TimeModel *model, double steps, double factor) {
   const Card *card = model->card;
   const Chip *chip = card->chip;
@@ -28,8 +32,8 @@ Outlook foresee_outlook(const TimeModel *model, double steps, double factor) {
       .alone = line_through(empty.alone, full.alone, own_clock),
       .beside = line_through(empty.beside, full.beside, own_clock),
       .join = {join.fixed * clock, join.each * clock},
-      .edge = {port.each, outside_row_clocks(model->lowering, chip) * clock},
-      .matrix = line_through(idle[UNIT_MATRIX], busy[UNIT_MATRIX], clock),
+      .edge = {port.each, chip->traffic.outside_row_cycles * clock},
+      .matrix = line_through(empty.demand.products, full.demand.products, clock / peak_rate(chip)),
       .cache = line_through(idle[UNIT_L2], busy[UNIT_L2], own_clock),
       .dram = line_through(idle[UNIT_PORT], busy[UNIT_PORT], chip->port_bytes_per_cycle * card->sm_count * byte),
       .reread = {-kept_bytes(card, model->lowering->entry.blocks_per_sm) * byte, model->retraced_bytes / steps * card->sm_count * byte},

@@ -9,7 +9,7 @@
 enum { MOST_TURNS = 80, MOST_SEARCH_WORK = MOST_PLANNING_WORK / 2, EXCHANGE_ROUNDS = 2 };
 
 // A plan must take this much off the mean, for its code and the time to compile it.
-static const double least_gain = 0.002;
+static const double least_gain = 0.001;
 
 // A sample that is this near its roofline has little to gain from a search.
 static const double least_searched_gap = 1.15;
@@ -135,8 +135,12 @@ static void gather_proposals(Proposer *proposer) {
 // Only the plans that are of use to aligned tensors are tried for others.
 Proposals choose_plans(Proposer *proposer, int most) {
   int given = proposer->all.count;
+  size_t work_limit = proposer->arena->work + MOST_PLANNING_WORK;
   gather_proposals(proposer);
   Proposals aligned = cover_samples(proposer, given, most);
+  for (int i = 0; i < aligned.count && proposer->arena->work < work_limit; i++)
+    propose_neighbours(proposer, aligned.items[i]);
+  aligned = cover_samples(proposer, given, most);
   if (proposer->options->assume_aligned)
     return aligned;
   for (int i = 0; i < aligned.count; i++)

@@ -33,7 +33,7 @@ static bool meets_conditions(const Sample *sample, const Entry *entry) {
 
 static double estimate(const LauncherEntry *entry, LauncherWork work) {
   double microseconds = INFINITY;
-  launcher_find_split(entry, &work, &microseconds);
+  launcher_find_split(entry, &work, launcher_bound(entry, &work), &microseconds);
   return microseconds;
 }
 
@@ -173,6 +173,32 @@ void propose_for_sample(Proposer *proposer, int index) {
   expected.split = LAUNCHER_MAX_SPLIT;
   if (may_gain_by_split(proposer, first))
     propose_expecting(proposer, best_for(proposer, index), expected);
+}
+
+static bool has_autos_of_another(const Proposer *proposer, const int *autos, Expectation expected) {
+  size_t bytes = sizeof(int) * (size_t)proposer->source->auto_count;
+  for (int i = 0; i < proposer->all.count; i++) {
+    const Proposal *other = proposer->all.items[i];
+    if (!memcmp(autos, other->autos, bytes) && !other->choices.expected.split == !expected.split)
+      return true;
+  }
+  return false;
+}
+
+void propose_neighbours(Proposer *proposer, const Proposal *middle) {
+  const KernelSource *source = proposer->source;
+  Expectation expected = middle->choices.expected;
+  for (int move = 0; move < 2 * source->auto_count && !proposer->keeps_autos; move++) {
+    int *resized = arena_copy(proposer->arena, middle->autos, sizeof(int) * (size_t)source->auto_count);
+    int index = move / 2, step = larger(source->steps[index], 1);
+    resized[index] = move % 2 ? resized[index] * 2 : resized[index] / 2;
+    if (!resized[index] || resized[index] % step || has_autos_of_another(proposer, resized, expected))
+      continue;
+    const int *autos = resized;
+    const Kernel *kernel = check_autos(proposer, &autos);
+    if (autos == resized)
+      search_and_propose(proposer, autos, kernel, (Aim){ALIGNED_ALL, expected});
+  }
 }
 
 void propose_less_aligned(Proposer *proposer, const Proposal *aligned) {

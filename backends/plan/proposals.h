@@ -36,6 +36,10 @@ double gap_to_roofline(const Proposer *proposer, int sample);
 // Adds the best entries for one sample, with a split loop and without, unless they are there.
 void propose_for_sample(Proposer *proposer, int sample);
 
+// With each `auto` halved, and doubled. A search finds what is best for one sample, and a neighbour
+// of that may be as good there and serve more.
+void propose_neighbours(Proposer *proposer, const Proposal *middle);
+
 // Adds entries like this one that ask less of the tensors.
 void propose_less_aligned(Proposer *proposer, const Proposal *aligned);
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_COUNT = 320, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 3, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
+enum { SAMPLE_COUNT = 320, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 5, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
 
 static const double most_bytes = 0x1p31;
 
@@ -18,8 +18,8 @@ typedef struct Spread {
 } Spread;
 
 // The rows of a batch: a grid's axis that is not cut into tiles, or the first that is.
-static const Spread of_batches = {{2, 12}, {0, 20}, 1};
-static const Spread of_features = {{11, 14}, {6, 17}, 512};
+static const Spread of_batches = {{3, 12}, {0, 20}, 1};
+static const Spread of_features = {{11, 14}, {5, 17}, 512};
 
 // ---- Evaluating
 
@@ -137,6 +137,29 @@ static const Spread *choose_spread(const Sampler *sampler, int dimension) {
   return arena_copy(sampler->arena, &given, sizeof given);
 }
 
+static double middle_of(const Spread *spread) {
+  return (spread->usual[0] + spread->usual[1]) / 2;
+}
+
+// The guesses suit a product of two matrices. A kernel with more dimensions does not do more work
+// for that, so its features are often fewer.
+static void widen_features(Sampler *sampler) {
+  double excess = -middle_of(&of_batches) - 2 * middle_of(&of_features);
+  int count = sampler->gauge.kernel->dimensions.count, features = 0;
+  for (int i = 0; i < count; i++) {
+    excess += sampler->spreads[i] ? middle_of(sampler->spreads[i]) : 0;
+    features += sampler->spreads[i] == &of_features;
+  }
+  if (excess <= 0 || !features)
+    return;
+  Spread *wider = arena_copy(sampler->arena, &of_features, sizeof of_features);
+  wider->usual[0] = fmax(wider->usual[0] - 2 * excess / features, wider->whole[0]);
+  wider->usual[1] = fmin(wider->usual[1], wider->usual[0] + 5);
+  for (int i = 0; i < count; i++)
+    if (sampler->spreads[i] == &of_features)
+      sampler->spreads[i] = wider;
+}
+
 // ---- Drawing
 
 // Multiples of an irrational number fill the range from 0 to 1 evenly, and those of the square
@@ -210,6 +233,7 @@ Samples draw_samples(Arena *arena, const Kernel *kernel, const BackendOptions *o
     if (spread && spread->whole[0] < spread->whole[1])
       draws = MOST_DRAWS;
   }
+  widen_features(&sampler);
   for (int draw = 0; draw < draws && sampler.samples.list.count < SAMPLE_COUNT; draw++)
     draw_sample(&sampler, draw);
   return sampler.samples;

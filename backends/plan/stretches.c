@@ -267,10 +267,18 @@ static bool keeps_in_step(const Block *block) {
   return false;
 }
 
+static bool is_in_open_loop(const Block *block) {
+  for (const Op *loop = block->owner; loop; loop = loop->block->owner)
+    if (is_inner_loop(loop) && !value_is(loop_to(loop), OP_CONSTANT))
+      return true;
+  return false;
+}
+
 static void add_stretch(Walk *walk, const Role *role, const Block *block, double times) {
   // Warps that share a scheduler can only hide each other's waits while they are out of step.
   int teams = keeps_in_step(block) ? 1 : larger(role->warps / walk->chip->schedulers, 1);
   Pass pass = {.stretch = {role, times, .is_loop = block != role->region, .teams = teams}};
+  pass.stretch.grows = pass.stretch.is_loop && (is_in_open_loop(block) || !block_has(block, OP_FOR));
   walk_block(walk, &pass, block, 1);
   end_phase(walk, &pass);
   pass.stretch.alone = fmax(pass.now, pass.product_ends[0]);

@@ -19,7 +19,7 @@ JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE = 5, 6
 CLUSTER_DIMENSION, OVERLAP = 4, 6
 MAP_BYTES = 128
 MOST_ELEMENTS, MOST_POINTS = 2**30, 0x7FFF0000
-SPLITS, MOST_SPLIT_WAVES = (2, 4, 8), 4
+SPLITS, MOST_SPLIT_WAVES = (2, 3, 4, 6, 8), 4
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,9 @@ def estimate(entry: Json, work: Work, split: int) -> float:
     total += overlap(longest + (on_busiest - 1) * time("beside"), in_last * memory + tail)
     total += waves * time("join", split - 1) if split > 1 else 0
     total += 0.28 * max(blocks / sms * time("power") - total, 0)
-    return float(times["start"] + total + 0.2 * blocks / sms * time("matrix"))
+    total += times["start"]
+    products = blocks / sms * time("matrix")
+    return float(total + (products and 0.18 * total * products / (products + 0.05 * total)))
 
 
 @dataclass(frozen=True)
@@ -250,7 +252,10 @@ class Launch:
             math.prod(max(values[i], 0) for i in plan["grid"]),
             max(values[plan["steps"]], 0),
             sum(math.prod(shape) * self.element_bits(name) for name, shape in shapes.items()) / 8,
-            sum(-shapes[edge["name"]][edge["axis"]] % edge["rows"] for edge in entry["edges"]),
+            sum(
+                -shapes[edge["name"]][edge["axis"]] % edge["extent"] // edge["piece"] * edge["rows"]
+                for edge in entry["edges"]
+            ),
             self.ask_gpu(SM_COUNT),
         )
 

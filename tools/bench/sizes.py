@@ -139,7 +139,8 @@ def stream_rows(target: str) -> Iterator[Threshold]:
 class Cost:
     megabytes: float  # Of PTX.
     seconds: float  # Of the processor, to compile it.
-    microseconds: float  # To check a call and choose.
+    anew: float  # The microseconds to check a call and choose,
+    again: float  # and those for a call that was made before.
 
 
 class LauncherCost(Measurement):
@@ -152,9 +153,9 @@ class LauncherCost(Measurement):
             lines = re.findall(r'^  "(.*)",?$', source.read_text(), re.MULTILINE)
             timer = Path(__file__).with_name("choosing.c.in")
             subprocess.run(["cc", "-O2", "-I", folder, "-xc", timer, "-o", program], check=True)
-            seconds = float(subprocess.run([program], capture_output=True, check=True).stdout)
+            seconds = subprocess.run([program], capture_output=True, check=True).stdout.split()
         size = sum(len(re.sub(r"\\.", " ", line)) for line in lines)
-        return Cost(size / 1e6, used.ru_utime + used.ru_stime, 1e6 * seconds)
+        return Cost(size / 1e6, used.ru_utime + used.ru_stime, *(1e6 * float(x) for x in seconds))
 
 
 def cost_rows() -> Iterator[Threshold]:
@@ -163,7 +164,8 @@ def cost_rows() -> Iterator[Threshold]:
     yield Threshold("matmul for three targets: MB of PTX", [several], lambda x: x.megabytes, 3)
     yield Threshold("host: seconds to compile that", [several], lambda x: x.seconds, 3)
     name = "host: microseconds that choosing adds to a launch"
-    yield Threshold(name, [several, one], lambda a, b: a.microseconds - b.microseconds, 0.3)
+    yield Threshold(name, [several, one], lambda a, b: a.again - b.again, 0.3)
+    yield Threshold(f"{name} of a new size", [several, one], lambda a, b: a.anew - b.anew, 0.3)
 
 
 def all_thresholds() -> list[Threshold]:

@@ -128,15 +128,21 @@ static bool launcher_can_take(const LauncherPlan *plan, const LauncherGpu *gpu, 
                                 points <= (double)LAUNCHER_MAX_POINTS);
 }
 
-// Leaves the call's `entry` at -1, and its `plan` at one that suits its views, if none applies.
-static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) {
-  const LauncherKernel *kernel = call->kernel;
-  double least = DBL_MAX, bytes = launcher_count_bytes(call);
-  call->plan = call->entry = -1;
-  for (int index = 0; index < kernel->plan_count; index++) {
-    const LauncherPlan *plan = &kernel->plans[index];
-    LauncherWork work = {launcher_count_points(call, index), launcher_count_steps(call, plan),
-bytes, 0, gpu->sm_count};
+// A plan that the call could take.
+typedef struct LauncherOffer {
+  int plan, entry;
+  LauncherWork work;
+  LauncherBound bound;
+} LauncherOffer;
+
+// Gives their number. Leaves the call's `plan` at the first that suits its views.
+static int launcher_list_offers(LauncherCall *call, const LauncherGpu *gpu, LauncherOffer *offers) {
+  double bytes = launcher_count_bytes(call);
+  int count = 0;
+  call->plan = -1;
+  for (int index = 0; index < call->kernel->plan_count; index++) {
+    const LauncherPlan *plan = &call->kernel->plans[index];
+    LauncherWork work = {launcher_count_points(call, index), launcher_count_steps(call, plan), bytes, 0, gpu->sm_count};
     if (!launcher_suits_views(call, plan) || !launcher_can_take(plan, gpu, work.points))
       continue;
     call->plan = call->plan < 0 ? index : call->plan;
@@ -144,19 +150,48 @@ bytes, 0, gpu->sm_count};
     int entry = plan->is_optional ? 0 : launcher_find_entry(call, index, 0);
     if (entry < 0)
       continue;
-    work.outside_rows = launcher_count_outside_rows(call, &plan->entries[entry]);
+    LauncherOffer offer = {index, entry, work, launcher_bound(&plan->entries[entry], &work)};
+    offers[count++] = offer;
+  }
+  return count;
+}
+
+// Leaves the call's `entry` at -1 if none applies. The likeliest goes first, to rule out the rest.
+static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) {
+  LauncherOffer offers[LAUNCHER_MAX_PLANS];
+  double least = DBL_MAX;
+  call->entry = -1;
+  for (int count = launcher_list_offers(call, gpu, offers); count > 0; count--) {
+    LauncherOffer *offer = offers;
+    for (LauncherOffer *other = offers + 1; other < offers + count; other++)
+      offer = other->bound.whole < offer->bound.whole ? other : offer;
+    if (offer->bound.whole >= least)
+      return;
+    const LauncherPlan *plan = &call->kernel->plans[offer->plan];
+    const LauncherEntry *entry = &plan->entries[offer->entry];
+    offer->work.outside_rows = launcher_count_outside_rows(call, entry);
     double time = least;
-    int split = launcher_find_split(&plan->entries[entry], &work, &time);
-    if (!split || (plan->is_optional && launcher_unmet(call, index, plan->entries)))
-      continue;
-    least = time;
-    call->plan = index;
-    call->entry = entry;
-    call->split = split;
+    int split = launcher_find_split(entry, &offer->work, offer->bound, &time);
+    if (split && !(plan->is_optional && launcher_unmet(call, offer->plan, entry))) {
+      least = time;
+      call->plan = offer->plan;
+      call->entry = offer->entry;
+      call->split = split;
+    }
+    *offer = offers[count - 1];
   }
 }
 
-int launcher_choose(LauncherCall *call, const LauncherGpu *gpu) {
+static void launcher_choose_again(LauncherCall *call, const LauncherGpu *gpu, LauncherMemory *memory) {
+  uint64_t hash = launcher_hash_call(call, gpu);
+  if (launcher_recall(memory, hash, call))
+    return;
+  launcher_choose_fastest(call, gpu);
+  if (call->entry >= 0)
+    launcher_remember(memory, hash, call);
+}
+
+int launcher_choose(LauncherCall *call, const LauncherGpu *gpu, LauncherMemory *memory) {
   const LauncherKernel *kernel = call->kernel;
   if (!launcher_count_points(call, call->is_given ? call->plan : 0)) {
     call->entry = -1;
@@ -164,6 +199,8 @@ int launcher_choose(LauncherCall *call, const LauncherGpu *gpu) {
   }
   if (call->is_given)
     call->entry = launcher_find_entry(call, call->plan, call->entry);
+  else if (memory && kernel->plan_count > 1)
+    launcher_choose_again(call, gpu, memory);
   else
     launcher_choose_fastest(call, gpu);
   double points = launcher_count_points(call, call->plan);

@@ -5,10 +5,6 @@
 // Past its limit of power a GPU slows down, by about this share of the excess.
 static const double launcher_slowing = 0.28;
 
-// So much of the tensor cores' time counts twice. Of plans that wait equally long for memory, that
-// takes the one that multiplies the least padding.
-static const double launcher_padding = 0.2;
-
 static double launcher_time_of(LauncherCost cost, double count) {
   return cost.fixed + cost.each * count;
 }
@@ -28,13 +24,19 @@ static double launcher_divide_up(double count, double size) {
 
 // A cluster lies within one group of SMs, so large ones leave about an eighth of them unused.
 static int launcher_usable_sms(int sm_count, int split) {
-  int usable = (split > 2 ? sm_count - sm_count / 8 : sm_count) & -split;
+  int usable = (split > 2 ? sm_count - sm_count / 8 : sm_count) / split * split;
   return usable ? usable : split;
 }
 
 // The SMs' work and the memory's overlap, but never quite.
 static double launcher_overlap(double in_sm, double in_memory) {
   return launcher_most(in_sm, in_memory) + 0.1 * launcher_least(in_sm, in_memory);
+}
+
+// Plans that wait for memory take much the same time, to within this estimate's error. Of those, the
+// one that multiplies the least padding is taken: twice the products count as at most 3% more time.
+static double launcher_weigh_products(double time, double products) {
+  return products > 0 ? time + 0.18 * time * products / (products + 0.05 * time) : time;
 }
 
 // What is left to do when memory has served its last byte: a step, and the point's end.
@@ -70,40 +72,47 @@ static double launcher_estimate(const LauncherEntry *entry, const LauncherWork *
     time += waves * launcher_time_of(times->join, split - 1);
 
   time += launcher_slowing * launcher_most(blocks * share * launcher_time_of(times->power, steps) - time, 0);
-  return times->start + time + launcher_padding * blocks * share * launcher_time_of(times->matrix, steps);
+  return launcher_weigh_products(times->start + time, blocks * share * launcher_time_of(times->matrix, steps));
 }
 
 int launcher_outside_rows(const LauncherEdge *edge, int64_t extent) {
-  return extent > 0 ? edge->rows - 1 - (int)(extent - 1) % edge->rows : 0;
+  int outside = extent > 0 ? edge->extent - 1 - (int)(extent - 1) % edge->extent : 0;
+  return outside / edge->piece * edge->rows;
 }
 
-// The estimate takes too long to make for every plan and split. So this bounds it from below for
-// any split, as if the SMs shared the steps evenly, and those were all that there is.
-static double launcher_bound(const LauncherEntry *entry, const LauncherWork *work) {
+// As if the SMs shared the steps evenly, and those were all that there is.
+LauncherBound launcher_bound(const LauncherEntry *entry, const LauncherWork *work) {
   const LauncherTimes *times = &entry->times;
   double steps = work->points * work->steps / work->sm_count, resident = entry->blocks_per_sm;
   double in_sm = steps * (times->alone.each + (resident - 1) * times->beside.each) / resident;
   double dram = launcher_least(work->bytes * times->byte, steps * times->dram.each);
-  double time = launcher_overlap(in_sm, launcher_most(dram, steps * times->cache.each) + launcher_time_tail(times));
-  time += launcher_slowing * launcher_most(steps * times->power.each - time, 0);
-  return times->start + time + launcher_padding * steps * times->matrix.each;
+  double in_memory = launcher_most(dram, steps * times->cache.each) + launcher_time_tail(times);
+  double time = launcher_overlap(launcher_most(in_sm, entry->can_split ? 0 : launcher_time_of(times->alone, work->steps)), in_memory);
+  time += times->start + launcher_slowing * launcher_most(steps * times->power.each - time, 0);
+  double whole = launcher_weigh_products(time, steps * times->matrix.each);
+  return (LauncherBound){whole, times->start + 0.1 * in_memory + whole - time};
 }
 
-int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work, double *time) {
+int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work, LauncherBound bound, double *time) {
+  const LauncherTimes *times = &entry->times;
   double most_blocks = LAUNCHER_SPLIT_WAVES * work->sm_count * entry->blocks_per_sm;
-  double least = *time, bound = launcher_bound(entry, work);
-  double unsplit = entry->times.alone.each * work->steps; // The least that a point takes alone.
   int best = 0;
-  for (int split = 1; split <= (entry->can_split ? LAUNCHER_MAX_SPLIT : 1); split *= 2) {
-    double joining = split > 1 ? (1 - launcher_slowing) * launcher_time_of(entry->times.join, split - 1) : 0;
-    if (bound + joining >= least || (split > 1 && work->points * split > most_blocks))
+  for (int split = 1; split <= (entry->can_split ? LAUNCHER_MAX_SPLIT : 1); split += split < 4 ? 1 : 2) {
+    double blocks = work->points * split;
+    double joining = split > 1 ? (1 - launcher_slowing) * launcher_time_of(times->join, split - 1) : 0;
+    if (bound.whole + joining >= *time || (split > 1 && blocks > most_blocks))
       break;
-    double estimate = unsplit < least * split ? launcher_estimate(entry, work, split) : least;
-    if (estimate < least) {
-      least = estimate;
+    // The least that the busiest SM takes, times `split`.
+    double busiest = times->alone.fixed * split + times->alone.each * work->steps;
+    if (blocks > work->sm_count)
+      busiest += entry->blocks_per_sm > 1 ? times->beside.each * work->steps : busiest;
+    if (busiest >= (*time - bound.beside_sm - joining) * split)
+      continue;
+    double estimate = launcher_estimate(entry, work, split);
+    if (estimate < *time) {
+      *time = estimate;
       best = split;
     }
   }
-  *time = least;
   return best;
 }

@@ -41,11 +41,18 @@ typedef struct LauncherLoaded {
   int resident_blocks[LAUNCHER_MAX_ENTRIES]; // How many of each entry's blocks fit at once.
 } LauncherLoaded;
 
+enum { LAUNCHER_REMEMBERED = 256 };
+
+typedef struct LauncherMemory {
+  uint64_t slots[LAUNCHER_REMEMBERED];
+} LauncherMemory;
+
 // What changes as a program is used. It starts as zeros.
 typedef struct LauncherState {
   bool has_driver;
   LauncherDriver driver;
   LauncherLoaded *loaded;
+  LauncherMemory choices; // The lock is not for these.
 } LauncherState;
 
 typedef struct LauncherLock {
@@ -75,6 +82,13 @@ typedef struct LauncherWork {
   int outside_rows; // At all of the entry's edges.
   int sm_count;
 } LauncherWork;
+
+// What an entry's estimate is at least, whatever the split. The estimate itself takes too long to
+// make for every plan.
+typedef struct LauncherBound {
+  double whole;
+  double beside_sm; // What it adds to the time of the busiest SM.
+} LauncherBound;
 
 // One call of a kernel.
 typedef struct LauncherCall {
@@ -114,12 +128,17 @@ LAUNCHER_LINKAGE int launcher_stored_axis(const LauncherCall *call, int plan, in
 
 // Of the last tile along an edge whose axis has this extent.
 LAUNCHER_LINKAGE int launcher_outside_rows(const LauncherEdge *edge, int64_t extent);
+LAUNCHER_LINKAGE LauncherBound launcher_bound(const LauncherEntry *entry, const LauncherWork *work);
 // The split that the entry is fastest with, if that takes under `*time` microseconds, which it then
 // lowers; else 0.
 LAUNCHER_LINKAGE int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work,
-                                         double *time);
-// Chooses the plan, the entry and the split of a checked call.
-LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu);
+                                         LauncherBound bound, double *time);
+LAUNCHER_LINKAGE uint64_t launcher_hash_call(const LauncherCall *call, const LauncherGpu *gpu);
+// Sets the call's plan, entry and split, which mean nothing unless it returns true.
+LAUNCHER_LINKAGE bool launcher_recall(const LauncherMemory *memory, uint64_t hash, LauncherCall *call);
+LAUNCHER_LINKAGE void launcher_remember(LauncherMemory *memory, uint64_t hash, const LauncherCall *call);
+// Chooses the plan, the entry and the split of a checked call. `memory` may be NULL.
+LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu, LauncherMemory *memory);
 LAUNCHER_LINKAGE const LauncherEntry *launcher_chosen_entry(const LauncherCall *call);
 LAUNCHER_LINKAGE unsigned launcher_count_blocks(const LauncherCall *call, int resident, int sm_count);
 

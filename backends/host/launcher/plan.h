@@ -10,7 +10,7 @@ enum { LAUNCHER_MAX_RANK = 5, LAUNCHER_MAX_ENTRIES = 4, LAUNCHER_MAX_POINTS = 0x
 // A loop is split among at most so many blocks, and only while that makes at most so many waves.
 enum { LAUNCHER_MAX_SPLIT = 8, LAUNCHER_SPLIT_WAVES = 4 };
 
-enum { LAUNCHER_MAX_EDGES = 3 };
+enum { LAUNCHER_MAX_PLANS = 48, LAUNCHER_MAX_EDGES = 3 };
 
 // A scalar that shapes, requirements and the grid are made of.
 typedef struct LauncherValue {
@@ -83,7 +83,7 @@ typedef struct LauncherTimes {
   LauncherCost join;   // Adding up a split loop's sums. This counts the cluster's other blocks.
   LauncherCost edge;   // One step's copies. This counts their rows that lie outside the tensors.
   // The rest are for a block on each SM.
-  LauncherCost matrix; // The tensor cores.
+  LauncherCost matrix; // Their products, at the GPU's highest rate for f16.
   LauncherCost cache;  // L2.
   LauncherCost dram;   // DRAM, if it served all that they read and write.
   LauncherCost reread; // If above 0: DRAM, for what a block reads again and L2 has lost.
@@ -91,10 +91,11 @@ typedef struct LauncherTimes {
 } LauncherTimes;
 
 // An axis along which the last grid point's tiles may hang over a tensor's end in every step. TMA
-// takes longer over such rows than over those that it reads.
+// takes longer over rows that are outside than over those that it reads.
 typedef struct LauncherEdge {
   int parameter, axis; // In the parameter's own axis order.
-  int rows;            // Of a tile; 0 if there is no such edge.
+  int extent;          // Of a tile along that axis; 0 if there is no such edge.
+  int piece, rows;     // For each whole `piece` of it that is outside, so many rows of boxes are.
 } LauncherEdge;
 
 // A function of the PTX, run on a one-dimensional grid of one-dimensional blocks.

@@ -134,7 +134,7 @@ static int launcher_run_checked(const LauncherProgram *program, LauncherLoaded *
   LauncherGpu gpu = loaded->gpu;
   if (options->sm_limit && options->sm_limit < (uint32_t)gpu.sm_count)
     gpu.sm_count = (int)options->sm_limit;
-  int status = launcher_choose(call, &gpu);
+  int status = launcher_choose(call, &gpu, &program->state->choices);
   if (status || call->entry < 0)
     return status;
   status = launcher_load_plan(program, call->plan, loaded);

@@ -168,8 +168,8 @@ static const char *set_ptx_version(Arena *arena, Request *request, const char *v
 
 static const char *set_plans(Arena *arena, Request *request, const char *value) {
   uint64_t count = 0;
-  if (!request_read_number(value, &count) || count < 1 || count > MOST_PLANS)
-    return arena_format(arena, "--plans takes a number from 1 to %d, not '%s'", MOST_PLANS, value);
+  if (!request_read_number(value, &count) || count < 1 || count > LAUNCHER_MAX_PLANS)
+    return arena_format(arena, "--plans takes a number from 1 to %d, not '%s'", LAUNCHER_MAX_PLANS, value);
   request->overrides.plans = (int)count;
   return NULL;
 }

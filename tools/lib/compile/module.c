@@ -18,7 +18,7 @@ enum { UNTARGETED_AUTO = 32 };
 // The ways in which tensors may lie share the plans, and each should have half of the usual number.
 static int default_plans(const BackendOptions *options) {
   int plans = DEFAULT_PLANS / 2;
-  for (int i = 0; i < options->views.count && plans < MOST_PLANS; i++)
+  for (int i = 0; i < options->views.count && plans < LAUNCHER_MAX_PLANS; i++)
     plans <<= options->views.items[i].is_optional;
   return larger(plans, DEFAULT_PLANS);
 }

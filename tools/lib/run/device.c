@@ -139,6 +139,7 @@ bool device_load(Device *device, const ModulePlan *module) {
   unload(device);
   LauncherModule *tables = ARENA_NEW(&device->tables, LauncherModule);
   *tables = tables_of_module(&device->tables, module);
+  device->state.choices = (LauncherMemory){{0}}; // The old tables may have lain just there.
   device->program = (LauncherProgram){tables, 1, &device->state, &device->lock};
   for (int kernel = 0; kernel < module->kernels.count; kernel++) {
     if (!launcher_target(&device->program, kernel))

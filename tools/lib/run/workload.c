@@ -116,7 +116,7 @@ bool workload_check(Task *task, const Workload *workload) {
 
 static bool choose_entry(LauncherCall *call, int sm_count) {
   LauncherGpu gpu = {.sm_count = sm_count, .shared_bytes = INT_MAX};
-  return launcher_check(call) == TILEC_OK && launcher_choose(call, &gpu) == TILEC_OK;
+  return launcher_check(call) == TILEC_OK && launcher_choose(call, &gpu, NULL) == TILEC_OK;
 }
 
 bool workload_choose(const Workload *workload, const LaunchPlan *plan, int sm_count,

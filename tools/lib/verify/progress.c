@@ -38,7 +38,7 @@ Trial progress_trial(Progress *progress, const Case *kind, const Given *given, c
                  .aim = aim,
                  .random = &progress->random};
   // Each case splits a loop among another number of blocks.
-  static const int splits[] = {LAUNCHER_MAX_SPLIT, 2, 4, 1};
+  static const int splits[] = {LAUNCHER_MAX_SPLIT, 3, 2, 1, 6, 4};
   if (trial.plan.entries.items[0]->can_split)
     trial.plan.split = splits[progress->earlier.count % COUNT_OF(splits)];
   // Every other entry has its scalars the other way round.
