@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_COUNT = 320, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 5, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
+enum { SAMPLE_COUNT = 640, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 5, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
 
 static const double most_bytes = 0x1p31;
 

@@ -131,7 +131,7 @@ def estimate(entry: Json, work: Work, split: int) -> float:
     total += waves * time("join", split - 1) if split > 1 else 0
     total += 0.28 * max(blocks / sms * time("power") - total, 0)
     total += times["start"]
-    products = blocks / sms * time("matrix")
+    products = math.ceil(blocks / usable) * time("matrix")
     return float(total + (products and 0.18 * total * products / (products + 0.05 * total)))
 
 

@@ -34,7 +34,8 @@ static double launcher_overlap(double in_sm, double in_memory) {
 }
 
 // Plans that wait for memory take much the same time, to within this estimate's error. Of those, the
-// one that multiplies the least padding is taken: twice the products count as at most 3% more time.
+// one is taken whose busiest SM multiplies the least, as it has little padding and many SMs: twice
+// the products count as at most 3% more time.
 static double launcher_weigh_products(double time, double products) {
   return products > 0 ? time + 0.18 * time * products / (products + 0.05 * time) : time;
 }
@@ -72,7 +73,8 @@ static double launcher_estimate(const LauncherEntry *entry, const LauncherWork *
     time += waves * launcher_time_of(times->join, split - 1);
 
   time += launcher_slowing * launcher_most(blocks * share * launcher_time_of(times->power, steps) - time, 0);
-  return launcher_weigh_products(times->start + time, blocks * share * launcher_time_of(times->matrix, steps));
+  double products = launcher_divide_up(blocks, usable) * launcher_time_of(times->matrix, steps);
+  return launcher_weigh_products(times->start + time, products);
 }
 
 int launcher_outside_rows(const LauncherEdge *edge, int64_t extent) {
