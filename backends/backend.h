@@ -20,16 +20,18 @@ static inline PlannedKernel *planned_at(PlannedKernel *first, int index) {
   return index ? first->others.items[index - 1] : first;
 }
 
-// Makes the first plan: settles the `auto`s, selects instructions and lowers each entry. Null after errors, among them
-// an override that the target cannot meet.
+// Makes the first plan: settles the `auto`s, selects instructions and lowers each entry. Null after
+// errors, among them an override that the target cannot meet.
 PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const BackendOptions *options,
                             Diagnostics *diagnostics);
 
-// Adds the plans for other sizes, and for the other ways in which tensors may lie. False after errors.
+// Adds the plans for other sizes, and for the other ways in which tensors may lie. False after
+// errors.
 bool backend_add_plans(Arena *arena, PlannedKernel *first, const KernelSource *source,
                        const BackendOptions *options, Diagnostics *diagnostics);
 
-// One module that holds all these plans, but not their others. For PTX it also gives the `.version`. Null after errors.
+// One module that holds all these plans, but not their others. For PTX it also gives the
+// `.version`. Null after errors.
 const char *backend_emit(Arena *arena, PlannedKernel *const *kernels, int kernel_count,
                          const BackendOptions *options, BackendOutput output, int *ptx_version,
                          Diagnostics *diagnostics);

@@ -95,7 +95,8 @@ static void remark_on_debugging(Arena *arena, PlannedKernel *planned) {
 
 static void remark_on_plan(Arena *arena, PlannedKernel *planned) {
   const LaunchPlan *plan = &planned->launch;
-  Remark remark = {REMARK_CHOSE, plan->kernel->location, {SUBJECT_PLAN, .plan = plan}, .pass = planner};
+  Remark remark = {
+      REMARK_CHOSE, plan->kernel->location, {SUBJECT_PLAN, .plan = plan}, .pass = planner};
   if (plan->number || plan->expected.sizes || kernel_has_views(plan->kernel))
     remarks_add(arena, &planned->remarks, remark, false);
 }
@@ -170,7 +171,8 @@ static Expectation expect_launch(const Planning *planning) {
   Diagnostics ignored = {.arena = planning->arena};
   const int *autos = search_autos(planning->arena, source, planning->options, (Expectation){0});
   const Kernel *kernel = source->check(source->context, planning->arena, autos, &ignored);
-  return kernel ? expect_first_launch(planning->arena, kernel, planning->options) : (Expectation){0};
+  return kernel ? expect_first_launch(planning->arena, kernel, planning->options)
+                : (Expectation){0};
 }
 
 static PlannedKernel *start_whole_plan(const Planning *planning, Expectation expected, int number) {
@@ -228,8 +230,8 @@ static bool debugs(const Kernel *kernel) {
   return block_has(kernel->top, OP_PRINT) || block_has(kernel->top, OP_ASSERT);
 }
 
-static bool add_optional_plans(const Planning *planning, PlannedKernel *first,
-                               PlannedKernel *whole, int most) {
+static bool add_optional_plans(const Planning *planning, PlannedKernel *first, PlannedKernel *whole,
+                               int most) {
   const Kernel *kernel = whole->launch.kernel;
   const BackendOptions *options = planning->options;
   if (most < 1 || debugs(kernel))
@@ -239,13 +241,17 @@ static bool add_optional_plans(const Planning *planning, PlannedKernel *first,
                        .samples = draw_samples(scratch, kernel, options)};
   for (int i = 0; i < whole->lowerings.count; i++) {
     Lowering *lowering = whole->lowerings.items[i];
-    lowering->entry.outlook = propose_given(&proposer, whole->autos, kernel, lowering->choices)->outlook;
+    lowering->entry.outlook =
+        propose_given(&proposer, whole->autos, kernel, lowering->choices)->outlook;
   }
   whole->launch.steps = ir_count_steps(planning->arena, kernel);
   Proposals chosen = choose_plans(&proposer, most);
   if (proposer.keeps_autos) {
-    Remark remark = {REMARK_DECLINED, kernel->location, {.kind = SUBJECT_PLAN},
-                     {.kind = REASON_RESULTS_NEED_AUTOS}, .pass = planner};
+    Remark remark = {REMARK_DECLINED,
+                     kernel->location,
+                     {.kind = SUBJECT_PLAN},
+                     {.kind = REASON_RESULTS_NEED_AUTOS},
+                     .pass = planner};
     remarks_add(planning->arena, &whole->remarks, remark, false);
   }
   bool is_sound = true;
@@ -260,10 +266,12 @@ bool backend_add_plans(Arena *arena, PlannedKernel *first, const KernelSource *s
   options = arena_copy(arena, options, sizeof *options);
   int ways = count_ways_to_lie(first->launch.kernel, options, diagnostics);
   for (int way = 0; way < ways; way++) {
-    Planning planning = {arena, source_with_views(arena, source, options, way), options, diagnostics};
+    Planning planning = {arena, source_with_views(arena, source, options, way), options,
+                         diagnostics};
     PlannedKernel *whole = first;
     if (way > 0) {
-      whole = start_whole_plan(&planning, first->launch.expected, launch_plan_count(&first->launch));
+      whole =
+          start_whole_plan(&planning, first->launch.expected, launch_plan_count(&first->launch));
       if (!whole || !add_entries(&planning, whole))
         return false;
       enlist(arena, first, whole);

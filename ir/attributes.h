@@ -72,7 +72,7 @@ typedef enum LoopKind {
 
 typedef struct LoopAttributes {
   LoopKind kind;
-  double trips; // A guess, for costs.
+  double trips;  // A guess, for costs.
   bool is_split; // The blocks of a cluster each run a share of its iterations.
 } LoopAttributes;
 

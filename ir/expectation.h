@@ -6,10 +6,10 @@
 
 // Zeros stand for a large launch.
 typedef struct Expectation {
-  const int *sizes; // Null, or by dimension; 0 where nothing is expected.
-  bool is_exact;    // No other sizes are expected.
+  const int *sizes;     // Null, or by dimension; 0 where nothing is expected.
+  bool is_exact;        // No other sizes are expected.
   bool has_whole_tiles; // Costs are for tiles that open dimensions do not cut short.
-  int split;        // The most blocks of a cluster that share a loop; 0 if none is split.
+  int split;            // The most blocks of a cluster that share a loop; 0 if none is split.
 } Expectation;
 
 #endif

@@ -112,9 +112,9 @@ typedef struct Parameter {
   Element declared_element; // Lowering may read a tensor as another type of that width.
   // The last two axes are the other way round in memory. Lowering then swaps them in `shape` too.
   bool is_transposed;
-  int rank;                 // 0 for a scalar.
-  int alignment;            // In bytes, as `align` declares it; else 0.
-  Value *shape[MAX_RANK];   // i32 values of the top block; constants where `-D` fixed them.
+  int rank;               // 0 for a scalar.
+  int alignment;          // In bytes, as `align` declares it; else 0.
+  Value *shape[MAX_RANK]; // i32 values of the top block; constants where `-D` fixed them.
 } Parameter;
 
 // The axis of a checked kernel's tensor that is at this place in memory. The last is contiguous.

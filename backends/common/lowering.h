@@ -52,7 +52,7 @@ enum { AXES_IN_A_SET = 32 };
 typedef struct TypicalLaunch {
   int rank;
   double *extents, points;  // Of its grid.
-  int split; // The blocks that share each point.
+  int split;                // The blocks that share each point.
   bool is_grid_fixed;       // Its extents are constants, or are expected to be just those.
   uint32_t open_tiled_axes; // Those whose extents are computed from open dimensions.
   uint32_t *read_axes;      // By parameter: the grid axes that its reads depend on.

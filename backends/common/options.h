@@ -55,7 +55,7 @@ typedef struct BackendOptions {
   bool assume_aligned;
   bool has_line_info;
   unsigned without; // A bit for each Schedule.
-  int plans;        // The most that a kernel gets, but one for each way in which its tensors may lie.
+  int plans; // The most that a kernel gets, but one for each way in which its tensors may lie.
   bool joins_plans; // They are all in one text, and not each in a text of its own.
   SizeRanges sizes;
   Views views;

@@ -170,7 +170,8 @@ static const char *schedule_text(Arena *arena, const Subject *subject, const cha
   case SUBJECT_CONVERTER:
     return "a warpgroup of its own converts this factor, ahead of its product";
   case SUBJECT_SPLIT:
-    return "loop: a launch may split it among the blocks of a cluster, whose first adds up the sums";
+    return "loop: a launch may split it among the blocks of a cluster, whose first adds up the "
+           "sums";
   case SUBJECT_MULTICAST:
     return arena_format(arena, "a cluster of %d blocks shares this load, by multicast",
                         subject->blocks);

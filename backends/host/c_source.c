@@ -126,10 +126,11 @@ static void write_launch(Text *out, const Kernel *kernel, const char *prefix, in
     text_format(out, "  arguments[%d].%slauncher_given_%d;\n", i,
                 assignment_of(&kernel->parameters.items[i]), i);
   }
-  text_format(out,
-              "  LauncherCall call;\n  memset(&call, 0, sizeof call);\n  call.arguments = arguments;\n"
-              "  return launcher_run(&launcher_program, %d, launch, &call);\n}\n",
-              index);
+  text_format(
+      out,
+      "  LauncherCall call;\n  memset(&call, 0, sizeof call);\n  call.arguments = arguments;\n"
+      "  return launcher_run(&launcher_program, %d, launch, &call);\n}\n",
+      index);
 }
 
 static void write_companions(Text *out, const char *name, int index) {
@@ -137,9 +138,9 @@ static void write_companions(Text *out, const char *name, int index) {
               name, index);
   text_format(out, "\nint %s_unload(void) {\n  return launcher_unload(&launcher_program, %d);\n}\n",
               name, index);
-  text_format(out,
-              "\nconst char *%s_target(void) {\n  return launcher_target(&launcher_program, %d);\n}\n",
-              name, index);
+  text_format(
+      out, "\nconst char *%s_target(void) {\n  return launcher_target(&launcher_program, %d);\n}\n",
+      name, index);
   text_format(out, "\nconst char *%s_error(void) {\n  return launcher_message();\n}\n", name);
 }
 

@@ -116,11 +116,14 @@ static const char *write_requirements(Writer writer) {
 }
 
 static const char *times_text(Writer writer, const LauncherTimes *times) {
-  const LauncherCost costs[] = {times->alone, times->beside, times->join, times->edge, times->matrix, times->cache, times->dram, times->reread, times->power};
+  const LauncherCost costs[] = {times->alone, times->beside, times->join,
+                                times->edge,  times->matrix, times->cache,
+                                times->dram,  times->reread, times->power};
   Text text = no_rows(writer);
   text_format(&text, "{%s, %s", number(writer, times->start), number(writer, times->byte));
   for (int i = 0; i < COUNT_OF(costs); i++)
-    text_format(&text, ",\n    {%s, %s}", number(writer, costs[i].fixed), number(writer, costs[i].each));
+    text_format(&text, ",\n    {%s, %s}", number(writer, costs[i].fixed),
+                number(writer, costs[i].each));
   text_append(&text, "}");
   return text_string(&text);
 }
@@ -128,7 +131,8 @@ static const char *times_text(Writer writer, const LauncherTimes *times) {
 static const char *edges_text(Writer writer, const LauncherEdge *edges) {
   Text text = no_rows(writer);
   for (int i = 0; i < LAUNCHER_MAX_EDGES; i++)
-    text_format(&text, "%s{%d, %d, %d, %d, %d}", i ? ", " : "{", edges[i].parameter, edges[i].axis, edges[i].extent, edges[i].piece, edges[i].rows);
+    text_format(&text, "%s{%d, %d, %d, %d, %d}", i ? ", " : "{", edges[i].parameter, edges[i].axis,
+                edges[i].extent, edges[i].piece, edges[i].rows);
   text_append(&text, "}");
   return text_string(&text);
 }
@@ -151,10 +155,12 @@ static void write_entry(Writer writer, const LauncherEntry *entry, Text *entries
     text_format(&maps, "  {%d, %d, %d, {%s}},\n", each->parameter, each->data_type, each->swizzle,
                 integers(writer, each->box, writer.kernel->parameters[each->parameter].rank));
   }
-  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %s,\n   %s,\n   %s, %d, %d, %d", entry->name, entry->threads,
-              entry->shared_bytes, truth(entry->is_persistent), entry->blocks_per_sm,
-              entry->cluster, truth(entry->can_overlap), truth(entry->can_split), times_text(writer, &entry->times), edges_text(writer, entry->edges), entry->condition_count,
-              entry->argument_count, entry->map_count);
+  text_format(entries, "  {\"%s\", %d, %d, %s, %d, %d, %s, %s,\n   %s,\n   %s, %d, %d, %d",
+              entry->name, entry->threads, entry->shared_bytes, truth(entry->is_persistent),
+              entry->blocks_per_sm, entry->cluster, truth(entry->can_overlap),
+              truth(entry->can_split), times_text(writer, &entry->times),
+              edges_text(writer, entry->edges), entry->condition_count, entry->argument_count,
+              entry->map_count);
   text_format(entries, ",\n   %s",
               write_array(writer, "LauncherCondition", "conditions", conditions));
   text_format(entries, ",\n   %s", write_array(writer, "LauncherArgument", "arguments", arguments));
@@ -166,8 +172,9 @@ static void write_plan(Writer writer, const LauncherPlan *plan, Text *plans) {
   text_format(&grid, "  %s\n", integers(writer, plan->grid, writer.kernel->grid_rank));
   for (int i = 0; i < plan->entry_count; i++)
     write_entry(within(writer, "entry", i), &plan->entries[i], &entries);
-  text_format(plans, "  {%s, %d, UINT64_C(%" PRIu64 "), %s, %d, %d", write_array(writer, "int", "grid", grid),
-              plan->steps, plan->transposed, truth(plan->is_optional), plan->image, plan->entry_count);
+  text_format(plans, "  {%s, %d, UINT64_C(%" PRIu64 "), %s, %d, %d",
+              write_array(writer, "int", "grid", grid), plan->steps, plan->transposed,
+              truth(plan->is_optional), plan->image, plan->entry_count);
   text_format(plans, ",\n   %s},\n", write_array(writer, "LauncherEntry", "entries", entries));
 }
 
@@ -179,9 +186,8 @@ static const char *write_plans(Writer writer) {
 }
 
 static void write_kernel(Writer writer, Text *kernels) {
-  static const char *(*const parts[])(Writer) = {write_parameters, write_dimensions,
-                                                 write_values,     write_requirements,
-                                                 write_plans};
+  static const char *(*const parts[])(Writer) = {write_parameters, write_dimensions, write_values,
+                                                 write_requirements, write_plans};
   const LauncherKernel *kernel = writer.kernel;
   text_format(kernels, "  {\"%s\", %d, %d, %d, %d, %d, %d", kernel->name, kernel->parameter_count,
               kernel->dimension_count, kernel->value_count, kernel->requirement_count,

@@ -36,7 +36,8 @@ const char *plan_purpose_text(Arena *arena, const LaunchPlan *plan) {
                   sizes[i]);
   for (int i = 0; i < kernel->parameters.count; i++)
     if (kernel->parameters.items[i].is_transposed)
-      text_format(&views, "%s%s", views.length ? ", " : ", with ", kernel->parameters.items[i].name);
+      text_format(&views, "%s%s", views.length ? ", " : ", with ",
+                  kernel->parameters.items[i].name);
   return arena_format(arena, "made for %s%s%s", sized.length ? text_string(&sized) : "large sizes",
                       text_string(&views), views.length ? " transposed" : "");
 }

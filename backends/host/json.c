@@ -126,16 +126,21 @@ static json_t *cost_json(LauncherCost cost) {
 }
 
 static json_t *times_json(const LauncherTimes *times) {
-  return json_pack("{sf sf so so so so so so so so so}", "start", times->start, "byte", times->byte, "alone", cost_json(times->alone),
-                   "beside", cost_json(times->beside), "join", cost_json(times->join), "edge", cost_json(times->edge), "matrix", cost_json(times->matrix), "cache", cost_json(times->cache), "dram", cost_json(times->dram), "reread",
-                   cost_json(times->reread), "power", cost_json(times->power));
+  return json_pack("{sf sf so so so so so so so so so}", "start", times->start, "byte", times->byte,
+                   "alone", cost_json(times->alone), "beside", cost_json(times->beside), "join",
+                   cost_json(times->join), "edge", cost_json(times->edge), "matrix",
+                   cost_json(times->matrix), "cache", cost_json(times->cache), "dram",
+                   cost_json(times->dram), "reread", cost_json(times->reread), "power",
+                   cost_json(times->power));
 }
 
 static json_t *edges_json(const LauncherKernel *tables, const LauncherEdge *edges) {
   json_t *list = json_array();
   for (const LauncherEdge *edge = edges; edge < edges + LAUNCHER_MAX_EDGES; edge++)
     if (edge->rows)
-      append(&list, json_pack("{ss si si si si}", "name", tables->parameters[edge->parameter].name, "axis", edge->axis, "extent", edge->extent, "piece", edge->piece, "rows", edge->rows));
+      append(&list, json_pack("{ss si si si si}", "name", tables->parameters[edge->parameter].name,
+                              "axis", edge->axis, "extent", edge->extent, "piece", edge->piece,
+                              "rows", edge->rows));
   return list;
 }
 
@@ -150,11 +155,12 @@ static json_t *entry_json(const LauncherKernel *tables, const LauncherEntry *ent
   }
   for (int i = 0; i < entry->argument_count; i++)
     append(&arguments, argument_json(tables, entry, entry->arguments[i]));
-  return json_pack("{ss so so si si sb si si sb sb so so}", "name", entry->name, "conditions", conditions,
-                   "slots", arguments, "threads", entry->threads, "shared_bytes",
+  return json_pack("{ss so so si si sb si si sb sb so so}", "name", entry->name, "conditions",
+                   conditions, "slots", arguments, "threads", entry->threads, "shared_bytes",
                    entry->shared_bytes, "persistent", entry->is_persistent, "blocks_per_sm",
                    entry->blocks_per_sm, "cluster", entry->cluster, "can_overlap",
-                   entry->can_overlap, "can_split", entry->can_split, "times", times_json(&entry->times), "edges", edges_json(tables, entry->edges));
+                   entry->can_overlap, "can_split", entry->can_split, "times",
+                   times_json(&entry->times), "edges", edges_json(tables, entry->edges));
 }
 
 static json_t *entries_json(const LauncherKernel *tables, const LauncherPlan *plan) {
@@ -187,12 +193,11 @@ static json_t *kernel_json(const ModulePlan *module, const LaunchPlan *first,
   for (int i = 0; i < tables->plan_count; i++)
     append(&plans, plan_json(module, launch_plan_at(first, i)->kernel, tables, &tables->plans[i]));
   json_t *entries = tables->plans->transposed ? json_array() : entries_json(tables, tables->plans);
-  return json_pack("{ss so so so so so so so so}", "name", kernel->name, "constants",
-                   constants_json(kernel), "parameters", parameters_json(kernel, tables),
-                   "dimensions", dimensions_json(kernel), "values", values, "requires",
-                   requirements_json(tables), "grid",
-                   integers_json(tables->plans->grid, tables->grid_rank), "entries", entries,
-                   "plans", plans);
+  return json_pack(
+      "{ss so so so so so so so so}", "name", kernel->name, "constants", constants_json(kernel),
+      "parameters", parameters_json(kernel, tables), "dimensions", dimensions_json(kernel),
+      "values", values, "requires", requirements_json(tables), "grid",
+      integers_json(tables->plans->grid, tables->grid_rank), "entries", entries, "plans", plans);
 }
 
 const char *plan_to_json(Arena *arena, const ModulePlan *module) {

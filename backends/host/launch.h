@@ -40,7 +40,7 @@ typedef struct Entry {
   // It waits for the previous grid before it touches memory, so it may be launched with
   // programmatic stream serialisation.
   bool can_overlap;
-  bool can_split; // A point may take a cluster of any size, whose blocks share its loop.
+  bool can_split;  // A point may take a cluster of any size, whose blocks share its loop.
   Outlook outlook; // Zeros if the kernel has one plan.
   bool asks_more_than_assumed; // Than `--assume-aligned` promises, so it cannot stand alone.
 } Entry;
@@ -48,7 +48,7 @@ typedef struct Entry {
 typedef struct LaunchPlan {
   const Kernel *kernel;  // Checked, with the `auto`s that were chosen.
   LIST(Entry *) entries; // The fastest first; a launch takes the first that applies.
-  Value *steps;    // See ir_count_steps. Null if the kernel has one plan.
+  Value *steps;          // See ir_count_steps. Null if the kernel has one plan.
   Expectation expected;  // The launch that it was made for.
   int number;            // Among its kernel's plans.
   bool is_optional;      // An earlier plan takes all that it does. It then has one entry.

@@ -12,7 +12,7 @@ typedef struct Flattener {
   const Kernel *kernel;
   LIST(LauncherValue) values; // Each after its operands.
   int *positions;             // By value id: one more than its index there, or 0.
-  bool merges; // A value that is there already is not added again.
+  bool merges;                // A value that is there already is not added again.
 } Flattener;
 
 static bool lacks_position(void *context, const Value *value) {
@@ -121,20 +121,20 @@ LauncherEntry tables_of_entry(Arena *arena, const Kernel *kernel, const Entry *e
   for (int i = 0; i < entry->maps.count; i++)
     maps[i] = flatten_map(kernel, &entry->maps.items[i]);
   LauncherEntry flat = {.name = entry->name,
-                         .threads = entry->threads,
-                         .shared_bytes = entry->shared_bytes,
-                         .is_persistent = entry->is_persistent,
-                         .blocks_per_sm = entry->blocks_per_sm,
-                         .cluster = entry->cluster,
-                         .can_overlap = entry->can_overlap,
-                         .can_split = entry->can_split,
-                         .times = entry->outlook.times,
-                         .condition_count = entry->conditions.count,
-                         .argument_count = entry->arguments.count,
-                         .map_count = entry->maps.count,
-                         .conditions = entry->conditions.items,
-                         .arguments = entry->arguments.items,
-                         .maps = maps};
+                        .threads = entry->threads,
+                        .shared_bytes = entry->shared_bytes,
+                        .is_persistent = entry->is_persistent,
+                        .blocks_per_sm = entry->blocks_per_sm,
+                        .cluster = entry->cluster,
+                        .can_overlap = entry->can_overlap,
+                        .can_split = entry->can_split,
+                        .times = entry->outlook.times,
+                        .condition_count = entry->conditions.count,
+                        .argument_count = entry->arguments.count,
+                        .map_count = entry->maps.count,
+                        .conditions = entry->conditions.items,
+                        .arguments = entry->arguments.items,
+                        .maps = maps};
   memcpy(flat.edges, entry->outlook.edges, sizeof flat.edges);
   return flat;
 }
@@ -195,10 +195,10 @@ LauncherKernel tables_of_kernel(Arena *arena, const LaunchPlan *first) {
 
 static LauncherImage flatten_image(Arena *arena, const Image *image) {
   const char *pieces[] = {image->ptx, NULL};
-  return (LauncherImage){
-      .ptx = arena_copy(arena, pieces, sizeof pieces),
-      .cubin = image->cubin.length ? (const unsigned char *)image->cubin.bytes : NULL,
-      .cubin_size = image->cubin.length};
+  return (LauncherImage){.ptx = arena_copy(arena, pieces, sizeof pieces),
+                         .cubin =
+                             image->cubin.length ? (const unsigned char *)image->cubin.bytes : NULL,
+                         .cubin_size = image->cubin.length};
 }
 
 LauncherModule tables_of_module(Arena *arena, const ModulePlan *module) {

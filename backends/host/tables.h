@@ -13,8 +13,8 @@ typedef struct Image {
 
 typedef struct ModulePlan {
   const Target *target;
-  bool is_fallback; // Compiled for later GPUs that no target which was named suits.
-  int last_gpu;     // If not 0, GPUs after this SM number are better served by another module.
+  bool is_fallback;   // Compiled for later GPUs that no target which was named suits.
+  int last_gpu;       // If not 0, GPUs after this SM number are better served by another module.
   LIST(Image) images; // The first has every kernel's first plan, and each other image one plan.
   int ptx_version;
   LIST(const LaunchPlan *) kernels; // Their first plans.

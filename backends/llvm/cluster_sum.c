@@ -75,7 +75,8 @@ static void add_sums_of(Emitter *emitter, const Sums *sums, Ref rank, Ref exists
     const WordFormat *format = &piece->format;
     Ref zero = LLVMConstNull(format->word), zeros[4] = {zero, zero, zero, zero};
     Ref words[4], terms[4], *totals = sums->values.items + piece->first;
-    Assembly load = assembly_begin(emitter, format->word, format->word_count, exists ? zeros : NULL);
+    Assembly load =
+        assembly_begin(emitter, format->word, format->word_count, exists ? zeros : NULL);
     assembly_add(&load, exists, PTX_LOAD_PEER, "%s %o, [%v+%d];", format->suffix, 0,
                  format->word_count, place, piece->offset);
     assembly_finish(&load, words);

@@ -38,7 +38,8 @@ static void describe_entry_point(Text *out, const Lowering *lowering) {
     text_format(out, "//   grid    any number of blocks along x; best %d for each SM\n",
                 entry->blocks_per_sm);
   else if (entry->can_split)
-    text_format(out, "//   grid    one cluster along x for each grid point, of 1 to %d blocks\n", LAUNCHER_MAX_SPLIT);
+    text_format(out, "//   grid    one cluster along x for each grid point, of 1 to %d blocks\n",
+                LAUNCHER_MAX_SPLIT);
   else
     text_append(out, "//   grid    one block along x for each grid point\n");
   if (entry->cluster > 1)

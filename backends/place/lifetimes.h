@@ -5,12 +5,12 @@
 #include "backends/common/lowering.h"
 
 typedef struct Lifetime {
-  const Role *role;   // The one that uses the buffer; null if none does.
-  int first, last;    // Positions in that role's program.
-  bool is_unbounded;  // TMA or a second role uses it too, and those keep their own time.
+  const Role *role;      // The one that uses the buffer; null if none does.
+  int first, last;       // Positions in that role's program.
+  bool is_unbounded;     // TMA or a second role uses it too, and those keep their own time.
   bool is_between_roles; // It is in such a ring.
-  bool follows_rings; // It is first used when those rings are done with for good.
-  const Op *exchange; // The conversion whose scratch it is, if any.
+  bool follows_rings;    // It is first used when those rings are done with for good.
+  const Op *exchange;    // The conversion whose scratch it is, if any.
 } Lifetime;
 
 // By buffer id.

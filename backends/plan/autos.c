@@ -16,7 +16,7 @@ typedef struct AutoSearch {
   const KernelSource *source;
   const BackendOptions *options;
   Expectation expected;
-  const int *start; // Null for the likeliest that the checker takes.
+  const int *start;   // Null for the likeliest that the checker takes.
   size_t work_limit;  // Of the climb's arena.
   bool minds_general; // The general entry must fit too.
 } AutoSearch;
@@ -38,7 +38,8 @@ static double cost_of_autos(Climb *climb, const int *autos) {
   Diagnostics ignored = {.arena = scratch};
   const Kernel *kernel = search->source->check(search->source->context, scratch, autos, &ignored);
   double bound = climb->best ? climb->best_cost : INFINITY;
-  double cost = kernel ? search_cost(scratch, kernel, search->options, search->expected, bound) : invalid_cost;
+  double cost = kernel ? search_cost(scratch, kernel, search->options, search->expected, bound)
+                       : invalid_cost;
   if (kernel && search->minds_general && cost < bound)
     cost = fmax(cost, search_general_excess(scratch, kernel, search->options));
   arena_close_scratch(climb->arena);
@@ -162,7 +163,8 @@ static const int *climb_autos(Arena *arena, AutoSearch *search) {
   if (search->start)
     climb_try(&climb, search->start);
   if (search->start || find_valid_start(&climb))
-    climb_run(&climb, search->start ? nearby : neighbourhoods, search->start ? COUNT_OF(nearby) : COUNT_OF(neighbourhoods));
+    climb_run(&climb, search->start ? nearby : neighbourhoods,
+              search->start ? COUNT_OF(nearby) : COUNT_OF(neighbourhoods));
   return climb.best;
 }
 
@@ -177,7 +179,8 @@ static bool overfills_general_entry(Arena *arena, const AutoSearch *search, cons
 
 // Both entries take the same `auto`s. The general one seldom needs more memory than the other, so
 // the first climb leaves it out.
-const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options, Expectation expected) {
+const int *search_autos(Arena *arena, const KernelSource *source, const BackendOptions *options,
+                        Expectation expected) {
   if (!source->auto_count)
     return ARENA_ARRAY(arena, int, 0);
   AutoSearch search = {.source = source, .options = options, .expected = expected};
@@ -186,7 +189,8 @@ const int *search_autos(Arena *arena, const KernelSource *source, const BackendO
   return search.minds_general ? climb_autos(arena, &search) : autos;
 }
 
-const int *search_autos_from(Arena *arena, const KernelSource *source, const BackendOptions *options,
-                             Expectation expected, const int *start) {
+const int *search_autos_from(Arena *arena, const KernelSource *source,
+                             const BackendOptions *options, Expectation expected,
+                             const int *start) {
   return climb_autos(arena, &(AutoSearch){source, options, expected, .start = start});
 }

@@ -30,7 +30,8 @@ static const double one_slot_factor = 1.05;
 // Near the limit of registers, the cursors of each slot raise the risk of a small spill.
 static const double risk_of_slot = 0.02;
 
-// A risk of spills keeps the planner from a choice far more than it slows an entry that has none left.
+// A risk of spills keeps the planner from a choice far more than it slows an entry that has none
+// left.
 static const double most_rated_factor = 1.25;
 
 // It grows with the registers, so that a climb finds its way out.
@@ -216,7 +217,8 @@ bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *opt
   const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
   TimeModel model = model_time(lowering);
   double factor = rating.handicap * fmin(factor_of(lowering), most_rated_factor);
-  *entry = (Entry){.is_persistent = lowering->entry.is_persistent, .blocks_per_sm = larger(lowering->entry.blocks_per_sm, 1),
+  *entry = (Entry){.is_persistent = lowering->entry.is_persistent,
+                   .blocks_per_sm = larger(lowering->entry.blocks_per_sm, 1),
                    .can_split = lowering->entry.can_split,
                    .outlook = foresee_outlook(&model, rating.steps, factor)};
   for (int i = 0; i < lowering->entry.conditions.count; i++)

@@ -146,7 +146,8 @@ LauncherCost join_clocks(const TimeModel *model) {
   const Latencies *latency = chip->probed ? &chip->probed->latency : &chip->latency;
   double bytes = buffer_bytes(sum->scratch);
   return (LauncherCost){latency->barrier + bytes / chip->shared_bytes_per_cycle +
-                            2 * latency->cluster_release + latency->cluster_barrier + latency->remote_shared,
+                            2 * latency->cluster_release + latency->cluster_barrier +
+                            latency->remote_shared,
                         bytes / chip_sending_rate(chip)};
 }
 
@@ -288,7 +289,13 @@ TimeModel model_time(const Lowering *lowering) {
     points_per_sm = ceil(points_per_sm);
   double busy_sms = points / points_per_sm;
   Traffic traffic = find_traffic(lowering, busy_sms);
-  return (TimeModel){lowering, card, sms, points_per_sm, busy_sms, retraced_bytes(&traffic), find_stretches(traffic)};
+  return (TimeModel){lowering,
+                     card,
+                     sms,
+                     points_per_sm,
+                     busy_sms,
+                     retraced_bytes(&traffic),
+                     find_stretches(traffic)};
 }
 
 // One plan serves all sizes, and a small launch fills more SMs if its points are small. So where

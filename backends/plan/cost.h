@@ -9,9 +9,9 @@
 typedef struct TimeModel {
   const Lowering *lowering;
   const Card *card;
-  int sms; // That its clusters can use.
+  int sms;                        // That its clusters can use.
   double points_per_sm, busy_sms; // A point of a split loop counts once for each block.
-  double retraced_bytes; // Of a block; see traffic.h.
+  double retraced_bytes;          // Of a block; see traffic.h.
   Stretches stretches;
 } TimeModel;
 

@@ -3,8 +3,8 @@
 
 #include "backends/host/launcher/launcher.h"
 
-// Along the tile's rows (0) or its columns (1). A wide tile is copied as several boxes side by side,
-// and a row of a box counts only if all of it is outside.
+// Along the tile's rows (0) or its columns (1). A wide tile is copied as several boxes side by
+// side, and a row of a box counts only if all of it is outside.
 static LauncherEdge edge_of(const Lowering *lowering, const Op *copy, int side) {
   const Op *loop = loop_around(copy->block);
   int place = slice_axis(&copy->slice, side);

@@ -1,5 +1,6 @@
-// A set of plans is as good as the mean, over the samples, of how far its best plan falls behind the
-// best of all proposals. The set is built greedily, and its members are then exchanged for better.
+// A set of plans is as good as the mean, over the samples, of how far its best plan falls behind
+// the best of all proposals. The set is built greedily, and its members are then exchanged for
+// better.
 #include "backends/plan/plans.h"
 
 #include "backends/plan/autos.h"
@@ -122,7 +123,8 @@ static void gather_proposals(Proposer *proposer) {
   int count = proposer->samples.list.count;
   bool *is_searched = ARENA_ARRAY(proposer->arena, bool, count);
   size_t work_limit = proposer->arena->work + MOST_SEARCH_WORK;
-  for (int turn = 0; turn < smaller(2 * count, MOST_TURNS) && proposer->arena->work < work_limit; turn++) {
+  for (int turn = 0; turn < smaller(2 * count, MOST_TURNS) && proposer->arena->work < work_limit;
+       turn++) {
     int sample = turn % 2 ? find_worst_served(proposer, is_searched) : turn / 2;
     if (sample < 0 || is_searched[sample])
       continue;

@@ -44,7 +44,9 @@ static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gaug
   proposal->outlook = entry->outlook;
   proposal->microseconds = ARENA_ARRAY(proposer->arena, double, samples->list.count);
   proposal->products = ARENA_ARRAY(proposer->arena, double, samples->list.count);
-  LauncherWork long_run = {.points = 1e3 * card_of(proposer)->sm_count * flat.blocks_per_sm, .steps = 1e3, .sm_count = card_of(proposer)->sm_count};
+  LauncherWork long_run = {.points = 1e3 * card_of(proposer)->sm_count * flat.blocks_per_sm,
+                           .steps = 1e3,
+                           .sm_count = card_of(proposer)->sm_count};
   double step = estimate(&flat, long_run) / (1e6 * flat.blocks_per_sm);
   for (int i = 0; i < samples->list.count; i++) {
     const Sample *sample = &samples->list.items[i];
@@ -58,10 +60,9 @@ static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gaug
     }
     double steps = work.points * work.steps / work.sm_count;
     proposal->products[i] = flat.times.matrix.each > 0 ? steps * step : 0;
-    proposal->microseconds[i] =
-        meets_conditions(sample, entry)
-            ? card_of(proposer)->launch_microseconds + estimate(&flat, work)
-            : INFINITY;
+    proposal->microseconds[i] = meets_conditions(sample, entry)
+                                    ? card_of(proposer)->launch_microseconds + estimate(&flat, work)
+                                    : INFINITY;
   }
 }
 
@@ -189,10 +190,12 @@ void propose_neighbours(Proposer *proposer, const Proposal *middle) {
   const KernelSource *source = proposer->source;
   Expectation expected = middle->choices.expected;
   for (int move = 0; move < 2 * source->auto_count && !proposer->keeps_autos; move++) {
-    int *resized = arena_copy(proposer->arena, middle->autos, sizeof(int) * (size_t)source->auto_count);
+    int *resized =
+        arena_copy(proposer->arena, middle->autos, sizeof(int) * (size_t)source->auto_count);
     int index = move / 2, step = larger(source->steps[index], 1);
     resized[index] = move % 2 ? resized[index] * 2 : resized[index] / 2;
-    if (!resized[index] || resized[index] % step || has_autos_of_another(proposer, resized, expected))
+    if (!resized[index] || resized[index] % step ||
+        has_autos_of_another(proposer, resized, expected))
       continue;
     const int *autos = resized;
     const Kernel *kernel = check_autos(proposer, &autos);

@@ -21,7 +21,7 @@ typedef struct Proposer {
   const KernelSource *source;
   const BackendOptions *options;
   Samples samples;
-  Proposals all; // The first plan's entries come first.
+  Proposals all;    // The first plan's entries come first.
   bool keeps_autos; // The kernel's results were seen to depend on them.
 } Proposer;
 

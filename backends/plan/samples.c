@@ -7,7 +7,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_COUNT = 640, MOST_DRAWS = 8192, ONE_UNUSUAL_IN = 5, ONE_ODD_IN = 7, TYPICAL_SIZE = 4096 };
+enum {
+  SAMPLE_COUNT = 640,
+  MOST_DRAWS = 8192,
+  ONE_UNUSUAL_IN = 5,
+  ONE_ODD_IN = 7,
+  TYPICAL_SIZE = 4096
+};
 
 static const double most_bytes = 0x1p31;
 
@@ -28,7 +34,8 @@ static void evaluate_block(const Block *block, const Samples *samples, const int
   for (const Op *op = block->first; op; op = op->next) {
     if (op->code == OP_DIMENSION) {
       bool has_size = sizes && sizes[op->dimension];
-      values[op_result(op)->id] = has_size ? sizes[op->dimension] : samples->dimensions[op->dimension];
+      values[op_result(op)->id] =
+          has_size ? sizes[op->dimension] : samples->dimensions[op->dimension];
     } else if (op->code == OP_PARAMETER) {
       values[op_result(op)->id] = samples->scalars[op->parameter];
     } else if (op->results.count) {
@@ -190,7 +197,8 @@ static void measure_tensors(const Sampler *sampler, Sample *sample) {
       const Value *shape = tensor->shape[axis];
       double extent = fmax(sampler->gauge.top_values[shape->id], 1);
       if (axis == parameter_stored_axis(tensor, tensor->rank - 1))
-        row_bits[i] = smaller((int)bits_lowest((uint32_t)extent), 1024) * element_info[tensor->element].bits;
+        row_bits[i] =
+            smaller((int)bits_lowest((uint32_t)extent), 1024) * element_info[tensor->element].bits;
       bits *= value_is(shape, OP_DIMENSION) && !sample->sizes[shape->op->dimension] ? 1 : extent;
     }
     sample->bytes += bits / 8;

@@ -8,7 +8,7 @@
 typedef struct Sample {
   const int *sizes;    // By dimension; 0 for one that changes no grid or loop, or that is fixed.
   const int *row_bits; // By parameter: the lowest set bit of its rows' length in bits.
-  bool has_odd_size; // It was made so, to stand for tensors that are not aligned.
+  bool has_odd_size;   // It was made so, to stand for tensors that are not aligned.
   double bytes;        // Of all its tensors.
 } Sample;
 

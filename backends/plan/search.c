@@ -50,7 +50,7 @@ static Choices most_ambitious_choices(const BackendOptions *options, Aim aim, in
                    .copy = copy,
                    .sides = SIDES_ALL,
                    .aligned = aim.aligned,
- .expected = aim.expected,
+                   .expected = aim.expected,
                    .widens = options->copy <= COPY_SYNC,
                    .prefetches = true,
                    .has_converter = true,
@@ -225,11 +225,9 @@ double search_cost(Arena *arena, const Kernel *kernel, const BackendOptions *opt
   return search.best.cost;
 }
 
-Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                       Aim aim) {
+Choices search_choices(Arena *arena, const Kernel *kernel, const BackendOptions *options, Aim aim) {
   bool is_aligned = aim.aligned != ALIGNED_NONE;
-  Search search = {
-      arena, kernel, options, aim, .is_thorough = is_aligned, .bound = INFINITY};
+  Search search = {arena, kernel, options, aim, .is_thorough = is_aligned, .bound = INFINITY};
   run_search(&search);
   if (is_aligned && candidate_fits(&search.best))
     return try_finishing_schedules(&search);

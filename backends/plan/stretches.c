@@ -278,7 +278,8 @@ static void add_stretch(Walk *walk, const Role *role, const Block *block, double
   // Warps that share a scheduler can only hide each other's waits while they are out of step.
   int teams = keeps_in_step(block) ? 1 : larger(role->warps / walk->chip->schedulers, 1);
   Pass pass = {.stretch = {role, times, .is_loop = block != role->region, .teams = teams}};
-  pass.stretch.grows = pass.stretch.is_loop && (is_in_open_loop(block) || !block_has(block, OP_FOR));
+  pass.stretch.grows =
+      pass.stretch.is_loop && (is_in_open_loop(block) || !block_has(block, OP_FOR));
   walk_block(walk, &pass, block, 1);
   end_phase(walk, &pass);
   pass.stretch.alone = fmax(pass.now, pass.product_ends[0]);

@@ -18,7 +18,7 @@ typedef struct Stretch {
   const Role *role;
   double times; // For one grid point.
   bool is_loop;
-  bool grows; // It runs more often where the tensors are larger, or is an innermost loop.
+  bool grows;    // It runs more often where the tensors are larger, or is an innermost loop.
   Demand demand; // Of one pass, with the fills that it waits for.
   int teams;     // The groups of its warps that no barrier keeps in step with each other.
   double alone;  // The clocks of one pass by one team, if it had the SM to itself.

@@ -24,7 +24,8 @@ double access_bytes(const Lowering *lowering, const Op *access) {
   const Parameter *tensor = lowering_tensor(lowering, access);
   double bytes = element_info[tensor->element].bytes;
   for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-    bool is_whole = lowering->choices.expected.has_whole_tiles && !value_is(tensor->shape[axis], OP_CONSTANT);
+    bool is_whole =
+        lowering->choices.expected.has_whole_tiles && !value_is(tensor->shape[axis], OP_CONSTANT);
     double room = is_whole ? INFINITY : typical_extent(lowering, tensor, axis);
     bytes *= fmin(larger(access->slice.extents[axis], 1), room);
     if (axis == tensor->rank - 1)

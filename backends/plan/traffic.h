@@ -8,8 +8,8 @@
 typedef struct Traffic {
   const Lowering *lowering;
   const Card *card;
-  double busy_sms;  // On average.
-  double *requests; // By parameter: the bytes that one point reads.
+  double busy_sms;   // On average.
+  double *requests;  // By parameter: the bytes that one point reads.
   const int *passes; // By parameter: how many of a point's outermost loops read it.
 } Traffic;
 

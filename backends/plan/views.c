@@ -16,10 +16,12 @@ static const View *find_view(const BackendOptions *options, const Parameter *par
 static const char *obstacle_to_view(const Parameter *parameter) {
   if (parameter->rank < 2)
     return "it does not have two axes";
-  return element_is_packed(parameter->element) ? "its elements are packed along its last axis" : NULL;
+  return element_is_packed(parameter->element) ? "its elements are packed along its last axis"
+                                               : NULL;
 }
 
-int count_ways_to_lie(const Kernel *kernel, const BackendOptions *options, Diagnostics *diagnostics) {
+int count_ways_to_lie(const Kernel *kernel, const BackendOptions *options,
+                      Diagnostics *diagnostics) {
   int optional = 0;
   for (int i = 0; i < kernel->parameters.count; i++) {
     const Parameter *parameter = &kernel->parameters.items[i];

@@ -6,7 +6,8 @@
 #include "backends/plan/source.h"
 
 // Each tensor that may be a view doubles the ways. 0 after errors.
-int count_ways_to_lie(const Kernel *kernel, const BackendOptions *options, Diagnostics *diagnostics);
+int count_ways_to_lie(const Kernel *kernel, const BackendOptions *options,
+                      Diagnostics *diagnostics);
 
 // The same source, but its kernels have their tensors lie in one of those ways. In the first, only
 // those that must be are transposed.

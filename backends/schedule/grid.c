@@ -1,5 +1,6 @@
 // Replaces the grid by arithmetic on one number, the point's place in the order of work. That is
-// the block's index, or its cluster's if that splits a loop, or, in a persistent entry, the index of a loop that each block runs.
+// the block's index, or its cluster's if that splits a loop, or, in a persistent entry, the index
+// of a loop that each block runs.
 #include "backends/schedule/schedule.h"
 
 // Takes the next coordinate off `*place`, as its least significant digit.
@@ -68,8 +69,8 @@ static Builder build_grid_loop(Builder *at, const Op *grid, Value **place) {
 // A role that runs ahead can fetch the next point's tiles during this one's epilogue. But where
 // points differ in length, the GPU's own dealing of blocks evens the load better.
 bool lowering_is_persistent(const Lowering *lowering) {
-  return lowering_is_specialised(lowering) && !lowering->order.is_uneven && !lowering->entry.can_split &&
-         lowering_uses(lowering, SCHEDULE_PERSISTENT);
+  return lowering_is_specialised(lowering) && !lowering->order.is_uneven &&
+         !lowering->entry.can_split && lowering_uses(lowering, SCHEDULE_PERSISTENT);
 }
 
 static void remark_on_grid(Lowering *lowering, const Op *grid) {

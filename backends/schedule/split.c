@@ -124,7 +124,8 @@ void split_loop(Lowering *lowering) {
 
 // ---- The pass `sums`
 
-// A thread's sums go in pieces whose sizes are powers of two, and each takes the room of the widest.
+// A thread's sums go in pieces whose sizes are powers of two, and each takes the room of the
+// widest.
 static int count_pieces(const Op *sum) {
   int pieces = 0;
   for (int i = 0; i < sum->operands.count; i++) {
@@ -149,7 +150,8 @@ static void add_cluster_sum(Lowering *lowering, Op *loop) {
     op_add_operand(kernel, sum, part);
   }
   int threads = role_threads(lowering_main_role(lowering));
-  sum->scratch = lowering_add_buffer(lowering, (Type){ELEMENT_I32, threads, count_pieces(sum) * WIDEST_ACCESS / 4});
+  sum->scratch = lowering_add_buffer(
+      lowering, (Type){ELEMENT_I32, threads, count_pieces(sum) * WIDEST_ACCESS / 4});
   buffer_arrange(sum->scratch, false);
 }
 

@@ -11,13 +11,15 @@ static double typical(const Lowering *lowering, const Value *value) {
 static void measure_grid(Lowering *lowering, const Op *grid) {
   TypicalLaunch *launch = &lowering->typical;
   Expectation expected = lowering->choices.expected;
-  *launch = (TypicalLaunch){.rank = grid_rank(grid), .points = 1, .split = 1, .is_grid_fixed = true};
+  *launch =
+      (TypicalLaunch){.rank = grid_rank(grid), .points = 1, .split = 1, .is_grid_fixed = true};
   launch->extents = ARENA_ARRAY(lowering->arena, double, launch->rank);
   for (int axis = 0; axis < launch->rank; axis++) {
     launch->extents[axis] = larger((int)typical(lowering, grid_extent(grid, axis)), 1);
     launch->points *= launch->extents[axis];
     launch->is_grid_fixed &= expected.is_exact || value_is(grid_extent(grid, axis), OP_CONSTANT);
-    if (!expected.sizes && axis < AXES_IN_A_SET && value_has_trait(grid_extent(grid, axis), ELEMENTWISE))
+    if (!expected.sizes && axis < AXES_IN_A_SET &&
+        value_has_trait(grid_extent(grid, axis), ELEMENTWISE))
       launch->open_tiled_axes |= UINT32_C(1) << axis;
   }
 }

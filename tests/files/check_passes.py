@@ -58,7 +58,9 @@ def dump_fastest(path, group, pass_name):
     form = f"lowered:{pass_name}" if pass_name else "ir"
     words = f"{shlex.quote(str(path))} {group.flags} --assume-aligned --emit {form}"
     entries = re.split(r"(?m)^(?=# entry )", tilec(f"compile {words}").stdout)
-    return "".join(each for each in entries if not re.match(r"# entry \w+_(general|any_result) ", each))
+    return "".join(
+        each for each in entries if not re.match(r"# entry \w+_(general|any_result) ", each)
+    )
 
 
 def find_fault(path, group, passes):

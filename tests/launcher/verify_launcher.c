@@ -61,7 +61,8 @@ const char *__wrap_simulator_private_path(Task *task) {
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): likewise.
-int __wrap_device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call, const Entry **entry) {
+int __wrap_device_launch(Device *device, const LaunchPlan *plan, LauncherCall *call,
+                         const Entry **entry) {
   const Kernel *kernel = plan->kernel;
   ffi_type *members[TENSOR_MEMBERS + 1] = {&ffi_type_pointer};
   for (int i = 1; i < TENSOR_MEMBERS; i++)
@@ -84,7 +85,8 @@ int __wrap_device_launch(Device *device, const LaunchPlan *plan, LauncherCall *c
                    types) == FFI_OK)
     ffi_call(&interface, find(kernel->name, ""), &status, values);
   const char *(*error)(void) = (const char *(*)(void))find(kernel->name, "_error");
-  *entry = plan->entries.items[0]; // The launcher does not tell, and the case was made for this one.
+  *entry =
+      plan->entries.items[0]; // The launcher does not tell, and the case was made for this one.
   return status ? launcher_fail(TILEC_ERROR_DRIVER, "%s", error()) : TILEC_OK;
 }
 

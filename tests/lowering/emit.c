@@ -12,8 +12,8 @@ ModulePlan emit_module(const Kernel *checked, Lowering *lowering, Diagnostics *d
   LIST_PUSH(arena, &planned->launch.entries, &lowering->entry);
   ModulePlan module = {.target = lowering->platform.target};
   LIST_PUSH(arena, &module.kernels, &planned->launch);
-  Image image = {.ptx = backend_emit(arena, &planned, 1, lowering->options, BACKEND_PTX, &module.ptx_version,
-                            diagnostics)};
+  Image image = {.ptx = backend_emit(arena, &planned, 1, lowering->options, BACKEND_PTX,
+                                     &module.ptx_version, diagnostics)};
   LIST_PUSH(arena, &module.images, image);
   return module;
 }

@@ -133,7 +133,7 @@ UNIT_TEST(a_failed_load_shows_the_drivers_log) {
   Compilation compilation;
   ModulePlan plan = compile(&compilation, "f16", "0")->plan;
   plan.images.items[0].ptx = ".version 7.0\n.target sm_80\n.address_size 64\n"
-             ".visible .entry k() { frobnicate; }\n";
+                             ".visible .entry k() { frobnicate; }\n";
   for (int round = 0; round < 2; round++) {
     Task task;
     assert_false(task_attempt(&task, NULL, load, &plan));

@@ -89,6 +89,8 @@ def take_all(tilec: Path, wanted: list[Measurement], jobs: int) -> dict[str, Any
             raise RuntimeError(f"refused: {refusal}") from None
 
     distinct = {each.key: each for each in wanted}
-    compiling.compile_shared(tilec, [f"{each.workload.source} {each.flags}" for each in distinct.values()])
+    compiling.compile_shared(
+        tilec, [f"{each.workload.source} {each.flags}" for each in distinct.values()]
+    )
     tasks = [functools.partial(take, each) for each in distinct.values()]
     return dict(zip(distinct, parallel.run_all(tasks, jobs), strict=True))

@@ -56,8 +56,7 @@ static Status run(const Options *options) {
     cli_error("--stats counts on the simulator, so it needs --device sim");
     return STATUS_USAGE;
   }
-  if ((is_reference && !cli_set(options, "emit", "ir")) ||
-      !cli_set(options, "progress", "true"))
+  if ((is_reference && !cli_set(options, "emit", "ir")) || !cli_set(options, "progress", "true"))
     return STATUS_FAULT;
   return cli_with_program(options, run_program);
 }

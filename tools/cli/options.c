@@ -72,9 +72,12 @@ static const Option table[] = {
     {"--without", "S[,S]", TAKES_SOURCE, SETTING("without"),
      "turn schedules off: persistent, overlap, peel and so on"},
     {"--plans", "N", TAKES_SOURCE, SETTING("plans"), "the most plans that a launch chooses from"},
-    {"--sizes", "M=A..B,N=C", TAKES_SOURCE, SETTING("sizes"), "the sizes to expect; others still work"},
-    {"--transposed", "X[,X]", TAKES_SOURCE, SETTING("transposed"), "these tensors are transposed views"},
-    {"--maybe-transposed", "X", TAKES_SOURCE, SETTING("maybe-transposed"), "each launch may give these either way round"},
+    {"--sizes", "M=A..B,N=C", TAKES_SOURCE, SETTING("sizes"),
+     "the sizes to expect; others still work"},
+    {"--transposed", "X[,X]", TAKES_SOURCE, SETTING("transposed"),
+     "these tensors are transposed views"},
+    {"--maybe-transposed", "X", TAKES_SOURCE, SETTING("maybe-transposed"),
+     "each launch may give these either way round"},
     {"--ptx-version", "X.Y", TAKES_SOURCE, SETTING("ptx-version"),
      "the .version; the default is the lowest that serves"},
     {"--assume-aligned", NULL, TAKES_SOURCE, SETTING("assume-aligned"),
@@ -96,7 +99,8 @@ void options_describe(unsigned groups, FILE *stream) {
 }
 
 static bool may_vary(const Option *option) {
-  static const char *const others[] = {"--kernel", "--without", "-I", "--sizes", "--transposed", "--maybe-transposed"};
+  static const char *const others[] = {"--kernel", "--without",    "-I",
+                                       "--sizes",  "--transposed", "--maybe-transposed"};
   for (int i = 0; i < (int)LENGTH_OF(others); i++)
     if (!strcmp(option->name, others[i]))
       return false;

@@ -37,7 +37,8 @@ static bool launcher_overflows(const LauncherValue *value, const LauncherResult 
   return exact < INT32_MIN || exact > INT32_MAX;
 }
 
-// Every launch evaluates every plan's grid, which is mostly made of these. So they take a short way.
+// Every launch evaluates every plan's grid, which is mostly made of these. So they take a short
+// way.
 static bool launcher_is_size(const LauncherValue *value) {
   return value->type == ELEMENT_I32 &&
          (value->op == SCALAR_CONSTANT || value->op == SCALAR_DIMENSION ||
@@ -50,7 +51,8 @@ static LauncherResult launcher_evaluate_size(const LauncherCall *call, const Lau
   if (value->op == SCALAR_DIMENSION) {
     size = launcher_dimension(call, value->operands[0]);
   } else if (value->op == SCALAR_CEIL_DIVIDE) {
-    const LauncherResult *a = &call->values[value->operands[0]], *b = &call->values[value->operands[1]];
+    const LauncherResult *a = &call->values[value->operands[0]],
+                         *b = &call->values[value->operands[1]];
     if (a->number >= 0 && b->number > 0) // Such a sum fits, and narrow division is the quicker.
       size = ((uint32_t)a->bits + (uint32_t)b->bits - 1) / (uint32_t)b->bits;
     else

@@ -27,7 +27,8 @@ static const char *launcher_lack(const LauncherCall *call, int plan,
     bool matters = axis != contiguous && tensor->shape[axis] > 1;
     if (matters && !launcher_is_multiple(stride, bits, *bytes))
       return "strides that are multiples of";
-    bool is_mappable = !matters || (stride > 0 && (double)stride * bits < (double)(INT64_C(8) << 40));
+    bool is_mappable =
+        !matters || (stride > 0 && (double)stride * bits < (double)(INT64_C(8) << 40));
     if (condition->is_mapped && (!tensor->shape[axis] || !is_mappable))
       return "no empty axis, and positive strides below 2^40 that are multiples of";
   }
@@ -60,9 +61,10 @@ static int launcher_refuse(LauncherCall *call, int plan) {
       launcher_unmet(call, plan, &refused->entries[refused->entry_count - 1]);
   int bytes = 0;
   const char *lack = launcher_lack(call, plan, unmet, &bytes);
-  launcher_fail(TILEC_ERROR_ARGUMENT,
-                "`%s` must have %s %d bytes; compile without --assume-aligned or `align` to take any tensor",
-                call->kernel->parameters[unmet->parameter].name, lack, bytes);
+  launcher_fail(
+      TILEC_ERROR_ARGUMENT,
+      "`%s` must have %s %d bytes; compile without --assume-aligned or `align` to take any tensor",
+      call->kernel->parameters[unmet->parameter].name, lack, bytes);
   return launcher_blame(call, unmet->parameter);
 }
 
@@ -113,7 +115,8 @@ static double launcher_count_bytes(const LauncherCall *call) {
 
 static int launcher_count_outside_rows(const LauncherCall *call, const LauncherEntry *entry) {
   int rows = 0;
-  for (const LauncherEdge *edge = entry->edges; edge < entry->edges + LAUNCHER_MAX_EDGES && edge->rows; edge++)
+  for (const LauncherEdge *edge = entry->edges;
+       edge < entry->edges + LAUNCHER_MAX_EDGES && edge->rows; edge++)
     rows += launcher_outside_rows(edge, call->arguments[edge->parameter].tensor.shape[edge->axis]);
   return rows;
 }
@@ -142,7 +145,8 @@ static int launcher_list_offers(LauncherCall *call, const LauncherGpu *gpu, Laun
   call->plan = -1;
   for (int index = 0; index < call->kernel->plan_count; index++) {
     const LauncherPlan *plan = &call->kernel->plans[index];
-    LauncherWork work = {launcher_count_points(call, index), launcher_count_steps(call, plan), bytes, 0, gpu->sm_count};
+    LauncherWork work = {launcher_count_points(call, index), launcher_count_steps(call, plan),
+                         bytes, 0, gpu->sm_count};
     if (!launcher_suits_views(call, plan) || !launcher_can_take(plan, gpu, work.points))
       continue;
     call->plan = call->plan < 0 ? index : call->plan;
@@ -182,7 +186,8 @@ static void launcher_choose_fastest(LauncherCall *call, const LauncherGpu *gpu) 
   }
 }
 
-static void launcher_choose_again(LauncherCall *call, const LauncherGpu *gpu, LauncherMemory *memory) {
+static void launcher_choose_again(LauncherCall *call, const LauncherGpu *gpu,
+                                  LauncherMemory *memory) {
   uint64_t hash = launcher_hash_call(call, gpu);
   if (launcher_recall(memory, hash, call))
     return;

@@ -1,5 +1,5 @@
-// The rule by which a launch chooses among plans: an estimate of each one's time, from its grid, the
-// length of its loops, the tensors' size and the GPU's SMs. docs/launch-plan.md has it too.
+// The rule by which a launch chooses among plans: an estimate of each one's time, from its grid,
+// the length of its loops, the tensors' size and the GPU's SMs. docs/launch-plan.md has it too.
 #include "backends/host/launcher/launcher.h"
 
 // Past its limit of power a GPU slows down, by about this share of the excess.
@@ -33,9 +33,9 @@ static double launcher_overlap(double in_sm, double in_memory) {
   return launcher_most(in_sm, in_memory) + 0.1 * launcher_least(in_sm, in_memory);
 }
 
-// Plans that wait for memory take much the same time, to within this estimate's error. Of those, the
-// one is taken whose busiest SM multiplies the least, as it has little padding and many SMs: twice
-// the products count as at most 3% more time.
+// Plans that wait for memory take much the same time, to within this estimate's error. Of those,
+// the one is taken whose busiest SM multiplies the least, as it has little padding and many SMs:
+// twice the products count as at most 3% more time.
 static double launcher_weigh_products(double time, double products) {
   return products > 0 ? time + 0.18 * time * products / (products + 0.05 * time) : time;
 }
@@ -45,7 +45,8 @@ static double launcher_time_tail(const LauncherTimes *times) {
   return times->alone.each + 0.5 * times->alone.fixed;
 }
 
-// For a block on each SM. DRAM serves each byte once, unless L2 loses it, and no more than is asked.
+// For a block on each SM. DRAM serves each byte once, unless L2 loses it, and no more than is
+// asked.
 static double launcher_time_memory(const LauncherTimes *times, double bytes, double steps) {
   double fetched = bytes * times->byte + launcher_most(launcher_time_of(times->reread, steps), 0);
   double dram = launcher_least(fetched, launcher_time_of(times->dram, steps));
@@ -56,7 +57,8 @@ static double launcher_estimate(const LauncherEntry *entry, const LauncherWork *
   const LauncherTimes *times = &entry->times;
   double blocks = work->points * split, steps = launcher_divide_up(work->steps, split);
   double share = 1.0 / work->sm_count, usable = launcher_usable_sms(work->sm_count, split);
-  double alone = launcher_time_of(times->alone, steps), beside = launcher_time_of(times->beside, steps);
+  double alone = launcher_time_of(times->alone, steps),
+         beside = launcher_time_of(times->beside, steps);
   double memory = share * launcher_time_memory(times, work->bytes / (blocks * share), steps);
 
   double resident = entry->blocks_per_sm, room = usable * resident;
@@ -68,11 +70,13 @@ static double launcher_estimate(const LauncherEntry *entry, const LauncherWork *
   if (waves > 1 && !entry->is_persistent)
     on_busiest += 0.5 * (launcher_least(resident, in_last) - on_busiest);
   double at_edge = times->alone.fixed + steps * launcher_time_of(times->edge, work->outside_rows);
-  time += launcher_overlap(launcher_most(alone, at_edge) + (on_busiest - 1) * beside, in_last * memory + launcher_time_tail(times));
+  time += launcher_overlap(launcher_most(alone, at_edge) + (on_busiest - 1) * beside,
+                           in_last * memory + launcher_time_tail(times));
   if (split > 1)
     time += waves * launcher_time_of(times->join, split - 1);
 
-  time += launcher_slowing * launcher_most(blocks * share * launcher_time_of(times->power, steps) - time, 0);
+  time += launcher_slowing *
+          launcher_most(blocks * share * launcher_time_of(times->power, steps) - time, 0);
   double products = launcher_divide_up(blocks, usable) * launcher_time_of(times->matrix, steps);
   return launcher_weigh_products(times->start + time, products);
 }
@@ -89,19 +93,24 @@ LauncherBound launcher_bound(const LauncherEntry *entry, const LauncherWork *wor
   double in_sm = steps * (times->alone.each + (resident - 1) * times->beside.each) / resident;
   double dram = launcher_least(work->bytes * times->byte, steps * times->dram.each);
   double in_memory = launcher_most(dram, steps * times->cache.each) + launcher_time_tail(times);
-  double time = launcher_overlap(launcher_most(in_sm, entry->can_split ? 0 : launcher_time_of(times->alone, work->steps)), in_memory);
+  double time = launcher_overlap(
+      launcher_most(in_sm, entry->can_split ? 0 : launcher_time_of(times->alone, work->steps)),
+      in_memory);
   time += times->start + launcher_slowing * launcher_most(steps * times->power.each - time, 0);
   double whole = launcher_weigh_products(time, steps * times->matrix.each);
   return (LauncherBound){whole, times->start + 0.1 * in_memory + whole - time};
 }
 
-int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work, LauncherBound bound, double *time) {
+int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work, LauncherBound bound,
+                        double *time) {
   const LauncherTimes *times = &entry->times;
   double most_blocks = LAUNCHER_SPLIT_WAVES * work->sm_count * entry->blocks_per_sm;
   int best = 0;
-  for (int split = 1; split <= (entry->can_split ? LAUNCHER_MAX_SPLIT : 1); split += split < 4 ? 1 : 2) {
+  for (int split = 1; split <= (entry->can_split ? LAUNCHER_MAX_SPLIT : 1);
+       split += split < 4 ? 1 : 2) {
     double blocks = work->points * split;
-    double joining = split > 1 ? (1 - launcher_slowing) * launcher_time_of(times->join, split - 1) : 0;
+    double joining =
+        split > 1 ? (1 - launcher_slowing) * launcher_time_of(times->join, split - 1) : 0;
     if (bound.whole + joining >= *time || (split > 1 && blocks > most_blocks))
       break;
     // The least that the busiest SM takes, times `split`.

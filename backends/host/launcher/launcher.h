@@ -36,7 +36,7 @@ typedef struct LauncherLoaded {
   const LauncherModule *module;
   int kernel, plan;
   bool is_loading; // Then all below is null, and the context's other loads wait.
-  void *handle; // The driver's module, which the context's other plans and kernels may share.
+  void *handle;    // The driver's module, which the context's other plans and kernels may share.
   void *functions[LAUNCHER_MAX_ENTRIES];
   int resident_blocks[LAUNCHER_MAX_ENTRIES]; // How many of each entry's blocks fit at once.
 } LauncherLoaded;
@@ -78,7 +78,7 @@ typedef struct LauncherResult {
 // What a plan has to do in one launch, and on how many SMs.
 typedef struct LauncherWork {
   double points, steps;
-  double bytes; // Of all the tensors.
+  double bytes;     // Of all the tensors.
   int outside_rows; // At all of the entry's edges.
   int sm_count;
 } LauncherWork;
@@ -135,12 +135,16 @@ LAUNCHER_LINKAGE int launcher_find_split(const LauncherEntry *entry, const Launc
                                          LauncherBound bound, double *time);
 LAUNCHER_LINKAGE uint64_t launcher_hash_call(const LauncherCall *call, const LauncherGpu *gpu);
 // Sets the call's plan, entry and split, which mean nothing unless it returns true.
-LAUNCHER_LINKAGE bool launcher_recall(const LauncherMemory *memory, uint64_t hash, LauncherCall *call);
-LAUNCHER_LINKAGE void launcher_remember(LauncherMemory *memory, uint64_t hash, const LauncherCall *call);
+LAUNCHER_LINKAGE bool launcher_recall(const LauncherMemory *memory, uint64_t hash,
+                                      LauncherCall *call);
+LAUNCHER_LINKAGE void launcher_remember(LauncherMemory *memory, uint64_t hash,
+                                        const LauncherCall *call);
 // Chooses the plan, the entry and the split of a checked call. `memory` may be NULL.
-LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu, LauncherMemory *memory);
+LAUNCHER_LINKAGE int launcher_choose(LauncherCall *call, const LauncherGpu *gpu,
+                                     LauncherMemory *memory);
 LAUNCHER_LINKAGE const LauncherEntry *launcher_chosen_entry(const LauncherCall *call);
-LAUNCHER_LINKAGE unsigned launcher_count_blocks(const LauncherCall *call, int resident, int sm_count);
+LAUNCHER_LINKAGE unsigned launcher_count_blocks(const LauncherCall *call, int resident,
+                                                int sm_count);
 
 LAUNCHER_LINKAGE int launcher_status(const LauncherDriver *driver, const char *symbol, int result);
 // The handle is NULL if the thread has no context.
@@ -149,8 +153,8 @@ LAUNCHER_LINKAGE int launcher_find_context(const LauncherDriver *driver, Launche
 LAUNCHER_LINKAGE int launcher_enter(LauncherState *state, LauncherContext *context);
 LAUNCHER_LINKAGE int launcher_describe_gpu(const LauncherDriver *driver, LauncherGpu *gpu);
 
-// Work that needs a module. `loaded` has that, the context, the GPU and the kernel, and holds one of
-// its plans if the handle is not NULL. TILEC_ERROR_NO_MODULE asks for the next module.
+// Work that needs a module. `loaded` has that, the context, the GPU and the kernel, and holds one
+// of its plans if the handle is not NULL. TILEC_ERROR_NO_MODULE asks for the next module.
 typedef int LauncherJob(const LauncherProgram *program, LauncherLoaded *loaded, void *context);
 
 // These work in the current context. Loading what is loaded only looks it up.
@@ -159,7 +163,8 @@ LAUNCHER_LINKAGE int launcher_with_module(const LauncherProgram *program, int ke
 LAUNCHER_LINKAGE int launcher_load_plan(const LauncherProgram *program, int plan,
                                         LauncherLoaded *loaded);
 LAUNCHER_LINKAGE int launcher_load(const LauncherProgram *program, int kernel); // Every plan.
-LAUNCHER_LINKAGE const char *launcher_target(const LauncherProgram *program, int kernel); // Or NULL.
+LAUNCHER_LINKAGE const char *launcher_target(const LauncherProgram *program,
+                                             int kernel); // Or NULL.
 LAUNCHER_LINKAGE int launcher_unload(const LauncherProgram *program, int kernel);
 // Only the call's `arguments` are read, and any choices that it gives.
 LAUNCHER_LINKAGE int launcher_run(const LauncherProgram *program, int kernel,

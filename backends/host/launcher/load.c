@@ -72,7 +72,8 @@ static const LauncherPlan *launcher_plan_of(const LauncherLoaded *loaded) {
 // The image's handle, if another plan or kernel of the same context uses it.
 static void *launcher_shared_handle(const LauncherState *state, const LauncherLoaded *loaded) {
   for (const LauncherLoaded *other = state->loaded; other; other = other->next)
-    if (other->handle && other->module == loaded->module && launcher_is_in(other, &loaded->context) &&
+    if (other->handle && other->module == loaded->module &&
+        launcher_is_in(other, &loaded->context) &&
         launcher_plan_of(other)->image == launcher_plan_of(loaded)->image)
       return other->handle;
   return NULL;
@@ -302,7 +303,8 @@ int launcher_load(const LauncherProgram *program, int kernel) {
   return launcher_with_module(program, kernel, launcher_load_all_plans, NULL);
 }
 
-static int launcher_name_module(const LauncherProgram *program, LauncherLoaded *loaded, void *name) {
+static int launcher_name_module(const LauncherProgram *program, LauncherLoaded *loaded,
+                                void *name) {
   *(const char **)name = loaded->module->target;
   return loaded->handle ? TILEC_OK : launcher_load_plan(program, 0, loaded);
 }

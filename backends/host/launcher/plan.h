@@ -106,7 +106,7 @@ typedef struct LauncherEntry {
   int blocks_per_sm;         // The best number, if it is persistent.
   int cluster;               // The number of blocks must be a multiple of this.
   bool can_overlap;          // It may be launched with TILEC_LAUNCH_DEPENDENT.
-  bool can_split; // Each point may take a cluster of blocks, which share its loop.
+  bool can_split;            // Each point may take a cluster of blocks, which share its loop.
   LauncherTimes times;
   LauncherEdge edges[LAUNCHER_MAX_EDGES];
   int condition_count, argument_count, map_count;

@@ -13,13 +13,16 @@ static uint64_t launcher_mix(uint64_t hash, uint64_t word) {
 uint64_t launcher_hash_call(const LauncherCall *call, const LauncherGpu *gpu) {
   enum { MOST_ALIGNMENT = 256 }; // That `align` can declare.
   const LauncherKernel *kernel = call->kernel;
-  uint64_t hash = launcher_mix((uintptr_t)kernel, (uint64_t)gpu->sm_count << 32 | (uint32_t)gpu->shared_bytes);
+  uint64_t hash =
+      launcher_mix((uintptr_t)kernel, (uint64_t)gpu->sm_count << 32 | (uint32_t)gpu->shared_bytes);
   for (int i = 0; i < kernel->parameter_count; i++) {
     const tilec_tensor *tensor = &call->arguments[i].tensor;
     int rank = kernel->parameters[i].rank;
-    hash = launcher_mix(hash, rank ? (uintptr_t)tensor->data % MOST_ALIGNMENT : launcher_scalar_bits(call, i));
+    hash = launcher_mix(hash, rank ? (uintptr_t)tensor->data % MOST_ALIGNMENT
+                                   : launcher_scalar_bits(call, i));
     for (int axis = 0; axis < rank; axis++)
-      hash = launcher_mix(launcher_mix(hash, (uint64_t)tensor->shape[axis]), (uint64_t)tensor->stride[axis]);
+      hash = launcher_mix(launcher_mix(hash, (uint64_t)tensor->shape[axis]),
+                          (uint64_t)tensor->stride[axis]);
   }
   return hash;
 }

@@ -14,7 +14,7 @@ static const char *set_binding(tilec_options *options, const char *value) {
 }
 
 static const char *set_list(tilec_options *options, const char *value) {
-  static const char *const variable[] = {"define", "mma",     "copy",       "warps",
+  static const char *const variable[] = {"define", "mma",     "copy",        "warps",
                                          "stages", "cluster", "ptx-version", "plans"};
   const char *equals = strchr(value, '=');
   if (!equals)

@@ -169,7 +169,8 @@ static const char *set_ptx_version(Arena *arena, Request *request, const char *v
 static const char *set_plans(Arena *arena, Request *request, const char *value) {
   uint64_t count = 0;
   if (!request_read_number(value, &count) || count < 1 || count > LAUNCHER_MAX_PLANS)
-    return arena_format(arena, "--plans takes a number from 1 to %d, not '%s'", LAUNCHER_MAX_PLANS, value);
+    return arena_format(arena, "--plans takes a number from 1 to %d, not '%s'", LAUNCHER_MAX_PLANS,
+                        value);
   request->overrides.plans = (int)count;
   return NULL;
 }
@@ -186,10 +187,12 @@ static const char *set_sizes(Arena *arena, Request *request, const char *value) 
   if (!equals || equals == value)
     return arena_format(arena, "--sizes takes NAME=SIZE or NAME=LEAST..MOST, not '%s'", value);
   SizeRange range = {.dimension = arena_string(arena, value, (size_t)(equals - value))};
-  const char *least = dots ? arena_string(arena, equals + 1, (size_t)(dots - equals - 1)) : equals + 1;
+  const char *least =
+      dots ? arena_string(arena, equals + 1, (size_t)(dots - equals - 1)) : equals + 1;
   if (!read_size(least, &range.least) || !read_size(dots ? dots + 2 : least, &range.most) ||
       range.least > range.most)
-    return arena_format(arena, "--sizes %s: sizes are from 1 to 2^30, and the lesser comes first", value);
+    return arena_format(arena, "--sizes %s: sizes are from 1 to 2^30, and the lesser comes first",
+                        value);
   request->overrides.sizes.capacity = 0; // So that the push moves them, away from a copy's.
   LIST_PUSH(arena, &request->overrides.sizes, range);
   return NULL;

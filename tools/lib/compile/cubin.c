@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-bool cubin_assemble(Task *task, const Target *target, const char *ptx, bool may_refuse, Text *cubin) {
+bool cubin_assemble(Task *task, const Target *target, const char *ptx, bool may_refuse,
+                    Text *cubin) {
   const char *program = assembler_program();
   AssemblerRun run = assembler_start(task->arena, ptx, NULL, target);
   Text log = {.arena = task->arena};

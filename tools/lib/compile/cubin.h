@@ -7,6 +7,7 @@
 
 // False after task_fail. No one release takes every target, so with `may_refuse` a refusal is a
 // warning, and leaves `cubin` empty.
-bool cubin_assemble(Task *task, const Target *target, const char *ptx, bool may_refuse, Text *cubin);
+bool cubin_assemble(Task *task, const Target *target, const char *ptx, bool may_refuse,
+                    Text *cubin);
 
 #endif

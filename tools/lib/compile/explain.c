@@ -39,8 +39,8 @@ Explanation explain_compilation(Compilation *compilation) {
     const Module *module = &compilation->modules.items[i];
     for (int j = 0; j < module->kernels.count; j++)
       for (int plan = 0; plan < launch_plan_count(&module->kernels.items[j]->launch); plan++)
-      explain_kernel(&explanation, &compilation->arena, planned_at(module->kernels.items[j], plan), i,
-                     &compilation->source);
+        explain_kernel(&explanation, &compilation->arena,
+                       planned_at(module->kernels.items[j], plan), i, &compilation->source);
   }
   for (int i = 0; i < explanation.remarks.count; i++)
     write_remark(&explanation.text, compilation, &explanation.remarks.items[i]);

@@ -33,8 +33,12 @@ static bool add_fallback(Compilation *compilation, const Request *request, const
   if (try_fallback(compilation, request, target, request->overrides, false))
     return true;
   const BackendOptions *given = &request->overrides;
-  BackendOptions plain = {.assume_aligned = given->assume_aligned, .has_line_info = given->has_line_info,
-  .plans = given->plans, .joins_plans = given->joins_plans, .sizes = given->sizes, .views = given->views};
+  BackendOptions plain = {.assume_aligned = given->assume_aligned,
+                          .has_line_info = given->has_line_info,
+                          .plans = given->plans,
+                          .joins_plans = given->joins_plans,
+                          .sizes = given->sizes,
+                          .views = given->views};
   return !compilation->is_out_of_memory && try_fallback(compilation, request, target, plain, true);
 }
 

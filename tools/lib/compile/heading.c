@@ -101,7 +101,8 @@ static int copy_dimensions(const KernelHeading *heading, tilec_argument *argumen
   return TILEC_OK;
 }
 
-// Dense, in C order unless it must be a transposed view. No output has a packed type, whose rows would need padding.
+// Dense, in C order unless it must be a transposed view. No output has a packed type, whose rows
+// would need padding.
 static int lay_out(const LauncherCall *call, int output, tilec_tensor *tensor) {
   const LauncherParameter *parameter = &call->kernel->parameters[output];
   int64_t stride = 1;

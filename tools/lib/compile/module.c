@@ -116,12 +116,12 @@ static BackendOptions options_at_version(const Module *module) {
 }
 
 // Emitting takes several times the memory of its text, and only the text is kept.
-static const char *emit_code(Module *module, PlannedKernel *const *plans, int count, BackendOutput output) {
+static const char *emit_code(Module *module, PlannedKernel *const *plans, int count,
+                             BackendOutput output) {
   Arena *scratch = arena_open_scratch(&module->arena);
   BackendOptions options = options_at_version(module);
-  const char *code =
-      backend_emit(scratch, plans, count, &options, output,
-                   &module->plan.ptx_version, &module->diagnostics);
+  const char *code = backend_emit(scratch, plans, count, &options, output,
+                                  &module->plan.ptx_version, &module->diagnostics);
   bool is_sound = code && (output != BACKEND_PTX || is_legal(module, scratch, code));
   const char *kept = is_sound ? arena_string(&module->arena, code, strlen(code)) : NULL;
   arena_close_scratch(&module->arena);
@@ -136,7 +136,8 @@ static BackendOutput output_for(Artifact artifact) {
   }
 }
 
-static bool add_image(Module *module, PlannedKernel *const *plans, int count, BackendOutput output) {
+static bool add_image(Module *module, PlannedKernel *const *plans, int count,
+                      BackendOutput output) {
   Image image = {.ptx = emit_code(module, plans, count, output)};
   LIST_PUSH(&module->arena, &module->plan.images, image);
   return image.ptx != NULL;
@@ -162,7 +163,8 @@ static bool add_plans(Module *module, const ChosenKernels *chosen, Plans *all) {
 static bool emit_images(Module *module, const ChosenKernels *chosen, BackendOutput output) {
   const BackendOptions *options = &module->options;
   bool has_others = options->plans > 1 || options->views.count;
-  if (!add_image(module, module->kernels.items, module->kernels.count, has_others ? BACKEND_PTX : output))
+  if (!add_image(module, module->kernels.items, module->kernels.count,
+                 has_others ? BACKEND_PTX : output))
     return false;
   Plans all = {0};
   if (!has_others || !add_plans(module, chosen, &all))
@@ -198,9 +200,11 @@ static const char *emit_module(Module *module, const ChosenKernels *chosen, Arti
   return json;
 }
 
-const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry, int number) {
+const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry,
+                                     int number) {
   const char *opening = arena_format(arena, "\n\t.file\t%d \"", number);
-  const char *name = module->imports.count ? strstr(module_entry_ptx(module, entry), opening) : NULL;
+  const char *name =
+      module->imports.count ? strstr(module_entry_ptx(module, entry), opening) : NULL;
   if (!name)
     return NULL;
   name += strlen(opening);

@@ -8,7 +8,7 @@
 typedef struct Module {
   BackendOptions options;
   LIST(PlannedKernel *) kernels; // Their first plans.
-  const char *text; // The artifact.
+  const char *text;              // The artifact.
   ModulePlan plan;
   SourceList imports; // Of its source.
 
@@ -37,6 +37,7 @@ static inline const char *module_entry_ptx(const Module *module, const Entry *en
 }
 
 // The imported file that has this number in the `.loc`s of that text; null for the source itself.
-const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry, int number);
+const Source *module_import_numbered(Arena *arena, const Module *module, const Entry *entry,
+                                     int number);
 
 #endif

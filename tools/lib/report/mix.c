@@ -246,8 +246,7 @@ static const PtxFunction *read_entry(Arena *arena, const char *ptx, const char *
 
 void describe_loop(Arena *arena, const Column *column) {
   Arena *scratch = arena_open_scratch(arena);
-  const PtxFunction *entry =
-      read_entry(scratch, column_ptx(column), column->lowering->entry.name);
+  const PtxFunction *entry = read_entry(scratch, column_ptx(column), column->lowering->entry.name);
   if (entry) {
     const double *runs = count_runs(scratch, entry);
     double counts[MIX_COUNT] = {0};

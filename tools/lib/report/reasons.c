@@ -265,7 +265,8 @@ static void add_shapes(Reasons *reasons, const Column *column) {
   const LaunchPlan *plan = column->lowering->entry.plan;
   if (plan->number) { // A trial would weigh other choices for the first plan's sizes.
     add(reasons, column, shape_topic, nowhere,
-        arena_format(arena, "these sizes take plan %d, %s", plan->number, plan_purpose_text(arena, plan)));
+        arena_format(arena, "these sizes take plan %d, %s", plan->number,
+                     plan_purpose_text(arena, plan)));
     return;
   }
   const Column *rival = find_rival(reasons->columns, column, "autos");

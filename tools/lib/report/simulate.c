@@ -20,8 +20,8 @@ static const double *fill_open_sizes(Arena *arena, const Column *column, const d
                .real = 0.125,
                .entry = &column->lowering->entry,
                .numbers = wished};
-  return search_sizes_within(arena, column_planned(column)->launch.kernel, wish, &(Random){0}, given,
-                             MOST_DEFAULT_BYTES);
+  return search_sizes_within(arena, column_planned(column)->launch.kernel, wish, &(Random){0},
+                             given, MOST_DEFAULT_BYTES);
 }
 
 static bool is_too_slow(const Workload *workload) {

@@ -16,7 +16,8 @@ static json_t *list_spans(Arena *arena, const Column *column, const Span *spans,
       continue;
     json_t *record = document_new(arena, "{sf sf ss}", "start", start, "end", end, "activity",
                                   activity_terms[span->activity].name);
-    const Source *import = module_import_numbered(arena, column->module, column->forecast->entry, span->file_number);
+    const Source *import =
+        module_import_numbered(arena, column->module, column->forecast->entry, span->file_number);
     document_set_line(arena, record, (Location){.line = span->source_line, .import = import});
     document_append(arena, list, "O", record);
   }

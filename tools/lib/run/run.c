@@ -217,10 +217,12 @@ static bool execute(Task *task, const Module *module, const LaunchPlan *plan,
   if (task->options->device == DEVICE_REFERENCE)
     return evaluate(task, workload);
   Device *device = open_device(task, module->options.target);
-  // The simulator may have far more SMs than the GPU that it stands for, which would choose otherwise.
+  // The simulator may have far more SMs than the GPU that it stands for, which would choose
+  // otherwise.
   LaunchPlan chosen;
   if (task->options->device != DEVICE_GPU &&
-      workload_choose(workload, plan, card_typical(module->options.target)->sm_count, &chosen) && chosen.kernel)
+      workload_choose(workload, plan, card_typical(module->options.target)->sm_count, &chosen) &&
+      chosen.kernel)
     plan = &chosen;
   const Entry *entry = NULL;
   bool has_run = device && make_room_to_print(device, workload->kernel) &&
@@ -242,7 +244,8 @@ static void hand_outputs_over(Task *task, const Workload *workload, const NpyArr
       continue;
     }
     Text contents = {.arena = task->arena};
-    npy_format(&contents, parameter->element, parameter->rank, tensor->shape, elements_in_order(workload, i));
+    npy_format(&contents, parameter->element, parameter->rank, tensor->shape,
+               elements_in_order(workload, i));
     const char *path = options_bound_value(task->options, parameter->name);
     task_add_file(task, arena_format(task->arena, "%s", path), &contents);
   }

@@ -188,7 +188,8 @@ Workload workload_copy(Arena *arena, const Workload *workload) {
 Workload workload_as_stored(const Workload *workload) {
   int count = workload->kernel->parameters.count;
   Workload stored = *workload;
-  stored.arguments = arena_copy(workload->arena, workload->arguments, sizeof(Argument) * (size_t)count);
+  stored.arguments =
+      arena_copy(workload->arena, workload->arguments, sizeof(Argument) * (size_t)count);
   for (int i = 0; i < count; i++)
     for (int place = 0; place < parameter_of(workload, i)->rank; place++) {
       int axis = parameter_stored_axis(parameter_of(workload, i), place);

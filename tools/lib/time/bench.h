@@ -12,7 +12,7 @@ typedef struct Timing {
   const Forecast *forecast; // On the simulator.
   SampleCheck check;        // On a GPU; and
   bool fits_in_l2;          // whether even all the copies of the tensors do.
-  int plan; // The number of the one that the launch took.
+  int plan;                 // The number of the one that the launch took.
 } Timing;
 
 typedef struct Bench {

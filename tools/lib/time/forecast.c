@@ -180,7 +180,8 @@ static bool forecast_in(Task *task, Arena *arena, const ForecastRequest *request
     return false;
   if (!forecast->entry)
     return true;
-  forecast->kernel = workload.kernel = forecast->entry->plan->kernel; // Its tiles say what is padded.
+  forecast->kernel = workload.kernel =
+      forecast->entry->plan->kernel; // Its tiles say what is padded.
   for (int i = 0; i < forecast->prediction.wait_count; i++)
     forecast->wait_imports[i] = module_import_numbered(
         arena, request->module, forecast->entry, forecast->prediction.waits[i].origin.file_number);

@@ -31,7 +31,9 @@ static bool time_fully(void *context, const Module *module, Timing *timing) {
   Forecast *forecast = ARENA_NEW(bench->task->arena, Forecast);
   if (!forecast_module(bench, module, forecast))
     return false;
-  *timing = (Timing){.figures = forecast_timing(forecast), .plan = forecast->entry->plan->number, .forecast = forecast};
+  *timing = (Timing){.figures = forecast_timing(forecast),
+                     .plan = forecast->entry->plan->number,
+                     .forecast = forecast};
   return true;
 }
 

@@ -222,7 +222,8 @@ static double weigh_shapes(const Search *search) {
 }
 
 static bool is_row_misaligned(const Search *search, const Parameter *tensor, int alignment) {
-  double columns = search->values[tensor->shape[parameter_stored_axis(tensor, tensor->rank - 1)]->id];
+  double columns =
+      search->values[tensor->shape[parameter_stored_axis(tensor, tensor->rank - 1)]->id];
   return fmod(columns * element_info[tensor->element].bits / 8, alignment) != 0;
 }
 

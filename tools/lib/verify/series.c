@@ -272,7 +272,8 @@ static bool verify_optional_plan(Progress *progress) {
   if (!verify_entry(progress))
     return false;
   const Entry *entry = progress->plan.entries.items[0];
-  return progress->verification->options->assume_aligned || entry->maps.count || verify_empty(progress);
+  return progress->verification->options->assume_aligned || entry->maps.count ||
+         verify_empty(progress);
 }
 
 bool series_run(Arena *arena, const Verification *verification) {

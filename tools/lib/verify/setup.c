@@ -49,7 +49,8 @@ static int choose_alignment(const Trial *trial, int parameter) {
   const Entry *entry = trial->plan.entries.items[0];
   Entry *const *entries = trial->verification->plan->entries.items;
   int least = alignment_asked(entry, kernel, parameter);
-  if (entry == entries[0] && !trial->plan.is_optional && !kernel->parameters.items[parameter].alignment)
+  if (entry == entries[0] && !trial->plan.is_optional &&
+      !kernel->parameters.items[parameter].alignment)
     return least;
   int alignment = turns[(trial->earlier.count + parameter) % COUNT_OF(turns)];
   for (int i = 0; entries[i] != entry; i++)
@@ -117,7 +118,8 @@ static bool try_level(Arena *arena, Setup *setup, const Level *level, const doub
   if (!is_allowed || (trial->kind.is_optional && !workload_is_taken(&setup->workload)))
     return false;
   // With no other entry to fall back on, misaligned rows would be refused.
-  bool is_alone = trial->plan.is_optional || (trial->kind.is_optional && verification->options->assume_aligned);
+  bool is_alone =
+      trial->plan.is_optional || (trial->kind.is_optional && verification->options->assume_aligned);
   if (is_alone && !search_allows(arena, kernel, &wish, setup->sizes))
     return false;
 
