@@ -18,8 +18,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// A tensor in device memory. Strides count elements, and the last axis must be contiguous. Axes
-// beyond the parameter's rank are not read.
+// A tensor in device memory. Strides count elements, and the last axis must be contiguous, or in a
+// transposed view the one before. Axes beyond the parameter's rank are not read.
 typedef struct {
   void *data;
   int64_t shape[5], stride[5];
@@ -30,7 +30,7 @@ typedef struct {
   size_t size;       // sizeof(tilec_launch)
   void *stream;      // A CUstream or cudaStream_t of the current context.
   uint32_t flags;    // Of TILEC_LAUNCH_*.
-  uint32_t sm_limit; // If not 0, a persistent kernel sizes its grid for at most this many SMs.
+  uint32_t sm_limit; // If not 0, the plan and a persistent grid are for at most this many SMs.
 } tilec_launch;
 
 // The kernel may start while the stream's previous one ends, on a GPU that allows it. It still
@@ -257,7 +257,8 @@ typedef void tilec_callback(void *context, const tilec_result *so_far);
 
 // The files of `tilec compile`, of the kind that "emit" named when the program was compiled. Each
 // module gives one, named for its target; but the kind "c" gives a "source" and its "header" for
-// them all, and reads the options "prefix" and "embed-cubins".
+// them all, and reads the options "prefix" and "embed-cubins". Naming the kind "ptx" or "cubin"
+// makes "plans" 1 by default.
 int tilec_emit(const tilec_options *options, const tilec_program *program, tilec_result **result);
 
 // ---- Running on arrays in host memory

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// A tensor in device memory. Strides count elements, and the last axis must be contiguous. Axes
-// beyond the parameter's rank are not read.
+// A tensor in device memory. Strides count elements, and the last axis must be contiguous, or in a
+// transposed view the one before. Axes beyond the parameter's rank are not read.
 typedef struct {
   void *data;
   int64_t shape[5], stride[5];
@@ -18,7 +18,7 @@ typedef struct {
   size_t size;       // sizeof(tilec_launch)
   void *stream;      // A CUstream or cudaStream_t of the current context.
   uint32_t flags;    // Of TILEC_LAUNCH_*.
-  uint32_t sm_limit; // If not 0, a persistent kernel sizes its grid for at most this many SMs.
+  uint32_t sm_limit; // If not 0, the plan and a persistent grid are for at most this many SMs.
 } tilec_launch;
 
 // The kernel may start while the stream's previous one ends, on a GPU that allows it. It still
