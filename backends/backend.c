@@ -25,7 +25,19 @@ static bool any_debugs(Lowering *const *lowerings, int count) {
   return false;
 }
 
+// Only the first entry's name and the general one's are promised, so a middle one gives way.
+static void yield_name(Lowering *middle, Lowering *const *lowerings, int count) {
+  for (int i = 0; i < count; i++)
+    if (!strcmp(middle->entry.name, lowerings[i]->kernel->name)) {
+      middle->entry.name = arena_format(middle->arena, "%s_", middle->entry.name);
+      i = -1;
+    }
+}
+
 static bool check_entry_names(Lowering *const *lowerings, int count, Diagnostics *diagnostics) {
+  for (int i = 0; i < count; i++)
+    if (lowerings[i]->choices.aligned == ALIGNED_STREAMS)
+      yield_name(lowerings[i], lowerings, count);
   int errors = diagnostics->error_count;
   for (int i = 0; i < count; i++) {
     const Kernel *kernel = lowerings[i]->kernel;

@@ -8,6 +8,7 @@
 #include "backends/plan/plans.h"
 #include "backends/plan/search.h"
 #include "backends/plan/views.h"
+#include "ir/retiling.h"
 #include "ir/steps.h"
 
 // The `pass` of the remarks that are made here, around the passes proper.
@@ -147,8 +148,15 @@ static int count_shared_conditions(const Lowering *lowering, Aligned aligned) {
   return count;
 }
 
-// Each entry asks less than the one before. One between the first and the general entry is worth
-// its code only where it keeps a producer, which the general entry cannot have.
+// An entry between the first and the general one is worth its code only where it keeps a producer,
+// which the general entry cannot have, and has the registers for the accesses that TMA then leaves.
+static bool may_gain_by_middle_entry(const Lowering *fastest) {
+  enum { SPARE_REGISTERS = 24 };
+  return lowering_producer(fastest) && !fastest->options->assume_aligned &&
+         fastest->estimate.registers + SPARE_REGISTERS <= fastest->estimate.register_limit;
+}
+
+// Each entry asks less than the one before.
 static bool add_entries(const Planning *planning, PlannedKernel *planned) {
   const Lowering *fastest = search_and_add_entry(planning, planned, ALIGNED_ALL);
   if (!fastest)
@@ -156,7 +164,7 @@ static bool add_entries(const Planning *planning, PlannedKernel *planned) {
   int conditions = count_shared_conditions(fastest, ALIGNED_ALL);
   if (!conditions || (planning->options->assume_aligned && !fastest->entry.asks_more_than_assumed))
     return true;
-  bool needs_middle = lowering_producer(fastest) && !planning->options->assume_aligned &&
+  bool needs_middle = may_gain_by_middle_entry(fastest) &&
                       count_shared_conditions(fastest, ALIGNED_STREAMS) < conditions;
   if (needs_middle && !search_and_add_entry(planning, planned, ALIGNED_STREAMS))
     return false;
@@ -175,9 +183,21 @@ static Expectation expect_launch(const Planning *planning) {
                 : (Expectation){0};
 }
 
-static PlannedKernel *start_whole_plan(const Planning *planning, Expectation expected, int number) {
-  const int *autos = search_autos(planning->arena, planning->source, planning->options, expected);
-  return start_plan(planning, autos, expected, number);
+// No launch could keep an `align` that a fixed length of the rows breaks.
+static bool check_alignments(const Kernel *kernel, Diagnostics *diagnostics) {
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    const Parameter *tensor = &kernel->parameters.items[i];
+    const Value *length =
+        tensor->alignment ? tensor->shape[parameter_stored_axis(tensor, tensor->rank - 1)] : NULL;
+    if (!length || !value_is(length, OP_CONSTANT) ||
+        (int64_t)length->op->number * element_info[tensor->element].bits % (INT64_C(8) * tensor->alignment) == 0)
+      continue;
+    diagnose(diagnostics, SEVERITY_ERROR, tensor->location,
+             "`%s` has `align %d`, but its rows of %.0f elements are no multiple of %d bytes",
+             tensor->name, tensor->alignment, length->op->number, tensor->alignment);
+    return false;
+  }
+  return true;
 }
 
 PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const BackendOptions *options,
@@ -186,8 +206,10 @@ PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const Back
     return NULL;
   options = arena_copy(arena, options, sizeof *options);
   Planning planning = {arena, source_with_views(arena, source, options, 0), options, diagnostics};
-  PlannedKernel *planned = start_whole_plan(&planning, expect_launch(&planning), 0);
-  if (!planned || !count_ways_to_lie(planned->launch.kernel, options, diagnostics))
+  Expectation expected = expect_launch(&planning);
+  const int *autos = search_autos(arena, planning.source, options, expected);
+  PlannedKernel *planned = start_plan(&planning, autos, expected, 0);
+  if (!planned || !check_alignments(planned->launch.kernel, diagnostics) || !count_ways_to_lie(planned->launch.kernel, options, diagnostics))
     return NULL;
   remark_on_debugging(arena, planned);
   return add_entries(&planning, planned) ? planned : NULL;
@@ -261,6 +283,16 @@ static bool add_optional_plans(const Planning *planning, PlannedKernel *first, P
   return is_sound;
 }
 
+// Its own, unless those would change the results.
+static const int *choose_autos_of_way(const Planning *planning, const PlannedKernel *first) {
+  Arena *arena = planning->arena;
+  const KernelSource *source = planning->source;
+  const int *autos = search_autos(arena, source, planning->options, first->launch.expected);
+  Diagnostics ignored = {.arena = arena};
+  const Kernel *kernel = source->check(source->context, arena, autos, &ignored);
+  return kernel && ir_is_retiling(arena, first->launch.kernel, kernel) ? autos : first->autos;
+}
+
 bool backend_add_plans(Arena *arena, PlannedKernel *first, const KernelSource *source,
                        const BackendOptions *options, Diagnostics *diagnostics) {
   options = arena_copy(arena, options, sizeof *options);
@@ -270,8 +302,8 @@ bool backend_add_plans(Arena *arena, PlannedKernel *first, const KernelSource *s
                          diagnostics};
     PlannedKernel *whole = first;
     if (way > 0) {
-      whole =
-          start_whole_plan(&planning, first->launch.expected, launch_plan_count(&first->launch));
+      whole = start_plan(&planning, choose_autos_of_way(&planning, first), first->launch.expected,
+                         launch_plan_count(&first->launch));
       if (!whole || !add_entries(&planning, whole))
         return false;
       enlist(arena, first, whole);

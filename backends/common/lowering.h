@@ -38,6 +38,7 @@ typedef struct Choices {
   bool prefetches;    // Loads into registers run an iteration ahead.
   bool has_converter; // A role of its own may convert the factors of asynchronous products.
   bool copies_parts;  // A part of a loaded tile gets a buffer of its own, and the tile needs none.
+  bool never_adapts;  // Accesses move only what is sure to be aligned.
   Overlap overlap;
   // Peeled loops, fragments loaded early and TMA stores. They never sway the planner, so it weighs
   // candidates without them.

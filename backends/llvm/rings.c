@@ -183,13 +183,22 @@ void emit_commit(Emitter *emitter, const Op *op) {
   emit_instruction(emitter, emit_is_first_lane(emitter), PTX_MBARRIER_ARRIVE, " _, [%v];", barrier);
 }
 
+// A prologue that is a loop runs at least once.
+static bool commits_a_group(const Op *op) {
+  if (op->code == OP_FOR && op->loop.kind == LOOP_PROLOGUE)
+    for (const Op *inner = loop_body(op)->first; inner; inner = inner->next)
+      if (commits_a_group(inner))
+        return true;
+  return op->code == OP_COMMIT && ring_has_groups(op_ring(op));
+}
+
 // Whether the one fill of the ring that this op closes is committed even if the next loop never
 // runs. It is not if that loop's first fills stand in a branch.
 static bool always_joins_a_group(const Op *close) {
   for (const Op *op = close->previous; op; op = op->previous) {
     if (op->code == OP_COMMIT && op_ring(op) == op_ring(close))
       break;
-    if (op->code == OP_COMMIT && ring_has_groups(op_ring(op)))
+    if (commits_a_group(op))
       return true;
   }
   return false;

@@ -23,6 +23,7 @@ static void print_choices(Text *out, const Choices *choices) {
   print_flag(out, choices->aligned == ALIGNED_STREAMS, "aligned streams");
   print_flag(out, choices->widens, "widen early");
   print_flag(out, choices->copies_parts, "copy parts");
+  print_flag(out, choices->never_adapts, "never adapt");
   print_flag(out, choices->prefetches, "prefetch");
   print_flag(out, choices->overlap >= OVERLAP_WITHIN_ITERATIONS, "overlap");
   print_flag(out, choices->overlap == OVERLAP_ACROSS_ITERATIONS, "late products");

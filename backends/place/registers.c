@@ -100,9 +100,10 @@ static int fragment_addresses(const Role *role) {
 }
 
 // An adaptive load that runs ahead holds a word more for each piece, and its shift. An adaptive
-// copy may pass through registers, which counts if asynchronous products hold theirs meanwhile.
+// copy may pass through registers, which counts for more if asynchronous products hold theirs
+// meanwhile.
 static int adaptive_words(const Lowering *lowering, const Role *role) {
-  enum { FOR_EACH_PIECE = 2, FOR_A_COPY = 16 };
+  enum { FOR_EACH_PIECE = 2, FOR_A_COPY = 8, BESIDE_STARTED_PRODUCTS = 40 };
   int loads = 0;
   bool has_copy = false;
   WALK_OPS(op, role->region) {
@@ -112,7 +113,8 @@ static int adaptive_words(const Lowering *lowering, const Role *role) {
     if (op->code == OP_LOAD && op->slice.is_guarded)
       loads += FOR_EACH_PIECE * layout_size(op_result(op)->layout) / op->slice.width;
   }
-  return loads + (has_copy && lowering_has(lowering, OP_DOT_START) ? FOR_A_COPY : 0);
+  int copy = lowering_has(lowering, OP_DOT_START) ? BESIDE_STARTED_PRODUCTS : FOR_A_COPY;
+  return loads + (has_copy ? copy : 0);
 }
 
 // TMA takes neither a tile that a limit cuts, nor a side load.

@@ -137,6 +137,19 @@ static void drop_stage(Choices *choices) {
   choices->stages--;
 }
 
+static bool is_adaptive(const Lowering *lowering, const Op *op) {
+  (void)lowering;
+  return op_is(op, ACCESS) && access_adapts(op);
+}
+
+static bool adapts(const Lowering *lowering) {
+  return has_op(lowering, is_adaptive);
+}
+
+static void stop_adapting(Choices *choices) {
+  choices->never_adapts = true;
+}
+
 const Concession concessions[] = {
     {overlaps_beside_converter, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
     {has_converter, drop_converter, SHORT_OF_MEMORY | SHORT_OF_REGISTERS, PAYS_OFTEN},
@@ -149,6 +162,7 @@ const Concession concessions[] = {
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
     {prefetches, stop_prefetching, SHORT_OF_REGISTERS, PAYS_NEVER},
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
+    {adapts, stop_adapting, SHORT_OF_REGISTERS, PAYS_NEVER},
     {can_drop_tma, drop_tma, SHORT_OF_ANY_PLAN, PAYS_NEVER},
 };
 

@@ -88,7 +88,7 @@ void choose_widths(Lowering *lowering) {
     // Beside a product a lone row costs little, so it may not send a launch to the slower entry.
     bool is_minor = has_dot && slice_type(lowering->kernel, &op->slice).rows <= 1;
     op->slice.width = is_minor ? 1 : width_of(lowering, op);
-    if (!is_minor && should_adapt(lowering, op, has_dot)) {
+    if (!is_minor && !lowering->choices.never_adapts && should_adapt(lowering, op, has_dot)) {
       op->slice.sure_width = op->slice.width;
       op->slice.width = widest_piece(lowering, op);
     }

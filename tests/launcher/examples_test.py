@@ -19,7 +19,8 @@ class Examples(unittest.TestCase):
         for source, turn in zip(SOURCES, itertools.cycle(reversed(BACK_ENDS))):
             targets = ",".join(BACK_ENDS) if os.environ.get("TILEC_THOROUGH") else turn
             with self.subTest(source.name):
-                words = f"{shlex.quote(str(source))} --target {targets}"
+                # With several plans, the launcher would not take the one that a case is for.
+                words = f"{shlex.quote(str(source))} --target {targets} --plans 1"
                 library = build(f"{words} --no-fallback", "-std=c99", "-Wall", "-Wextra", "-Werror")
                 program = TILEC.with_name("verify_launcher")
                 log = run(program, library, *shlex.split(words), "--quick", "--device", DEVICE)

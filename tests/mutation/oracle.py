@@ -101,7 +101,8 @@ class Oracle:
 
     def __init__(self, plan, entry, rounds=1, seed=""):
         (kernel,) = plan["kernels"]
-        self.plan = plan | {"kernels": [kernel | {"entries": [entry]}]}
+        alone = {key: value for key, value in kernel.items() if key != "plans"}
+        self.plan = plan | {"kernels": [alone | {"entries": [entry]}]}
         self.problems = list(draw_problems(kernel, entry, rounds, seed))
         types = (TYPES[parameter["type"]] for parameter in kernel["parameters"])
         floats = [np.finfo(each) for each in types if np.issubdtype(each, np.floating)]
@@ -115,7 +116,9 @@ class Oracle:
         return self.originals[index]
 
     def load(self, ptx):
-        return launch.Module(launch.Driver(str(SIMULATOR)), self.plan | {"ptx": ptx})
+        module = launch.Module(launch.Driver(str(SIMULATOR)), self.plan | {"ptx": ptx})
+        module.load(ptx)
+        return module
 
     def try_problems(self, gpu, ptx):
         try:

@@ -38,6 +38,7 @@ EXCUSES = {
     # The masked loop runs once here, on PTX registers of its own, so a fence of the loop before
     # covers them. The manual demands one after each access, and a second trip would make some.
     ("sm_90a attention", "wgmma.fence.sync.aligned"): 2,
+    ("sm_90a attention_any_result", "wgmma.fence.sync.aligned"): 1,
 }
 
 
@@ -51,7 +52,7 @@ def without(ptx, found):
 def single_entries(plan):
     """A plan for each entry, with only that entry's PTX and no comments."""
     head, *bodies = re.split(r"(?=\.visible \.entry )", re.sub(r"//.*", "", plan["ptx"]))
-    kernel = plan["kernels"][0]
+    kernel = {key: value for key, value in plan["kernels"][0].items() if key != "plans"}
     for entry in kernel["entries"]:
         body = next(body for body in bodies if f" {entry['name']}(" in body)
         yield entry["name"], plan | {"ptx": head + body, "kernels": [kernel | {"entries": [entry]}]}

@@ -59,7 +59,7 @@ static LauncherResult launcher_evaluate_size(const LauncherCall *call, const Lau
       size = scalar_apply_to_integers(value->op, (int64_t)a->number, (int64_t)b->number);
     has_overflowed = a->has_overflowed || b->has_overflowed;
   }
-  LauncherResult result = {(int32_t)size, has_overflowed, (uint32_t)size};
+  LauncherResult result = {(double)(int32_t)size, has_overflowed, (uint32_t)size};
   return result;
 }
 

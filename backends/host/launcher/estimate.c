@@ -98,7 +98,8 @@ LauncherBound launcher_bound(const LauncherEntry *entry, const LauncherWork *wor
       in_memory);
   time += times->start + launcher_slowing * launcher_most(steps * times->power.each - time, 0);
   double whole = launcher_weigh_products(time, steps * times->matrix.each);
-  return (LauncherBound){whole, times->start + 0.1 * in_memory + whole - time};
+  LauncherBound bound = {whole, times->start + 0.1 * in_memory + whole - time};
+  return bound;
 }
 
 int launcher_find_split(const LauncherEntry *entry, const LauncherWork *work, LauncherBound bound,
