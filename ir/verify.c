@@ -4,10 +4,14 @@
 
 #include "ir/layout.h"
 
+// So far in the walk. It is small, as the verifier may run after every pass.
+typedef struct Seen {
+  unsigned is_defined : 1, use_count : 31;
+} Seen;
+
 typedef struct Verifier {
   const Kernel *kernel;
-  bool *is_defined; // By value, so far in the walk.
-  int *use_counts;  // By value.
+  Seen *values;
 } Verifier;
 
 const char *ir_fault(const Kernel *kernel, const Op *op, const char *rule) {
@@ -42,8 +46,8 @@ static bool may_read_storage(const Op *op, int index, Storage storage) {
 
 static const char *check_operand(Verifier *verifier, const Op *op, int index) {
   const Value *value = op_operand(op, index);
-  verifier->use_counts[value->id]++;
-  if (!verifier->is_defined[value->id] || !block_contains(value_block(value), op->block))
+  verifier->values[value->id].use_count++;
+  if (!verifier->values[value->id].is_defined || !block_contains(value_block(value), op->block))
     return "an operand is not defined before its use";
   if (value->is_in_flight && !may_read_in_flight(op, index))
     return "it touches a tile that is in flight";
@@ -80,7 +84,7 @@ static const char *check_op(Verifier *verifier, const Op *op) {
 
 static void define(Verifier *verifier, const ValueList *values) {
   for (int i = 0; i < values->count; i++)
-    verifier->is_defined[values->items[i]->id] = true;
+    verifier->values[values->items[i].is_defined->id] = true;
 }
 
 static const char *check_block(Verifier *verifier, const Block *block) {
@@ -102,7 +106,7 @@ static const char *check_block(Verifier *verifier, const Block *block) {
 static bool lists_its_uses(const Verifier *verifier, const ValueList *values) {
   for (int i = 0; i < values->count; i++) {
     const Value *value = values->items[i];
-    if (value->use_count != verifier->use_counts[value->id])
+    if (value->use_count != verifier->values[value->id].use_count)
       return false;
     FOR_EACH_USE (use, value) {
       if (op_operand(use->user, use->operand) != value)
@@ -125,9 +129,7 @@ static const char *check_uses(const Verifier *verifier) {
 }
 
 const char *ir_verify(const Kernel *kernel) {
-  Verifier verifier = {.kernel = kernel,
-                       .is_defined = ARENA_ARRAY(kernel->arena, bool, kernel->value_count),
-                       .use_counts = ARENA_ARRAY(kernel->arena, int, kernel->value_count)};
+  Verifier verifier = {kernel, ARENA_ARRAY(kernel->arena, Seen, kernel->value_count)};
   const char *fault = check_block(&verifier, kernel->top);
   return fault ? fault : check_uses(&verifier);
 }

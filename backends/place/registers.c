@@ -100,20 +100,23 @@ static int fragment_addresses(const Role *role) {
 }
 
 // An adaptive load that runs ahead holds a word more for each piece, and its shift. An adaptive
-// copy may pass through registers, which counts for more if asynchronous products hold theirs
-// meanwhile.
+// copy may pass through registers, which counts if asynchronous products or the chains of a
+// function hold theirs meanwhile.
 static int adaptive_words(const Lowering *lowering, const Role *role) {
-  enum { FOR_EACH_PIECE = 2, FOR_A_COPY = 8, BESIDE_STARTED_PRODUCTS = 40 };
-  int loads = 0;
+  enum { FOR_EACH_PIECE = 2, BESIDE_FUNCTIONS = 16, BESIDE_STARTED_PRODUCTS = 40 };
+  int loads = 0, copy = 0;
   bool has_copy = false;
   WALK_OPS(op, role->region) {
-    if (!op_is(op, ACCESS) || !access_adapts(op) || !loop_around(op->block))
+    if (!loop_around(op->block))
+      continue;
+    if (op_is(op, FUNCTION) || op->code == OP_DOT_START)
+      copy = larger(copy, op->code == OP_DOT_START ? BESIDE_STARTED_PRODUCTS : BESIDE_FUNCTIONS);
+    if (!op_is(op, ACCESS) || !access_adapts(op))
       continue;
     has_copy |= op->code == OP_COPY;
     if (op->code == OP_LOAD && op->slice.is_guarded)
       loads += FOR_EACH_PIECE * layout_size(op_result(op)->layout) / op->slice.width;
   }
-  int copy = lowering_has(lowering, OP_DOT_START) ? BESIDE_STARTED_PRODUCTS : FOR_A_COPY;
   return loads + (has_copy ? copy : 0);
 }
 

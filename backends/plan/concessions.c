@@ -25,6 +25,15 @@ static void take_fewer_sides(Choices *choices) {
   choices->sides--;
 }
 
+// With no alignment to count on, a side load's copy is narrow, and holds many addresses.
+static bool has_narrow_sides(const Lowering *lowering) {
+  return lowering->choices.aligned == ALIGNED_NONE && has_sides(lowering);
+}
+
+static void drop_sides(Choices *choices) {
+  choices->sides = SIDES_NONE;
+}
+
 static bool is_widening_fill(const Lowering *lowering, const Op *op) {
   if (op->code == OP_SHARE)
     return op_result(op)->buffer->type.element != op_operand(op, 0)->type.element;
@@ -159,6 +168,7 @@ const Concession concessions[] = {
     {has_sides, take_fewer_sides, SHORT_OF_MEMORY, PAYS_SELDOM},
     {widens, stop_widening, SHORT_OF_MEMORY, PAYS_SELDOM},
     {reads_parts_in_place, copy_parts, SHORT_OF_MEMORY, PAYS_NEVER},
+    {has_narrow_sides, drop_sides, SHORT_OF_REGISTERS, PAYS_NEVER},
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},
     {prefetches, stop_prefetching, SHORT_OF_REGISTERS, PAYS_NEVER},
     {overlaps, overlap_less, SHORT_OF_REGISTERS, PAYS_NEVER},

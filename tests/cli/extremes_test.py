@@ -30,7 +30,9 @@ def changed(path, right, wrong):
     """The kernel with its own copy of the standard softmax, in which `right` can be wrong."""
     softmax = (ROOT / "frontend/std/softmax.tile").read_text()
     source = (ROOT / path).read_text().replace("<T = f16", "<WRONG = false, T = f16")
-    source = source.replace('import "std/pages.tile"', (ROOT / "frontend/std/pages.tile").read_text())
+    source = source.replace(
+        'import "std/pages.tile"', (ROOT / "frontend/std/pages.tile").read_text()
+    )
     source = source.replace("attend_to_pages(", "attend_to_pages(WRONG, ")
     source = source.replace(
         'import "std/softmax.tile"', softmax[: softmax.index("# The new `top` and")]

@@ -10,9 +10,9 @@ RAGGED = ROOT / "tools/bench/user_kernels/ragged.tile"
 W4A16 = ROOT / "tools/bench/user_kernels/w4a16.tile"
 
 
-def plan(words):
+def plan(words, source=None):
     """The `auto`s, the warps, the stages and the copy method."""
-    text = tilec(f"compile {words} --assume-aligned --emit lowered:pad").stdout
+    text = tilec(f"compile {words} --assume-aligned --emit lowered:pad", input=source).stdout
     warps, stages, copy = re.findall(r"warps (\d+), stages (\d+), copy (\w+)", text)[0]
     autos = {name: int(size) for name, size in re.findall(r"\b(B[MNK]) = (\d+)", text)}
     return autos | {"warps": int(warps), "stages": int(stages), "copy": copy}
@@ -37,7 +37,8 @@ class Sizes(unittest.TestCase):
         self.assertLessEqual(chosen["BN"], 64)
 
     def test_two_sizes_grow_together_where_either_alone_is_worse(self):
-        chosen = plan("matmul --target sm_80 -D M=1024 -D N=1024 -D K=1024")
+        powers_of_two = tilec("source matmul").stdout.replace("auto(8)", "auto")
+        chosen = plan("- --target sm_80 -D M=1024 -D N=1024 -D K=1024", powers_of_two)
         self.assertEqual((chosen["BM"], chosen["BN"]), (128, 128))
 
     def test_a_tile_shrinks_past_a_size_that_is_no_better(self):

@@ -65,6 +65,38 @@ class Planning(FolderTest):
                 said = tilec(f"compile {words} --explain", input=source).stderr
                 self.assertEqual("the results depend on them" in said, not is_free)
 
+    def test_other_ways_to_depend_on_an_auto(self):
+        tile = "x[i, j*BN +: BN]"
+        for grid, body in [
+            ("cdiv(N, BN)", f"y[i, j*BN +: BN] = {tile} / BN"),
+            ("cdiv(N, BN)", f"y[i, j*BN +: BN] = {tile} - amax({tile}, 1)"),
+            ("cdiv(N, BN)", f"y[i, j*BN +: BN] = cumsum({tile}, 1)"),
+            ("cdiv(N, BN)", f"if j <= i {{ y[i, j*BN +: BN] = {tile} }}"),
+            ("M", f"y[i, j*BN +: BN] = {tile}"),
+        ]:
+            source = (
+                "kernel k<BN = auto>(x: f32[M, N], out y: f32[M, N])\n"
+                f"grid (i < M, j < {grid}) {{ {body} }}"
+            )
+            with self.subTest(body):
+                plans = plans_of("- --target sm_80 --plans 6 --maybe-transposed x", source)
+                self.assertGreater(len(plans), 1)
+                self.assertEqual(len({autos_of(plan)["BN"] for plan in plans}), 1)
+
+    def test_a_kernel_may_have_the_name_of_a_middle_entry(self):
+        matmul = tilec("source matmul").stdout
+        source = matmul + matmul.replace("kernel matmul", "kernel matmul_any_result")
+        names = re.findall(
+            r"\.entry (\w+)", tilec("compile - --target sm_90a", input=source).stdout
+        )
+        self.assertEqual(len(set(names)), 6)
+
+    def test_an_alignment_that_a_fixed_size_breaks_is_refused(self):
+        source = "kernel k(out y: f16[M, N] align 64) grid (i < M) { y[i, 0] = 1.0 }"
+        tilec("compile - --target sm_80 -D N=96", input=source)
+        said = tilec("compile - --target sm_80 -D N=100", 1, input=source).stderr
+        self.assertRegex(said, r":1:\d+: error: `y` has `align 64`, but its rows of 100")
+
     def test_bad_options_are_refused(self):
         for words, status, message in [
             ("--plans 0", 2, "--plans takes a number from 1 to"),

@@ -80,6 +80,17 @@ class Choice(unittest.TestCase):
             self.assertGreater(recorder.choice(64, 256, 32768)[2], 1)
             self.assertEqual(recorder.choice(8192, 8192, 8192), ("matmul", 132, 1))
 
+    def test_a_remembered_choice_is_not_taken_for_other_tensors(self):
+        shapes = [(16, 4096), (4096, 4096), (16, 4096)]
+        with Device("H100") as device:
+            recorder = Recorder(device)
+            for offset in (0, 2, 0, 2):
+                recorder(*(Tensor(ALIGNED_ADDRESS + offset, each, (4096, 1)) for each in shapes))
+            aligned, odd, *again = recorder.launches[-4:]
+            self.assertEqual(again, [aligned, odd])
+            self.assertRegex(odd[0], "_general$")
+            self.assertNotEqual(aligned, odd)
+
     def test_the_rule_counts_the_sms(self):
         with Device("H100") as device:
             recorder, few = Recorder(device), Launch(c.sizeof(Launch), sm_limit=4)

@@ -57,7 +57,9 @@ class Completion:
         self.assertCountEqual([each.split(",")[-1] for each in offers], ["sm_90", "sm_90a"])
 
     def test_sources(self):
-        self.assertCountEqual(self.offers("tilec verify --quick m"), ["matmul", "merge_parts", "mine.tile"])
+        self.assertCountEqual(
+            self.offers("tilec verify --quick m"), ["matmul", "merge_parts", "mine.tile"]
+        )
         self.assertNotIn("matmul", self.offers("tilec run matmul a=m"))
 
     def test_the_command_after_two_dashes(self):
