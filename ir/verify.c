@@ -84,7 +84,7 @@ static const char *check_op(Verifier *verifier, const Op *op) {
 
 static void define(Verifier *verifier, const ValueList *values) {
   for (int i = 0; i < values->count; i++)
-    verifier->values[values->items[i].is_defined->id] = true;
+    verifier->values[values->items[i]->id].is_defined = true;
 }
 
 static const char *check_block(Verifier *verifier, const Block *block) {

@@ -102,7 +102,7 @@ static int fragment_addresses(const Role *role) {
 // An adaptive load that runs ahead holds a word more for each piece, and its shift. An adaptive
 // copy may pass through registers, which counts if asynchronous products or the chains of a
 // function hold theirs meanwhile.
-static int adaptive_words(const Lowering *lowering, const Role *role) {
+static int adaptive_words(const Role *role) {
   enum { FOR_EACH_PIECE = 2, BESIDE_FUNCTIONS = 16, BESIDE_STARTED_PRODUCTS = 40 };
   int loads = 0, copy = 0;
   bool has_copy = false;
@@ -133,7 +133,7 @@ static int registers_needed(const Lowering *lowering, const Role *role) {
   if (role->is_one_thread)
     return copies_by_threads(lowering, role) ? COPYING_PRODUCER : OVERHEAD;
   return register_pressure(lowering, role) + OVERHEAD + copy_addresses(lowering, role) +
-         fragment_addresses(role) + adaptive_words(lowering, role);
+         fragment_addresses(role) + adaptive_words(role);
 }
 
 static int shortfall(const Role *role) {

@@ -142,6 +142,15 @@ static bool repeats_products(const Lowering *lowering) {
   return false;
 }
 
+static bool pads_products(const Lowering *lowering) {
+  WALK_OPS(op, lowering->kernel->top) {
+    const Product *product = op_product(op);
+    if (product && (product->instruction->m > product->m || product->instruction->n > product->n))
+      return true;
+  }
+  return false;
+}
+
 static bool loads_tiles(const Lowering *lowering) {
   WALK_OPS(op, lowering->kernel->top) {
     if (op->code == OP_LOAD && op_result(op)->type.rows > 1 && op_result(op)->type.columns > 1)
@@ -211,7 +220,7 @@ Candidate weigh_candidate(Arena *arena, const Kernel *kernel, const BackendOptio
 }
 
 bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                   Choices choices, Rating rating, Entry *entry) {
+                   Choices choices, Rating rating, Entry *entry, bool *pads) {
   choices.has_finishing_schedules = false;
   choices.expected.has_whole_tiles = true;
   const Lowering *lowering = lower(arena_open_scratch(arena), kernel, options, choices);
@@ -223,6 +232,7 @@ bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *opt
                    .outlook = foresee_outlook(&model, rating.steps, factor)};
   for (int i = 0; i < lowering->entry.conditions.count; i++)
     LIST_PUSH(arena, &entry->conditions, lowering->entry.conditions.items[i]);
+  *pads = pads_products(lowering);
   Diagnostics ignored = {.arena = lowering->arena};
   bool is_sound = fits_shared_memory(lowering) && !lowering->estimate.may_spill &&
                   !lowering_misses_override(lowering) && check_limits(lowering, kernel, &ignored);

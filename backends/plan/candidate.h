@@ -43,7 +43,7 @@ typedef struct Rating {
 // Gives `entry` what a launch chooses by: its conditions, its blocks and its times. False if it
 // does not fit, may spill or misses an override.
 bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
-                   Choices choices, Rating rating, Entry *entry);
+                   Choices choices, Rating rating, Entry *entry, bool *pads);
 
 // Whether choices that expect a split find a loop for it.
 bool can_split_loop(Arena *arena, const Kernel *kernel, const BackendOptions *options,

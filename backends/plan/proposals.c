@@ -71,9 +71,13 @@ static const Proposal *add_proposal(Proposer *proposer, Proposal draft, bool is_
   Gauge gauge = gauge_new(proposer->arena, draft.kernel);
   double steps = gauge_work(&gauge, &proposer->samples, draft.choices.expected.sizes).steps;
   Entry entry;
-  bool is_sound = foresee_entry(proposer->arena, draft.kernel, proposer->options, draft.choices,
-                                (Rating){steps, is_given ? 1 : handicap_of_later_plans}, &entry);
+  bool is_sound =
+      foresee_entry(proposer->arena, draft.kernel, proposer->options, draft.choices,
+                    (Rating){steps, is_given ? 1 : handicap_of_later_plans}, &entry, &draft.pads);
   if (!is_given && (!is_sound || (draft.choices.expected.split && !entry.can_split)))
+    return NULL;
+  // A tile that fills the instruction takes no longer, and serves more sizes.
+  if (!is_given && draft.pads && !proposer->all.items[0]->pads)
     return NULL;
   Proposal *proposal = arena_copy(proposer->arena, &draft, sizeof draft);
   rate(proposer, proposal, &gauge, &entry);

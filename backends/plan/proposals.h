@@ -11,7 +11,8 @@ typedef struct Proposal {
   Choices choices;
   Outlook outlook;
   double *microseconds; // By sample; infinite where its conditions fail.
-  double *products; // By sample: its steps, if all SMs shared them evenly; 0 with no tensor cores.
+  double *products;     // By sample: its steps, if all SMs shared them evenly; 0 with no products.
+  bool pads;            // A product is smaller than its instruction.
 } Proposal;
 
 typedef LIST(const Proposal *) Proposals;
