@@ -41,7 +41,7 @@ typedef struct Rating {
 } Rating;
 
 // Gives `entry` what a launch chooses by: its conditions, its blocks and its times. False if it
-// does not fit, may spill or misses an override.
+// does not fit, may spill or misses an override. `pads`: a product is smaller than its instruction.
 bool foresee_entry(Arena *arena, const Kernel *kernel, const BackendOptions *options,
                    Choices choices, Rating rating, Entry *entry, bool *pads);
 

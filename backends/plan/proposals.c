@@ -15,6 +15,9 @@
 // The first plan has had the most testing, so another must promise clearly more.
 static const double handicap_of_later_plans = 1.03;
 
+// The model of time leaves out the tests and branches of their adaptive accesses.
+static const double handicap_of_general_entries = 1.25;
+
 // What any launch takes for its first loads and its last stores.
 static const double least_block_microseconds = 1.5;
 
@@ -69,11 +72,16 @@ static void rate(const Proposer *proposer, Proposal *proposal, const Gauge *gaug
 // Null if it is not given, and should not be used.
 static const Proposal *add_proposal(Proposer *proposer, Proposal draft, bool is_given) {
   Gauge gauge = gauge_new(proposer->arena, draft.kernel);
-  double steps = gauge_work(&gauge, &proposer->samples, draft.choices.expected.sizes).steps;
+  // All are timed in one large launch. A sample's loops may be too short to show what a step takes.
+  Choices large = draft.choices;
+  large.expected = (Expectation){.split = large.expected.split};
+  double steps = gauge_work(&gauge, &proposer->samples, NULL).steps;
+  double handicap = (is_given ? 1 : handicap_of_later_plans) *
+                    (large.aligned == ALIGNED_NONE ? handicap_of_general_entries : 1);
   Entry entry;
   bool is_sound =
-      foresee_entry(proposer->arena, draft.kernel, proposer->options, draft.choices,
-                    (Rating){steps, is_given ? 1 : handicap_of_later_plans}, &entry, &draft.pads);
+      foresee_entry(proposer->arena, draft.kernel, proposer->options, large,
+                    (Rating){steps, handicap}, &entry, &draft.pads);
   if (!is_given && (!is_sound || (draft.choices.expected.split && !entry.can_split)))
     return NULL;
   // A tile that fills the instruction takes no longer, and serves more sizes.

@@ -3,6 +3,7 @@
 // Each block runs a share of the iterations. The first then adds up all their sums, always in the
 // same order, and goes on alone. The launch chooses the cluster's size, and 1 splits nothing.
 #include "backends/schedule/schedule.h"
+#include "ir/passes.h"
 
 // ---- Which loop
 
@@ -113,6 +114,9 @@ void split_loop(Lowering *lowering) {
   Op *loop = lowering->choices.expected.split ? find_loop_to_split(lowering->kernel) : NULL;
   if (!loop)
     return;
+  // A guess at bounds that are loaded would not see through the arithmetic below.
+  const Fact *facts = ir_analyse_expecting(lowering->kernel, lowering->choices.expected);
+  loop->loop.whole_trips = facts[loop_to(loop)->id].typical - facts[loop_from(loop)->id].typical;
   Builder at = builder_before(lowering->kernel, loop);
   Value *rank = build_leaf(&at, OP_CLUSTER_RANK);
   share_out_iterations(&at, loop, rank);

@@ -4,6 +4,8 @@
 #include "isa/targets/hardware.h"
 #include "isa/targets/occupancy.h"
 
+#include <math.h>
+
 static double typical(const Lowering *lowering, const Value *value) {
   return lowering_fact(lowering, value).typical;
 }
@@ -66,6 +68,8 @@ static void find_read_axes(Lowering *lowering) {
 
 static void guess_trips(const Lowering *lowering, Op *loop) {
   double trips = typical(lowering, loop_to(loop)) - typical(lowering, loop_from(loop));
+  if (loop->loop.is_split)
+    trips = ceil(loop->loop.whole_trips / lowering->typical.split);
   loop->loop.trips = trips > 1 ? trips : 1;
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import FolderTest, main, tilec, verify
+from harness import ROOT, FolderTest, main, tilec, verify
 
 ROW_SUMS = """kernel sums<BN = auto>(x: f32[M, N], out y: f32[M, N]) grid (i < M, j < {}) {{
   {} = sum(x[i, j*BN +: BN], 1) }}"""
@@ -64,6 +64,15 @@ class Planning(FolderTest):
                 self.assertEqual(len(sizes) > 1, is_free)
                 said = tilec(f"compile {words} --explain", input=source).stderr
                 self.assertEqual("the results depend on them" in said, not is_free)
+
+    def test_every_plan_is_charged_for_its_steps(self):
+        """Also one that was made for a loop of one iteration, or splits one with loaded bounds."""
+        sparse = ROOT / "examples/block_sparse_matmul.tile"
+        for kernel in ("attention", sparse):
+            plans = plans_of(f"{kernel} --target sm_90a --plans 12")
+            self.assertGreater(len(plans), 3)
+            for times in (plan["entries"][0]["times"] for plan in plans):
+                self.assertGreater(times["alone"][1], 0.01, kernel)
 
     def test_other_ways_to_depend_on_an_auto(self):
         tile = "x[i, j*BN +: BN]"

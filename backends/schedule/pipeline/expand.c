@@ -166,7 +166,7 @@ static void build_rolled_prologue(const Expander *expander, Builder *at) {
   int lag = expander->least_lag;
   Op *loop =
       build_loop(at, build_constant(at, ELEMENT_I32, 0), build_constant(at, ELEMENT_I32, -lag));
-  loop->loop = (LoopAttributes){LOOP_PROLOGUE, -lag};
+  loop->loop = (LoopAttributes){.kind = LOOP_PROLOGUE, .trips = -lag};
   Builder end = builder_at_end(expander->kernel, loop_body(loop));
   Builder inside = builder_before(expander->kernel, build_op(&end, OP_YIELD));
   Value *index = build_binary(&inside, OP_ADD, loop_from(expander->graph->loop), loop_index(loop));
