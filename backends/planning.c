@@ -190,7 +190,9 @@ static bool check_alignments(const Kernel *kernel, Diagnostics *diagnostics) {
     const Value *length =
         tensor->alignment ? tensor->shape[parameter_stored_axis(tensor, tensor->rank - 1)] : NULL;
     if (!length || !value_is(length, OP_CONSTANT) ||
-        (int64_t)length->op->number * element_info[tensor->element].bits % (INT64_C(8) * tensor->alignment) == 0)
+        (int64_t)length->op->number * element_info[tensor->element].bits %
+                (INT64_C(8) * tensor->alignment) ==
+            0)
       continue;
     diagnose(diagnostics, SEVERITY_ERROR, tensor->location,
              "`%s` has `align %d`, but its rows of %.0f elements are no multiple of %d bytes",
@@ -209,7 +211,8 @@ PlannedKernel *backend_plan(Arena *arena, const KernelSource *source, const Back
   Expectation expected = expect_launch(&planning);
   const int *autos = search_autos(arena, planning.source, options, expected);
   PlannedKernel *planned = start_plan(&planning, autos, expected, 0);
-  if (!planned || !check_alignments(planned->launch.kernel, diagnostics) || !count_ways_to_lie(planned->launch.kernel, options, diagnostics))
+  if (!planned || !check_alignments(planned->launch.kernel, diagnostics) ||
+      !count_ways_to_lie(planned->launch.kernel, options, diagnostics))
     return NULL;
   remark_on_debugging(arena, planned);
   return add_entries(&planning, planned) ? planned : NULL;

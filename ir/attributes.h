@@ -72,8 +72,8 @@ typedef enum LoopKind {
 
 typedef struct LoopAttributes {
   LoopKind kind;
-  double trips;  // A guess, for costs.
-  bool is_split; // The blocks of a cluster each run a share of its iterations,
+  double trips;       // A guess, for costs.
+  bool is_split;      // The blocks of a cluster each run a share of its iterations,
   double whole_trips; // of which all together run about so many.
 } LoopAttributes;
 

@@ -174,7 +174,8 @@ static void mark_yielded(Comparison *comparison, const Op *yield) {
     unsigned marks = marks_of(comparison, yield, i);
     if (owner->code == OP_FOR)
       comparison->marks[loop_carried(owner, i).current->id] |= marks;
-    comparison->marks[owner->results.items[i]->id] |= owner->code == OP_FOR ? marks & ~BY_LOOP : marks;
+    comparison->marks[owner->results.items[i]->id] |=
+        owner->code == OP_FOR ? marks & ~BY_LOOP : marks;
   }
 }
 

@@ -43,7 +43,7 @@ typedef struct View {
 typedef LIST(SizeRange) SizeRanges;
 typedef LIST(View) Views;
 
-enum { DEFAULT_PLANS = 12 };
+enum { DEFAULT_PLANS = 13 };
 
 // The user's overrides. Zero leaves a choice to the compiler.
 typedef struct BackendOptions {

@@ -79,9 +79,8 @@ static const Proposal *add_proposal(Proposer *proposer, Proposal draft, bool is_
   double handicap = (is_given ? 1 : handicap_of_later_plans) *
                     (large.aligned == ALIGNED_NONE ? handicap_of_general_entries : 1);
   Entry entry;
-  bool is_sound =
-      foresee_entry(proposer->arena, draft.kernel, proposer->options, large,
-                    (Rating){steps, handicap}, &entry, &draft.pads);
+  bool is_sound = foresee_entry(proposer->arena, draft.kernel, proposer->options, large,
+                                (Rating){steps, handicap}, &entry, &draft.pads);
   if (!is_given && (!is_sound || (draft.choices.expected.split && !entry.can_split)))
     return NULL;
   // A tile that fills the instruction takes no longer, and serves more sizes.

@@ -26,8 +26,8 @@ foreach(group workloads built_ins conflicts spills)
   set_tests_properties(slow/thresholds/${group} PROPERTIES PROCESSORS 2)
 endforeach()
 
-# The host's times depend on the machine, and on what else it is doing.
-tilec_python_test(slow/sizes ../../tools/bench/sizes.py --jobs 2 --match "^(?!host)"
+# Only the counts: its predictions take minutes, and slow/baseline has some of each kind.
+tilec_python_test(slow/sizes ../../tools/bench/sizes.py --jobs 2 --match "matrix work|blocks over|instructions|MB"
   --tilec $<TARGET_FILE:tilec> CONFIGURATIONS slow)
 set_tests_properties(slow/sizes PROPERTIES PROCESSORS 2)
 

@@ -69,7 +69,7 @@ class Planning(FolderTest):
         """Also one that was made for a loop of one iteration, or splits one with loaded bounds."""
         sparse = ROOT / "examples/block_sparse_matmul.tile"
         for kernel in ("attention", sparse):
-            plans = plans_of(f"{kernel} --target sm_90a --plans 12")
+            plans = plans_of(f"{kernel} --target sm_90a --plans 13")
             self.assertGreater(len(plans), 3)
             for times in (plan["entries"][0]["times"] for plan in plans):
                 self.assertGreater(times["alone"][1], 0.01, kernel)
@@ -144,7 +144,7 @@ class Commands(FolderTest):
 
     def test_bench_and_compare_take_the_plan_that_a_launch_would(self):
         words = "linear --target sm_90a M=16 N=4096 K=4096"
-        one, several = bench(f"{words} --plans 1"), bench(f"{words} --plans 12")
+        one, several = bench(f"{words} --plans 1"), bench(f"{words} --plans 13")
         self.assertLess(several["seconds"], one["seconds"] / 2)
         compared = tilec(f"compare {words} --plans 1,12 --no-time --format json").stdout
         columns = json.loads(compared)["kernels"][0]["columns"]
@@ -155,7 +155,7 @@ class Commands(FolderTest):
         a, b = (random.integers(-3, 4, each).astype(np.float16) for each in [(3, 4104), (4104, 24)])
         np.save("a.npy", a)
         np.save("b.npy", b)
-        for flags in ("--plans 12", "--transposed a,b,c", "--transposed b --device ref"):
+        for flags in ("--plans 13", "--transposed a,b,c", "--transposed b --device ref"):
             tilec(f"run matmul --target sm_90a {flags} a=a.npy b=b.npy c=c.npy")
             np.testing.assert_array_equal(np.load("c.npy"), a.astype(float) @ b)
 

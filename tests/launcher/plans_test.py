@@ -15,7 +15,7 @@ from harness import ROOT, SIMULATOR, main, tilec
 sys.path.append(str(ROOT / "examples/python"))
 import launch
 
-SEVERAL = "matmul --target sm_90a --no-fallback --plans 12"
+SEVERAL = "matmul --target sm_90a --no-fallback --plans 13"
 ALIGNED_ADDRESS = 1 << 40
 
 
@@ -169,7 +169,7 @@ class Results(unittest.TestCase):
         np.testing.assert_allclose(results[0], a.astype(float) @ b, rtol=2e-3, atol=1e-2)
 
     def test_a_reader_that_knows_of_one_plan_launches_rightly(self):
-        plan = json.loads(json.dumps(plan_of("matmul --target sm_90a -D M=16 -D N=64 --plans 12")))
+        plan = json.loads(json.dumps(plan_of("matmul --target sm_90a -D M=16 -D N=64 --plans 13")))
         self.assertTrue(any(p["entries"][0]["can_split"] for p in plan["kernels"][0].pop("plans")))
         a, b = integers(16, 2048), integers(2048, 64)
         with Device("H100") as device:

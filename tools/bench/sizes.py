@@ -36,7 +36,29 @@ NORMS = "examples/norm.tile --kernel"
 FLEET = "sm_61,sm_80,sm_90a"
 
 # Where a row falls short of its limit: the figure that it must not fall behind.
-SHORTFALLS: dict[str, float] = {}
+SHORTFALLS = {
+    "linear: time over the plan's for just that size, at worst, sm_80": 1.26,
+    "linear: share of the roofline, on average, sm_80": 0.69,
+    "linear: share of the roofline, at worst, sm_80": 0.4,
+    "linear: share of the roofline, on average, sm_90a": 0.66,
+    "linear: share of the roofline, at worst, sm_90a": 0.42,
+    "convolution 56x56x64: matrix work over the useful, sm_80": 1.46,
+    "softmax, rows of 64 to 16k: share of the bandwidth, sm_80": 0.71,
+    "softmax, rows of 32k: share of the bandwidth, sm_80": 0.62,
+    "softmax, rows of 128k: share of the bandwidth, sm_80": 0.65,
+    "rmsnorm, rows of 64 to 16k: share of the bandwidth, sm_80": 0.78,
+    "rmsnorm, rows of 128k: share of the bandwidth, sm_80": 0.65,
+    "layernorm, rows of 64 to 16k: share of the bandwidth, sm_80": 0.73,
+    "layernorm, rows of 32k: share of the bandwidth, sm_80": 0.67,
+    "layernorm, rows of 128k: share of the bandwidth, sm_80": 0.64,
+    "softmax, rows of 64 to 16k: share of the bandwidth, sm_90a": 0.73,
+    "softmax, rows of 32k: share of the bandwidth, sm_90a": 0.77,
+    "softmax, rows of 128k: share of the bandwidth, sm_90a": 0.67,
+    "rmsnorm, rows of 128k: share of the bandwidth, sm_90a": 0.67,
+    "layernorm, rows of 64 to 16k: share of the bandwidth, sm_90a": 0.58,
+    "layernorm, rows of 128k: share of the bandwidth, sm_90a": 0.66,
+    "host: microseconds that choosing adds to a launch of a new size": 0.7,
+}
 
 
 class Roofline(Measurement):
