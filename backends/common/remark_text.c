@@ -210,6 +210,18 @@ static const char *schedule_text(Arena *arena, const Subject *subject, const cha
   }
 }
 
+static const char *side_load_text(Arena *arena, const Subject *subject) {
+  return arena_format(arena, "load of %s from `%s`: runs ahead through shared memory, by %s",
+                      ir_type_name(arena, subject->copy.tile), subject->copy.tensor,
+                      instructions[copy_instructions[subject->copy.method].code].spelling);
+}
+
+static const char *adaptive_text(Arena *arena, const Subject *subject) {
+  return arena_format(
+      arena, "access to `%s`: in pieces of %d to %d bytes, as its alignment allows at run time",
+      subject->adaptive.tensor, subject->adaptive.least_bytes, subject->adaptive.most_bytes);
+}
+
 const char *remark_text(Arena *arena, const Remark *remark) {
   const Subject *subject = &remark->subject;
   const char *why = reason_text(arena, remark->reason);
@@ -269,14 +281,8 @@ const char *remark_text(Arena *arena, const Remark *remark) {
     return arena_format(arena, "the producer fills a ring of %d stage%s with %d load%s",
                         subject->ring.slots, plural(subject->ring.slots), subject->ring.loads,
                         plural(subject->ring.loads));
-  case SUBJECT_SIDE_LOAD:
-    return arena_format(arena, "load of %s from `%s`: runs ahead through shared memory, by %s",
-                        ir_type_name(arena, subject->copy.tile), subject->copy.tensor,
-                        instructions[copy_instructions[subject->copy.method].code].spelling);
-  case SUBJECT_ADAPTIVE:
-    return arena_format(
-        arena, "access to `%s`: in pieces of %d to %d bytes, as its alignment allows at run time",
-        subject->adaptive.tensor, subject->adaptive.least_bytes, subject->adaptive.most_bytes);
+  case SUBJECT_SIDE_LOAD: return side_load_text(arena, subject);
+  case SUBJECT_ADAPTIVE: return adaptive_text(arena, subject);
   case SUBJECT_CUT_TILES:
     return arena_format(arena, "a warp moves each tile that is cut short, since TMA %s", why);
   case SUBJECT_TMA_ADD:

@@ -10,8 +10,6 @@
 #include "backends/llvm/ops.h"
 #include "backends/llvm/words.h"
 
-#include <string.h>
-
 // What one instruction moves of a thread's sums.
 typedef struct Piece {
   WordFormat format;
@@ -125,10 +123,10 @@ void emit_cluster_sum(Emitter *emitter, const Op *op) {
   add_sums_of_others(emitter, op, &sums, size);
   emit_instruction(emitter, has_others, PTX_CLUSTER_ARRIVE, ";");
 
-  const Ref *totals = sums.values.items;
-  for (int i = 0; i < op->results.count; i++) {
+  for (int i = 0, next = 0; i < op->results.count; i++) {
     const Value *total = op->results.items[i];
-    memcpy(define_registers(emitter, total), totals, sizeof(Ref) * (size_t)value_size(total));
-    totals += value_size(total);
+    Ref *registers = define_registers(emitter, total);
+    for (int j = 0; j < value_size(total) && next < sums.values.count; j++)
+      registers[j] = sums.values.items[next++];
   }
 }

@@ -152,7 +152,8 @@ def stream_rows(target: str) -> Iterator[Threshold]:
     groups = {"64 to 16k": [64, 256, 1024, 4096, 16384], "32k": [32768], "128k": [131072]}
     for (kernel, source, axis), (group, lengths) in itertools.product(kernels, groups.items()):
         runs = [Workload(kernel, source, {"M": max(2**26 // n, 1024), axis: n}) for n in lengths]
-        needs = [kind(each, target, DEFAULT) for kind in (Roofline, PredictedTime) for each in runs]
+        needs: list[Measurement] = [Roofline(each, target, DEFAULT) for each in runs]
+        needs += [PredictedTime(each, target, DEFAULT) for each in runs]
         name = f"{kernel}, rows of {group}: share of the bandwidth, {target}"
         yield Threshold(name, needs, lambda *x: min(ratios(x)), 0.8, is_least=True)
 

@@ -212,7 +212,11 @@ static int launcher_load_anew(const LauncherProgram *program, LauncherLoaded **l
   loaded->next = kept->next;
   *kept = *loaded;
   if (status) {
-    launcher_forget(launcher_look_up(program->state, loaded));
+    LauncherLoaded **own = &program->state->loaded; // Others may have changed the list.
+    while (*own && *own != kept)
+      own = &(*own)->next;
+    if (*own)
+      launcher_forget(own);
     loaded->handle = NULL;
   }
   pthread_cond_broadcast(&program->lock->has_loaded);

@@ -12,7 +12,7 @@ static bool try_fallback(Compilation *compilation, const Request *request, const
   module_start(module, &compilation->source, overrides, target);
   module->plan.is_fallback = true;
   if (!overrides.plans) // No one asked for this target, so it should add little code.
-    module->options.plans = larger(module->options.plans / 6, 1);
+    module->options.plans = larger(module->options.plans / 4, 1);
   module_compile(module, &compilation->chosen, request->artifact, &compilation->budget);
   if (module->text && !emulated_instruction(module->text, target, target))
     return true;

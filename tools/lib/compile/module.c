@@ -6,6 +6,7 @@
 #include "ir/print.h"
 #include "isa/check/check.h"
 #include "isa/ptx/digest.h"
+#include "isa/targets/hardware.h"
 #include "support/source.h"
 
 #include <malloc.h>
@@ -15,12 +16,15 @@
 // The value of every `auto` when there is no target to choose for, rounded up to its step.
 enum { UNTARGETED_AUTO = 32 };
 
-// The ways in which tensors may lie share the plans, and each should have half of the usual number.
+// Products without tensor cores take much code, and gain little from tiles that fit closely. The
+// ways in which tensors may lie share the plans, and each should have half of the usual number.
 static int default_plans(const BackendOptions *options) {
-  int plans = DEFAULT_PLANS / 2;
+  bool has_tensor_cores =
+      options->target && card_typical(options->target)->chip->tensor_cores.count;
+  int usual = has_tensor_cores ? DEFAULT_PLANS : 2 * DEFAULT_PLANS / 3, plans = usual / 2;
   for (int i = 0; i < options->views.count && plans < LAUNCHER_MAX_PLANS; i++)
     plans <<= options->views.items[i].is_optional;
-  return larger(plans, DEFAULT_PLANS);
+  return smaller(larger(plans, usual), LAUNCHER_MAX_PLANS);
 }
 
 void module_start(Module *module, const Source *source, BackendOptions options,
