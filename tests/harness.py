@@ -1,12 +1,15 @@
 """What the Python tests share. CTest names the program under test in $TILEC."""
 
+import hashlib
 import importlib.util
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -87,7 +90,12 @@ def verify(words, unreached=()):
 
 
 def assemble(ptx, target):
-    """ptxas's verbose report. It tells of a serialised wgmma only in a note, numbered C75xx."""
+    """ptxas's verbose report. It tells of a serialised wgmma only in a note, numbered C75xx.
+    The builds of one checkout mostly emit the same text, so they share the reports of successes."""
+    key = f"{PTXAS} {os.stat(shutil.which(PTXAS)).st_mtime} {target} {ptx}"
+    kept = ROOT / "build/assembled" / hashlib.sha256(key.encode()).hexdigest()
+    if kept.exists():
+        return kept.read_text()
     with tempfile.NamedTemporaryFile("w", suffix=".ptx") as file:
         file.write(ptx)
         file.flush()
@@ -96,6 +104,10 @@ def assemble(ptx, target):
     report = done.stdout + done.stderr
     if done.returncode or "(C75" in report:
         raise AssertionError(f"ptxas for {target}:\n{report}")
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    draft = kept.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    draft.write_text(report)
+    draft.replace(kept)
     return report
 
 

@@ -120,6 +120,19 @@ static void note_landing(Summary *summary, const Ring *ring) {
   }
 }
 
+// A tile that has left its wait to this loop lands with the loop's first fills.
+static void note_earlier_landings(Summary *summary, const Op *wait) {
+  if (!op_ring(wait)->runs_ahead)
+    return;
+  WALK_OPS(op, wait->block) {
+    for (int i = 0; i < op->operands.count; i++) {
+      const Buffer *buffer = op_operand(op, i)->buffer;
+      if (buffer && buffer->ring && buffer->ring->lands_with_next_loop)
+        note_landing(summary, buffer->ring);
+    }
+  }
+}
+
 static void note_buffer_writes(Summary *summary, const Op *op) {
   if (op->code == OP_SHARE)
     note(summary, read_area(op_result(op)->buffer), WRITE);
@@ -131,6 +144,8 @@ static void note_buffer_writes(Summary *summary, const Op *op) {
     note_landing(summary, op_ring(op));
   else if (op_buffer(op) && !op_is(op, WRITES_TENSOR)) // There each warp keeps to its own part.
     note(summary, read_area(op_buffer(op)), WRITE);
+  if (op->code == OP_WAIT)
+    note_earlier_landings(summary, op);
 }
 
 static Access tensor_access(const Op *op) {

@@ -50,7 +50,7 @@ def verify_with(ptx, words, environment=None, program=TILEC):
         file.write(ptx)
         file.flush()
         return subprocess.run(
-            [beside_stand_in(program), "verify", *shlex.split(words)],
+            [beside_stand_in(program), "verify", "--plans=1", *shlex.split(words)],
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -7,6 +7,7 @@
 #include "tools/lib/verify/choices.h"
 #include "tools/lib/verify/gaps.h"
 #include "tools/lib/verify/probing.h"
+#include "tools/lib/verify/setup.h"
 #include "tools/lib/verify/steer.h"
 
 enum {
@@ -186,6 +187,19 @@ static bool run_first_cases(Progress *progress, Outcome *outcomes) {
   return true;
 }
 
+// A later entry's accesses have a way for each alignment, which takes its turn from case to case.
+// Where that is cheap, each way sees whole tiles.
+static bool run_alignments(Progress *progress, const Outcome *wide) {
+  const Verification *verification = progress->verification;
+  bool is_later = progress->plan.entries.count < verification->plan->entries.count;
+  if (!is_later || !wide->entry || wide->cost > quick_fraction * verification_budget(verification))
+    return true;
+  for (int i = 0; i < ALIGNMENT_TURNS; i++)
+    if (progress_run_case(progress, &wide_case, &verification->given, REACH_FULL, NULL).has_failed)
+      return false;
+  return true;
+}
+
 // What the optional cases of an entry may cost.
 static double find_allowance(const Progress *progress) {
   double budget = verification_budget(progress->verification);
@@ -198,7 +212,7 @@ static bool verify_entry(Progress *progress) {
   const Verification *verification = progress->verification;
   const Entry *entry = progress->plan.entries.items[0];
   Outcome first[FIRST_CASES] = {0};
-  if (!run_first_cases(progress, first))
+  if (!run_first_cases(progress, first) || !run_alignments(progress, &first[WIDE]))
     return false;
   double allowance = find_allowance(progress);
   Steering steering = {.source = verification->source,

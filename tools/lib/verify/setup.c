@@ -26,25 +26,30 @@ static int alignment_asked(const Entry *entry, const Kernel *kernel, int paramet
   return alignment;
 }
 
-// Whether a tensor is the one that keeps this case from an earlier entry. Of those of which that
-// asks more than this one does, each has its turn.
-static bool keeps_from_entry(const Trial *trial, const Entry *earlier, int parameter) {
-  const Kernel *kernel = trial->plan.kernel;
-  int count = 0, place = -1;
-  for (int i = 0; i < kernel->parameters.count; i++) {
-    if (alignment_asked(earlier, kernel, i) <=
-        alignment_asked(trial->plan.entries.items[0], kernel, i))
-      continue;
-    place = i == parameter ? count : place;
-    count++;
-  }
-  return place >= 0 && place == (count - trial->earlier.count % count) % count;
-}
-
 // An access that may count on less than 16 bytes has a way for each alignment. So they go round,
 // from case to case and from tensor to tensor.
+static int alignment_in_turn(const Trial *trial, int parameter) {
+  static const int turns[ALIGNMENT_TURNS] = {1, 16, 8, 4};
+  return turns[(trial->earlier.count + parameter) % ALIGNMENT_TURNS];
+}
+
+// Whether a tensor must be less aligned than its turn says, to keep this case from an earlier
+// entry.
+static bool keeps_from_entry(const Trial *trial, const Entry *earlier, int parameter) {
+  const Kernel *kernel = trial->plan.kernel;
+  int last = -1;
+  for (int i = 0; i < kernel->parameters.count; i++) {
+    int asked = alignment_asked(earlier, kernel, i);
+    if (asked <= alignment_asked(trial->plan.entries.items[0], kernel, i))
+      continue;
+    if (alignment_in_turn(trial, i) < asked)
+      return false;
+    last = i;
+  }
+  return parameter == last;
+}
+
 static int choose_alignment(const Trial *trial, int parameter) {
-  static const int turns[] = {1, 16, 8, 4};
   const Kernel *kernel = trial->plan.kernel;
   const Entry *entry = trial->plan.entries.items[0];
   Entry *const *entries = trial->verification->plan->entries.items;
@@ -52,7 +57,7 @@ static int choose_alignment(const Trial *trial, int parameter) {
   if (entry == entries[0] && !trial->plan.is_optional &&
       !kernel->parameters.items[parameter].alignment)
     return least;
-  int alignment = turns[(trial->earlier.count + parameter) % COUNT_OF(turns)];
+  int alignment = alignment_in_turn(trial, parameter);
   for (int i = 0; entries[i] != entry; i++)
     if (keeps_from_entry(trial, entries[i], parameter))
       alignment = smaller(alignment, alignment_asked(entries[i], kernel, parameter) / 2);

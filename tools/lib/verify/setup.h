@@ -4,6 +4,8 @@
 
 #include "tools/lib/verify/trial.h"
 
+enum { ALIGNMENT_TURNS = 4 }; // So many cases in a row give each tensor every alignment.
+
 typedef struct Setup {
   const Trial *trial;
   double *sizes;
